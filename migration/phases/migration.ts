@@ -1,0 +1,74 @@
+// The migration as an operator sees it. The gRPC service and the commands are built on these types.
+import type { PreflightReport } from "../preflight/finding.ts";
+
+export const PHASES = ["zookeeper", "importing", "bridged", "upgraded", "finalized", "rolling-back"] as const;
+export type Phase = (typeof PHASES)[number];
+
+export type BrokerKind = "legacy" | "stock";
+
+export interface BrokerStatus {
+  readonly id: number;
+  readonly kind: BrokerKind;
+  readonly alive: boolean;
+  /** Why the controller cannot work with it, and the fix. Empty when it can. */
+  readonly problem: string;
+}
+
+export interface MigrationStatus {
+  readonly phase: Phase;
+  readonly clusterId: string;
+  readonly activeController: number;
+  /** The quorum, as `controller.quorum.voters` is written. */
+  readonly voters: string;
+  readonly controllerListenerName: string;
+  readonly brokers: readonly BrokerStatus[];
+  /** Committed records that ZooKeeper does not hold yet. */
+  readonly mirrorLag: number;
+  /** Changes that others wrote to ZooKeeper, and that this active controller has adopted. */
+  readonly directWrites: number;
+  readonly canRollBack: boolean;
+  /** Whether a legacy broker may be restarted as an upgraded one now. */
+  readonly canUpgradeBrokers: boolean;
+  readonly canFinalize: boolean;
+  /** What the controller is doing or waiting for. Empty when it is at rest. */
+  readonly activity: string;
+  /** Why the last attempt ended, or the bridge stopped, if nobody asked for that. Otherwise empty. */
+  readonly notice: string;
+  /** The step to take. */
+  readonly next: string;
+}
+
+export interface Difference {
+  /** The znode. */
+  readonly path: string;
+  readonly inZooKeeper: string;
+  readonly inLog: string;
+}
+
+export interface VerifyReport {
+  readonly passed: boolean;
+  readonly topicsCompared: number;
+  readonly partitionsCompared: number;
+  /** All that were found; `differences` lists at most the first 1,000. */
+  readonly differenceCount: number;
+  readonly differences: readonly Difference[];
+}
+
+/**
+ * Served by the active controller; elsewhere each call fails with the KafkaError NOT_CONTROLLER. A guard refuses with
+ * an OperatorError of kind `refused`. Each command is safe to repeat. It returns once its decision is in the log, and
+ * the work goes on without the caller, across failovers too, so the caller follows the status:
+ *
+ * - `start` has succeeded when `canUpgradeBrokers` is true, and failed when the phase is `zookeeper` (see `notice`).
+ * - `rollback` is done when the phase is `zookeeper`.
+ * - `finalize` is done when the phase is `finalized`.
+ */
+export interface Migration {
+  preflight(options: { readonly allowDown: readonly number[] }): Promise<PreflightReport>;
+  /** Begins only if the report passed. */
+  start(options: { readonly allowDown: readonly number[] }): Promise<PreflightReport>;
+  status(): Promise<MigrationStatus>;
+  verify(): Promise<VerifyReport>;
+  rollback(): Promise<void>;
+  finalize(options: { readonly force: boolean }): Promise<void>;
+}

@@ -1,0 +1,126 @@
+import type { Address } from "../base/address.ts";
+import { errorNameOf } from "../protocol/error-codes.ts";
+import { readResponseHeader, writeRequestHeader } from "../protocol/headers.ts";
+import { type Api, commonVersions, type VersionRange } from "../protocol/message.ts";
+import { ApiVersions } from "../protocol/messages/api-versions.ts";
+import { DecodeError, Reader } from "../protocol/reader.ts";
+import type { Decoded, Draft, Shape } from "../protocol/schema.ts";
+import { Writer } from "../protocol/writer.ts";
+import { Connection, NetworkError } from "./connection.ts";
+
+export interface CallOptions {
+  /** By default, the highest version that both sides have. */
+  readonly version?: number;
+  readonly timeoutMs?: number;
+}
+
+/** Calls to one node, answered in order. Every failure is a NetworkError, and the next call connects again. */
+export interface Client {
+  call<Request extends Shape, Response extends Shape>(
+    api: Api<Request, Response>,
+    request: NoInfer<Draft<Request>>,
+    options?: CallOptions,
+  ): Promise<Decoded<Response>>;
+  /** Sends a request that is already encoded, header included, and returns the reply's frame. */
+  relay(frame: Buffer, timeoutMs?: number): Promise<Buffer>;
+  /** What the node advertises, by API key. */
+  versions(timeoutMs?: number): Promise<ReadonlyMap<number, VersionRange>>;
+  /** Fails the calls in flight, and every later one. */
+  close(): void;
+}
+
+/** How clients are made; a simulation passes its own. */
+export type Dial = (address: Address) => Client;
+
+const DEFAULT_TIMEOUT_MS = 30_000;
+
+export function tcpDial(clientId: string): Dial {
+  return (address) => new TcpClient(address, clientId);
+}
+
+interface Session {
+  readonly connection: Connection;
+  readonly versions: Promise<ReadonlyMap<number, VersionRange>>;
+}
+
+class TcpClient implements Client {
+  readonly #address: Address;
+  readonly #clientId: string;
+  #session: Session | undefined;
+  #lastCorrelationId = 0;
+  #closed = false;
+
+  constructor({ host, port }: Address, clientId: string) {
+    this.#address = { host, port };
+    this.#clientId = clientId;
+  }
+
+  async call<Request extends Shape, Response extends Shape>(
+    api: Api<Request, Response>,
+    request: Draft<Request>,
+    { version, timeoutMs = DEFAULT_TIMEOUT_MS }: CallOptions = {},
+  ): Promise<Decoded<Response>> {
+    const { connection, versions } = this.#open(timeoutMs);
+    const offered = (await versions).get(api.key);
+    const chosen = version ?? (offered && commonVersions(offered, api.versions)?.max);
+    if (chosen === undefined) throw new NetworkError(this.#address, `it does not serve ${api.name}`);
+    return this.#send(connection, api, request, chosen, timeoutMs);
+  }
+
+  async relay(frame: Buffer, timeoutMs = DEFAULT_TIMEOUT_MS): Promise<Buffer> {
+    const { connection, versions } = this.#open(timeoutMs);
+    await versions;
+    return connection.exchange(frame, timeoutMs);
+  }
+
+  async versions(timeoutMs = DEFAULT_TIMEOUT_MS): Promise<ReadonlyMap<number, VersionRange>> {
+    return this.#open(timeoutMs).versions;
+  }
+
+  close(): void {
+    this.#closed = true;
+    this.#session?.connection.close();
+  }
+
+  #open(timeoutMs: number): Session {
+    if (this.#closed) throw new NetworkError(this.#address, "the client was closed");
+    if (!this.#session?.connection.isOpen) {
+      const connection = new Connection(this.#address);
+      this.#session = { connection, versions: this.#negotiate(connection, timeoutMs) };
+    }
+    return this.#session;
+  }
+
+  /** Version 0 is the one that every release answers. */
+  async #negotiate(connection: Connection, timeoutMs: number): Promise<ReadonlyMap<number, VersionRange>> {
+    const { errorCode, apiKeys } = await this.#send(connection, ApiVersions, {}, 0, timeoutMs);
+    if (errorCode !== 0) {
+      connection.close();
+      throw new NetworkError(this.#address, `ApiVersions failed with ${errorNameOf(errorCode)}`);
+    }
+    return new Map(apiKeys.map((api) => [api.apiKey, { min: api.minVersion, max: api.maxVersion }]));
+  }
+
+  async #send<Request extends Shape, Response extends Shape>(
+    connection: Connection,
+    api: Api<Request, Response>,
+    request: Draft<Request>,
+    apiVersion: number,
+    timeoutMs: number,
+  ): Promise<Decoded<Response>> {
+    const correlationId = (this.#lastCorrelationId + 1) % 2 ** 31;
+    this.#lastCorrelationId = correlationId;
+    const writer = new Writer();
+    writeRequestHeader(writer, api, { apiVersion, correlationId, clientId: this.#clientId });
+    api.request.write(writer, request, apiVersion);
+    const reader = new Reader(await connection.exchange(writer.finish(), timeoutMs));
+    try {
+      if (readResponseHeader(reader, api, apiVersion) !== correlationId) throw new DecodeError("wrong correlation id");
+      return api.response.read(reader, apiVersion);
+    } catch (error) {
+      if (!(error instanceof DecodeError)) throw error;
+      connection.close();
+      throw new NetworkError(this.#address, `its ${api.name} reply is malformed (${error.message})`);
+    }
+  }
+}

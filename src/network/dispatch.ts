@@ -1,0 +1,92 @@
+import { ErrorCode } from "../protocol/error-codes.ts";
+import { type RequestHeader, readRequestHeader, writeResponseHeader } from "../protocol/headers.ts";
+import { type Api, includesVersion, type ResponseDraft, type VersionRange } from "../protocol/message.ts";
+import { ApiVersions } from "../protocol/messages/api-versions.ts";
+import { Reader } from "../protocol/reader.ts";
+import type { Decoded, Draft, Shape } from "../protocol/schema.ts";
+import { Writer } from "../protocol/writer.ts";
+
+/** The other end of one accepted connection. */
+export interface Peer {
+  readonly host: string;
+  /** Aborts when the connection ends, so that a long poll can stop waiting. */
+  readonly gone: AbortSignal;
+}
+
+export interface Call {
+  readonly header: RequestHeader;
+  readonly peer: Peer;
+}
+
+/** How one API is served. Dispatch and the ApiVersions reply are both built from these. */
+export interface Route {
+  readonly key: number;
+  readonly versions: VersionRange;
+  /** `body` stands just after the header's client id. Returns the whole reply, without its size. */
+  serve(body: Reader, call: Call): Promise<Buffer>;
+}
+
+/** Thrown by a handler to end the connection without a reply, which makes a Kafka client look elsewhere. */
+export class HangUp extends Error {
+  override readonly name = "HangUp";
+}
+
+export function route<Request extends Shape, Response extends Shape>(
+  api: Api<Request, Response>,
+  handle: (request: Decoded<Request>, call: Call) => NoInfer<Draft<Response> | Promise<Draft<Response>>>,
+  versions: VersionRange = api.versions,
+): Route {
+  return {
+    key: api.key,
+    versions,
+    async serve(body, call) {
+      const { apiVersion, correlationId } = call.header;
+      if (api.request.isFlexible(apiVersion)) body.skipTaggedFields();
+      const response = await handle(api.request.read(body, apiVersion), call);
+      return encodeReply(api, response, apiVersion, correlationId);
+    },
+  };
+}
+
+/** Takes a request's frame and gives the reply's. A rejection ends the connection. */
+export type Dispatch = (frame: Buffer, peer: Peer) => Promise<Buffer>;
+
+type Features = Pick<
+  ResponseDraft<typeof ApiVersions>,
+  "supportedFeatures" | "finalizedFeatures" | "finalizedFeaturesEpoch"
+>;
+
+/** Serves the routes, and an ApiVersions that lists exactly those. */
+export function dispatcher(routes: readonly Route[], features: () => Features = () => ({})): Dispatch {
+  const all: Route[] = [...routes, route(ApiVersions, () => ({ ...features(), apiKeys }))];
+  const byKey = new Map(all.map((served) => [served.key, served]));
+  const apiKeys = all
+    .map(({ key, versions }) => ({ apiKey: key, minVersion: versions.min, maxVersion: versions.max }))
+    .sort((a, b) => a.apiKey - b.apiKey);
+
+  return async (frame, peer) => {
+    const reader = new Reader(frame);
+    const header = readRequestHeader(reader);
+    const served = byKey.get(header.apiKey);
+    if (served && includesVersion(served.versions, header.apiVersion)) return served.serve(reader, { header, peer });
+    if (header.apiKey !== ApiVersions.key) {
+      throw new HangUp(`API ${header.apiKey} version ${header.apiVersion} is not served here`);
+    }
+    // A newer client learns from this version 0 reply which version to try next.
+    const ours = apiKeys.filter(({ apiKey }) => apiKey === ApiVersions.key);
+    const refusal = { errorCode: ErrorCode.UNSUPPORTED_VERSION, apiKeys: ours };
+    return encodeReply(ApiVersions, refusal, 0, header.correlationId);
+  };
+}
+
+function encodeReply<Response extends Shape>(
+  api: Api<Shape, Response>,
+  response: Draft<Response>,
+  version: number,
+  correlationId: number,
+): Buffer {
+  const writer = new Writer();
+  writeResponseHeader(writer, api, version, correlationId);
+  api.response.write(writer, response, version);
+  return writer.finish();
+}

@@ -1,0 +1,100 @@
+import { once, setMaxListeners } from "node:events";
+import { type AddressInfo, createServer, type Socket } from "node:net";
+import { type Address, formatAddress } from "../base/address.ts";
+import { messageOf, OperatorError, systemCodeOf } from "../base/errors.ts";
+import type { Logger } from "../base/logger.ts";
+import { DecodeError } from "../protocol/reader.ts";
+import { type Dispatch, HangUp, type Peer } from "./dispatch.ts";
+import { FrameSplitter, writeFrame } from "./framing.ts";
+
+/** Connections past this many on one listener are dropped as they arrive. */
+const MAX_CONNECTIONS = 10_000;
+/** A connection is not read while this many of its requests wait. */
+const MAX_WAITING_REQUESTS = 64;
+const IDLE_TIMEOUT_MS = 600_000;
+
+export interface Server {
+  readonly port: number;
+  close(): Promise<void>;
+}
+
+export interface ListenOptions {
+  readonly address: Address;
+  /** The config key that chose the address, for the message if it cannot be bound. */
+  readonly configKey: string;
+  readonly dispatch: Dispatch;
+  readonly logger: Logger;
+}
+
+export async function listen({ address, configKey, dispatch, logger }: ListenOptions): Promise<Server> {
+  const sockets = new Set<Socket>();
+  const server = createServer({ noDelay: true, keepAlive: true }, (socket) => {
+    sockets.add(socket);
+    socket.on("close", () => sockets.delete(socket));
+    serveConnection(socket, dispatch, logger);
+  });
+  server.maxConnections = MAX_CONNECTIONS;
+  try {
+    await once(server.listen({ host: address.host || undefined, port: address.port }), "listening");
+  } catch (error) {
+    throw bindFailure(address, configKey, error);
+  }
+  server.on("error", (error) => logger.warn({ problem: error.message }, "could not accept a connection"));
+  return {
+    port: (server.address() as AddressInfo).port,
+    async close() {
+      const closed = once(server.close(), "close");
+      for (const socket of sockets) socket.destroy();
+      await closed;
+    },
+  };
+}
+
+export function bindFailure(address: Address, configKey: string, error: unknown): OperatorError {
+  const where = `Cannot listen on ${formatAddress(address)} (${configKey})`;
+  return systemCodeOf(error) === "EADDRINUSE"
+    ? new OperatorError(`${where}: the port is in use.`, `Stop what is using it, or give ${configKey} another port.`)
+    : new OperatorError(`${where}: ${messageOf(error)}.`, `Set ${configKey} to an address of this machine.`);
+}
+
+/** Serves one request at a time, as Kafka does, so that both effects and replies keep their order. */
+function serveConnection(socket: Socket, dispatch: Dispatch, logger: Logger): void {
+  const ended = new AbortController();
+  setMaxListeners(0, ended.signal);
+  const peer: Peer = { host: socket.remoteAddress ?? "", gone: ended.signal };
+  const splitter = new FrameSplitter();
+  const waiting: Buffer[] = [];
+  let serving = false;
+
+  const hangUp = (error: unknown): void => {
+    const fields = { peer: peer.host, problem: messageOf(error) };
+    if (error instanceof HangUp || socket.destroyed) logger.debug(fields, "closed a connection");
+    else if (error instanceof DecodeError) logger.warn(fields, "closed a connection that sent a malformed request");
+    else logger.error({ ...fields, err: error }, "a request handler failed");
+    socket.destroy();
+  };
+
+  const serveWaiting = async (): Promise<void> => {
+    serving = true;
+    for (let frame = waiting.shift(); frame && !socket.destroyed; frame = waiting.shift()) {
+      const reply = await dispatch(frame, peer);
+      if (!writeFrame(socket, reply)) await once(socket, "drain", { signal: ended.signal });
+    }
+    serving = false;
+    socket.resume();
+  };
+
+  socket.on("data", (chunk: Buffer) => {
+    try {
+      for (const frame of splitter.push(chunk)) waiting.push(frame);
+    } catch (error) {
+      hangUp(error);
+      return;
+    }
+    if (waiting.length >= MAX_WAITING_REQUESTS) socket.pause();
+    if (!serving) serveWaiting().catch(hangUp);
+  });
+  socket.on("error", () => socket.destroy());
+  socket.on("close", () => ended.abort());
+  socket.setTimeout(IDLE_TIMEOUT_MS, () => socket.destroy());
+}

@@ -1,0 +1,62 @@
+/** Kafka's error codes, under Kafka's names. */
+export const ErrorCode = {
+  UNKNOWN_SERVER_ERROR: -1,
+  NONE: 0,
+  OFFSET_OUT_OF_RANGE: 1,
+  UNKNOWN_TOPIC_OR_PARTITION: 3,
+  NOT_LEADER_OR_FOLLOWER: 6,
+  REQUEST_TIMED_OUT: 7,
+  BROKER_NOT_AVAILABLE: 8,
+  STALE_CONTROLLER_EPOCH: 11,
+  COORDINATOR_LOAD_IN_PROGRESS: 14,
+  INVALID_TOPIC_EXCEPTION: 17,
+  CLUSTER_AUTHORIZATION_FAILED: 31,
+  UNSUPPORTED_VERSION: 35,
+  TOPIC_ALREADY_EXISTS: 36,
+  INVALID_PARTITIONS: 37,
+  INVALID_REPLICATION_FACTOR: 38,
+  INVALID_REPLICA_ASSIGNMENT: 39,
+  INVALID_CONFIG: 40,
+  NOT_CONTROLLER: 41,
+  INVALID_REQUEST: 42,
+  POLICY_VIOLATION: 44,
+  OPERATION_NOT_ATTEMPTED: 55,
+  KAFKA_STORAGE_ERROR: 56,
+  LOG_DIR_NOT_FOUND: 57,
+  TOPIC_DELETION_DISABLED: 73,
+  FENCED_LEADER_EPOCH: 74,
+  UNKNOWN_LEADER_EPOCH: 75,
+  STALE_BROKER_EPOCH: 77,
+  PREFERRED_LEADER_NOT_AVAILABLE: 80,
+  ELIGIBLE_LEADERS_NOT_AVAILABLE: 83,
+  ELECTION_NOT_NEEDED: 84,
+  INCONSISTENT_VOTER_SET: 94,
+  INVALID_UPDATE_VERSION: 95,
+  SNAPSHOT_NOT_FOUND: 98,
+  POSITION_OUT_OF_RANGE: 99,
+  UNKNOWN_TOPIC_ID: 100,
+  DUPLICATE_BROKER_REGISTRATION: 101,
+  BROKER_ID_NOT_REGISTERED: 102,
+  INCONSISTENT_TOPIC_ID: 103,
+  INCONSISTENT_CLUSTER_ID: 104,
+  INELIGIBLE_REPLICA: 107,
+  INVALID_REGISTRATION: 119,
+  INVALID_VOTER_KEY: 125,
+} as const;
+
+export type ErrorName = keyof typeof ErrorCode;
+
+export function errorNameOf(code: number): string {
+  return Object.entries(ErrorCode).find(([, value]) => value === code)?.[0] ?? `error ${code}`;
+}
+
+/** A refusal that a Kafka client understands. */
+export class KafkaError extends Error {
+  override readonly name = "KafkaError";
+  readonly code: number;
+
+  constructor(name: ErrorName, message: string) {
+    super(message);
+    this.code = ErrorCode[name];
+  }
+}
