@@ -1,0 +1,39 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { fileURLToPath } from "node:url";
+
+const MAIN = fileURLToPath(new URL("../../cli/main.ts", import.meta.url));
+const TSX = import.meta.resolve("tsx");
+
+export interface CliOptions {
+  readonly cwd?: string;
+  /** Added to this process's environment. */
+  readonly env?: NodeJS.ProcessEnv;
+  /** The command is killed after this long; 60 s by default. */
+  readonly timeoutMs?: number;
+}
+
+/** Starts the real `pontoon` command from source, with no terminal. `output` grows while it runs. */
+export function startCli(args: readonly string[], { cwd, env, timeoutMs = 60_000 }: CliOptions = {}) {
+  const child = spawn(process.execPath, ["--import", TSX, MAIN, ...args], {
+    cwd,
+    // The developer's own PONTOON_CONTROL may name a real cluster.
+    env: { ...process.env, PONTOON_CONTROL: undefined, ...env },
+    stdio: ["ignore", "pipe", "pipe"],
+    timeout: timeoutMs,
+    killSignal: "SIGKILL",
+  });
+  const output = { stdout: "", stderr: "" };
+  for (const name of ["stdout", "stderr"] as const) {
+    child[name].setEncoding("utf8").on("data", (text) => {
+      output[name] += text;
+    });
+  }
+  const ended = once(child, "close").then(() => ({ code: child.exitCode, ...output }));
+  return { child, output, ended };
+}
+
+/** Runs the command to its end. `code` is null if a signal ended it. */
+export function runCli(args: readonly string[], options?: CliOptions) {
+  return startCli(args, options).ended;
+}
