@@ -1,0 +1,182 @@
+// The formats of Kafka's znodes. Readers ignore keys they do not know, and writers use the shapes that every
+// release from 2.8 on reads.
+
+import { z } from "zod";
+import { type Listener, parseListener } from "../../src/base/address.ts";
+import { isUuid, type Uuid } from "../../src/base/uuid.ts";
+import { decodeJson, encodeJson, MalformedZnode } from "./json.ts";
+
+export { MalformedZnode };
+
+/** In the order of Kafka's ids. */
+export const SECURITY_PROTOCOLS: readonly string[] = ["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"];
+
+export interface BrokerEndpoint extends Listener {
+  readonly securityProtocol: number;
+}
+
+export interface BrokerInfo {
+  readonly endpoints: BrokerEndpoint[];
+  readonly rack: string | null;
+}
+
+const brokerSchema = z.object({
+  endpoints: z.array(z.string()),
+  listener_security_protocol_map: z.record(z.string(), z.string()).optional(),
+  rack: z.string().nullish(),
+});
+
+export function decodeBroker(path: string, data: Buffer): BrokerInfo {
+  const json = decodeJson(path, data, brokerSchema);
+  const endpoints = json.endpoints.map((text, index) => {
+    const listener = parseListener(text);
+    if (!listener) throw new MalformedZnode(path, `endpoints.${index} is not NAME://host:port`);
+    // Before there was a map, a listener was named after its protocol.
+    const protocol = json.listener_security_protocol_map?.[listener.name] ?? listener.name;
+    const securityProtocol = SECURITY_PROTOCOLS.indexOf(protocol);
+    if (securityProtocol < 0) throw new MalformedZnode(path, `${listener.name} has no known security protocol`);
+    return { ...listener, securityProtocol };
+  });
+  return { endpoints, rack: json.rack ?? null };
+}
+
+export interface TopicInfo {
+  readonly topicId: Uuid | undefined;
+  /** The replicas of each partition. During a reassignment, the old and the new ones together. */
+  readonly assignment: number[][];
+  readonly reassigning: boolean;
+}
+
+const replicasByPartition = z.record(z.string(), z.array(z.int32())).nullish();
+
+const topicSchema = z.object({
+  topic_id: z.string().refine(isUuid, "expected 22 characters of base64").nullish(),
+  partitions: replicasByPartition,
+  adding_replicas: replicasByPartition,
+  removing_replicas: replicasByPartition,
+});
+
+export function decodeTopic(path: string, data: Buffer): TopicInfo {
+  const json = decodeJson(path, data, topicSchema);
+  const partitions = json.partitions ?? {};
+  const assignment = Object.keys(partitions).map((_, index) => {
+    const replicas = partitions[index];
+    if (!replicas) throw new MalformedZnode(path, `partition ${index} is missing`);
+    if (replicas.length === 0) throw new MalformedZnode(path, `partition ${index} has no replicas`);
+    return replicas;
+  });
+  const reassigning = [json.adding_replicas, json.removing_replicas].some((moves) =>
+    Object.values(moves ?? {}).some((replicas) => replicas.length > 0),
+  );
+  return { topicId: json.topic_id ?? undefined, assignment, reassigning };
+}
+
+export function encodeTopic(topic: {
+  readonly topicId: Uuid | undefined;
+  readonly assignment: readonly (readonly number[])[];
+}): Buffer {
+  return encodeJson({
+    partitions: { ...topic.assignment },
+    topic_id: topic.topicId,
+    adding_replicas: {},
+    removing_replicas: {},
+    version: 3,
+  });
+}
+
+/** The partition epoch is not in here: it is the znode's version. */
+export interface PartitionState {
+  /** -1 if there is none. */
+  readonly leader: number;
+  readonly leaderEpoch: number;
+  readonly isr: readonly number[];
+  readonly recovering: boolean;
+}
+
+const partitionStateSchema = z.object({
+  leader: z.int32(),
+  leader_epoch: z.int32(),
+  isr: z.array(z.int32()),
+  leader_recovery_state: z.literal([0, 1]).optional(),
+});
+
+export function decodePartitionState(path: string, data: Buffer): PartitionState & { readonly isr: number[] } {
+  const { leader, leader_epoch, isr, leader_recovery_state } = decodeJson(path, data, partitionStateSchema);
+  return { leader, leaderEpoch: leader_epoch, isr, recovering: leader_recovery_state === 1 };
+}
+
+export function encodePartitionState(state: PartitionState, controllerEpoch: number): Buffer {
+  return encodeJson({
+    controller_epoch: controllerEpoch,
+    leader: state.leader,
+    version: 1,
+    leader_epoch: state.leaderEpoch,
+    isr: state.isr,
+    leader_recovery_state: state.recovering ? 1 : undefined,
+  });
+}
+
+const configSchema = z.object({ config: z.record(z.string(), z.string()).nullish() });
+
+/** A znode that only holds others has no data, which reads as no settings. */
+export function decodeConfig(path: string, data: Buffer): Map<string, string> {
+  return new Map(data.length === 0 ? [] : Object.entries(decodeJson(path, data, configSchema).config ?? {}));
+}
+
+export function encodeConfig(config: Iterable<readonly [string, string]>): Buffer {
+  return encodeJson({ version: 1, config: Object.fromEntries(config) });
+}
+
+const configChangeSchema = z.union([
+  z.object({ entity_path: z.string() }),
+  z.object({ entity_type: z.string(), entity_name: z.string() }),
+]);
+
+/** Gives the path of the entity that changed, such as `topics/orders`. */
+export function decodeConfigChange(path: string, data: Buffer): string {
+  const json = decodeJson(path, data, configChangeSchema);
+  return "entity_path" in json ? json.entity_path : `${json.entity_type}/${json.entity_name}`;
+}
+
+export function encodeConfigChange(entityPath: string): Buffer {
+  return encodeJson({ version: 2, entity_path: entityPath });
+}
+
+const controllerSchema = z.object({ brokerid: z.int32() });
+
+export function decodeController(path: string, data: Buffer): number {
+  return decodeJson(path, data, controllerSchema).brokerid;
+}
+
+/** Version 1 has no KRaft epoch, on seeing which brokers from 3.7.1 on stop writing configs and creating topics. */
+export function encodeController(brokerId: number, wallMs: number): Buffer {
+  return encodeJson({ version: 1, brokerid: brokerId, timestamp: String(Math.floor(wallMs)) });
+}
+
+export function decodeControllerEpoch(path: string, data: Buffer): number {
+  const text = data.toString();
+  if (!/^\d+$/.test(text) || Number(text) >= 2 ** 31) throw new MalformedZnode(path, "it is not a 32-bit whole number");
+  return Number(text);
+}
+
+export function encodeControllerEpoch(epoch: number): Buffer {
+  return Buffer.from(String(epoch));
+}
+
+const clusterIdSchema = z.object({ id: z.string().min(1) });
+
+export function decodeClusterId(path: string, data: Buffer): string {
+  return decodeJson(path, data, clusterIdSchema).id;
+}
+
+const producerIdBlockSchema = z.object({ block_end: z.string().regex(/^\d{1,19}$/) });
+
+/** Gives the first id that has not been handed out. */
+export function decodeProducerIdBlock(path: string, data: Buffer): bigint {
+  return data.length === 0 ? 0n : BigInt(decodeJson(path, data, producerIdBlockSchema).block_end) + 1n;
+}
+
+export function encodeProducerIdBlock(brokerId: number, start: bigint, length: number): Buffer {
+  const last = start + BigInt(length) - 1n;
+  return encodeJson({ version: 1, broker: brokerId, block_start: String(start), block_end: String(last) });
+}
