@@ -1,0 +1,69 @@
+// The private parts of node-zookeeper-client that the adapter relies on. They are why its version is pinned.
+
+import type { Socket } from "node:net";
+import library, { type Client, type Transaction } from "node-zookeeper-client";
+import type { Address } from "../../src/base/address.ts";
+import type { Operation } from "./zookeeper.ts";
+
+export interface Request {
+  /** The library numbers a request as it sends it. */
+  readonly header: { readonly type: number; xid: number };
+  toBuffer(): Buffer;
+}
+
+export interface Packet {
+  readonly request: Request;
+  callback(error: unknown, body?: Buffer): void;
+}
+
+export const ManagerState = { connecting: 1, connected: 2 } as const;
+
+export interface ConnectionManager {
+  readonly state: number;
+  readonly socket: Socket | undefined;
+  readonly connectTimeoutHandler: NodeJS.Timeout | undefined;
+  xid: number;
+  /** The newest change seen. A server that is behind it refuses the session, and watches resume from it. */
+  zxid: Buffer;
+  /** Not sent yet. */
+  readonly packetQueue: { readonly queue: Packet[] };
+  /** Sent, in the order in which replies will come. */
+  pendingQueue: Packet[];
+  readonly watcherManager: {
+    isEmpty(): boolean;
+    getDataWatcherPaths(): string[];
+    getExistenceWatcherPaths(): string[];
+    getChildWatcherPaths(): string[];
+  };
+  queue(request: Request, callback?: Packet["callback"]): void;
+  findNextServer(connectTo: (server: Address) => void): void;
+  onSocketData(bytes: Buffer): void;
+  onSocketClosed(): void;
+  onSocketTimeout(): void;
+}
+
+/** The client gets neither the servers nor the chroot, because it misreads IPv6 addresses. */
+export function createClient(sessionTimeoutMs: number): { client: Client; manager: ConnectionManager } {
+  // A retry after a lost reply would apply a write twice.
+  const client = library.createClient("unused", { sessionTimeout: sessionTimeoutMs, retries: 0 });
+  return { client, manager: (client as Client & { connectionManager: ConnectionManager }).connectionManager };
+}
+
+const CREATE_MODES = {
+  persistent: library.CreateMode.PERSISTENT,
+  ephemeral: library.CreateMode.EPHEMERAL,
+  sequential: library.CreateMode.PERSISTENT_SEQUENTIAL,
+};
+
+export function addOperation(transaction: Transaction, path: string, operation: Operation): void {
+  if (operation.type === "create") {
+    transaction.create(path, operation.data, CREATE_MODES[operation.mode ?? "persistent"]);
+    return;
+  }
+  if (operation.type === "set") transaction.setData(path, operation.data);
+  else if (operation.type === "check") transaction.check(path);
+  else transaction.remove(path);
+  // Given version 0, those calls would send "any version", and a fresh znode would fence nobody.
+  const added = (transaction as Transaction & { ops: { version: number }[] }).ops.at(-1);
+  if (added) added.version = operation.version;
+}
