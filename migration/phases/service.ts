@@ -1,0 +1,51 @@
+// The gRPC face of a Migration. proto/pontoon/v1/migration.proto says what each method promises.
+import { isDeepStrictEqual } from "node:util";
+import { type Clock, delay } from "../../src/base/clock.ts";
+import { OperatorError } from "../../src/base/errors.ts";
+import { type ControlService, serverStream, unary } from "../../src/control/service.ts";
+import type { Migration, MigrationStatus } from "./migration.ts";
+import { encodePreflight, encodeStatus, encodeVerify, METHODS, PROTO, SERVICE_NAME } from "./service-messages.ts";
+
+const WATCH_INTERVAL_MS = 100;
+/** Each watcher reads the status on the controller's own thread. Those past this many are turned away. */
+const MAX_WATCHERS = 32;
+
+export function migrationService(migration: Migration, clock: Clock): ControlService {
+  let watchers = 0;
+  return {
+    name: SERVICE_NAME,
+    proto: PROTO,
+    methods: [
+      unary(METHODS.Preflight, async (request) => ({ report: encodePreflight(await migration.preflight(request)) })),
+      unary(METHODS.StartMigration, async (request) => ({ report: encodePreflight(await migration.start(request)) })),
+      unary(METHODS.GetStatus, async () => ({ status: encodeStatus(await migration.status()) })),
+      unary(METHODS.Verify, async () => ({ report: encodeVerify(await migration.verify()) })),
+      unary(METHODS.RollbackMigration, () => migration.rollback().then(() => ({}))),
+      unary(METHODS.FinalizeMigration, (request) => migration.finalize(request).then(() => ({}))),
+      serverStream(METHODS.WatchStatus, async function* (_request, gone) {
+        if (watchers >= MAX_WATCHERS) {
+          throw new OperatorError(
+            `${MAX_WATCHERS} callers already watch the status, which is the limit.`,
+            "Stop some of them, then try again. A command that was accepted goes on regardless.",
+          );
+        }
+        watchers++;
+        try {
+          for await (const status of changes(migration, clock, gone)) yield { status: encodeStatus(status) };
+        } finally {
+          watchers--;
+        }
+      }),
+    ],
+  };
+}
+
+async function* changes(migration: Migration, clock: Clock, gone: AbortSignal): AsyncGenerator<MigrationStatus> {
+  let last: MigrationStatus | undefined;
+  while (!gone.aborted) {
+    const status = await migration.status();
+    if (!isDeepStrictEqual(status, last)) yield status;
+    last = status;
+    await delay(clock, WATCH_INTERVAL_MS, gone);
+  }
+}

@@ -1,0 +1,72 @@
+// The one place where errors become gRPC statuses, and statuses become errors again.
+import { status as Code, Metadata, type StatusObject } from "@grpc/grpc-js";
+import { formatAddress, parseAddress } from "../base/address.ts";
+import { type FailureKind, OperatorError } from "../base/errors.ts";
+import type { Logger } from "../base/logger.ts";
+import { ErrorCode, KafkaError } from "../protocol/error-codes.ts";
+import { clip } from "./proto.ts";
+
+const FIX_TRAILER = "pontoon-fix-bin";
+const ACTIVE_CONTROLLER_TRAILER = "pontoon-active-controller";
+/** The message and the fix travel as trailers, of which many gRPC clients accept only 8 KiB. */
+const MAX_TEXT_CHARACTERS = 2_000;
+
+const CODES: Record<FailureKind, Code> = {
+  failed: Code.ABORTED,
+  usage: Code.INVALID_ARGUMENT,
+  refused: Code.FAILED_PRECONDITION,
+  timeout: Code.DEADLINE_EXCEEDED,
+};
+/** What grpc-js itself reports when a connection breaks under a call. */
+const CONNECTION_LOST = [Code.UNAVAILABLE, Code.CANCELLED, Code.INTERNAL];
+
+export interface ErrorContext {
+  /** The active controller's gRPC address, as HOST:PORT, if this node knows it. */
+  readonly activeControlAddress: () => string | undefined;
+  readonly logger: Logger;
+}
+
+export function toStatus(error: unknown, { activeControlAddress, logger }: ErrorContext): StatusObject {
+  if (error instanceof OperatorError) return failure(CODES[error.kind], error.message, error.fix);
+  if (!(error instanceof KafkaError)) {
+    logger.error({ err: error }, "a control call failed");
+    return failure(Code.INTERNAL, "The controller met an internal error.", "See its log, and report this as a bug.");
+  }
+  if (error.code !== ErrorCode.NOT_CONTROLLER) {
+    return failure(CODES.failed, error.message, "See the active controller's log, then try again.");
+  }
+  const metadata = new Metadata();
+  metadata.set(ACTIVE_CONTROLLER_TRAILER, activeControlAddress() ?? "unknown");
+  return { code: Code.UNAVAILABLE, details: "This is not the active controller.", metadata };
+}
+
+function failure(code: Code, message: string, fix: string): StatusObject {
+  const metadata = new Metadata();
+  metadata.set(FIX_TRAILER, Buffer.from(clip(fix, MAX_TEXT_CHARACTERS)));
+  return { code, details: clip(message, MAX_TEXT_CHARACTERS), metadata };
+}
+
+/** Why a call to one controller failed, and so what the client does next. */
+export type Setback =
+  | { readonly kind: "standby"; readonly active: string | undefined }
+  | { readonly kind: "lost" }
+  | { readonly kind: "final"; readonly error: OperatorError };
+
+export function fromStatus({ code, details, metadata }: StatusObject, address: string): Setback {
+  const [redirect] = metadata.get(ACTIVE_CONTROLLER_TRAILER);
+  if (redirect !== undefined) {
+    const active = parseAddress(redirect.toString());
+    return { kind: "standby", active: active?.host ? formatAddress(active) : undefined };
+  }
+  const [fix] = metadata.get(FIX_TRAILER);
+  if (fix !== undefined) {
+    const kind = (Object.keys(CODES) as FailureKind[]).find((candidate) => CODES[candidate] === code);
+    return { kind: "final", error: new OperatorError(details, fix.toString(), kind) };
+  }
+  if (CONNECTION_LOST.includes(code)) return { kind: "lost" };
+  const error = new OperatorError(
+    `${address} answered with ${Code[code]}: ${details}`,
+    "Check that this is a Pontoon controller's pontoon.control.listener, and that it is no older than this command.",
+  );
+  return { kind: "final", error };
+}
