@@ -1,0 +1,76 @@
+import { formatProperties } from "../../src/base/properties.ts";
+import { javaCommand } from "./java.ts";
+import { LOOPBACK } from "./ports.ts";
+import { type KafkaRelease, type ReleaseChoice, resolveRelease } from "./release.ts";
+import { Service } from "./service.ts";
+import type { Workspace } from "./workspace.ts";
+
+/** The last line of start-up, in ZooKeeper mode and in KRaft mode. */
+const STARTED = /\[KafkaServer id=\d+\] started|Kafka Server started/;
+
+export interface BrokerSpec {
+  readonly id: number;
+  readonly release: KafkaRelease;
+  /** The port of each listener, by name. Clients use PLAINTEXT. */
+  readonly ports: { readonly PLAINTEXT: number } & Readonly<Record<string, number>>;
+  /** An undefined value leaves the key out. */
+  readonly properties: Readonly<Record<string, string | undefined>>;
+}
+
+/** What to run from now on; whatever is left out stays as it was. */
+export interface BrokerChange {
+  readonly release?: ReleaseChoice;
+  readonly configFile?: string;
+}
+
+/** An Apache Kafka broker. Its config file decides whether it runs in ZooKeeper mode or in KRaft mode. */
+export class KafkaBroker extends Service {
+  readonly id: number;
+  readonly ports: BrokerSpec["ports"];
+  /** Of the PLAINTEXT listener. */
+  readonly address: string;
+  readonly dataDir: string;
+  #release: KafkaRelease;
+  #configFile: string;
+
+  constructor(workspace: Workspace, { id, release, ports, properties }: BrokerSpec) {
+    super(workspace, `broker-${id}`);
+    this.id = id;
+    this.ports = ports;
+    this.address = `${LOOPBACK}:${ports.PLAINTEXT}`;
+    this.dataDir = workspace.path(this.name, "data");
+    this.#release = release;
+    const listeners = Object.entries(ports).map(([name, port]) => `${name}://${LOOPBACK}:${port}`);
+    const config = { "broker.id": String(id), listeners: listeners.join(), "log.dirs": this.dataDir, ...properties };
+    const entries = Object.entries<string | undefined>(config).flatMap(([key, value]) =>
+      value === undefined ? [] : [[key, value] as const],
+    );
+    this.#configFile = workspace.write(`${this.name}/server.properties`, formatProperties(entries));
+  }
+
+  get release(): KafkaRelease {
+    return this.#release;
+  }
+
+  get configFile(): string {
+    return this.#configFile;
+  }
+
+  /** Returns once it serves clients. After a kill in ZooKeeper mode, Kafka exits unless the old session has expired. */
+  async start(change: BrokerChange = {}): Promise<void> {
+    await this.spawn(change);
+    await this.process.waitForLog(`broker ${this.id} to start`, STARTED);
+  }
+
+  /** Starts the process without waiting, for a broker that is expected to be kept out. */
+  async spawn({ release = this.#release, configFile = this.#configFile }: BrokerChange = {}): Promise<void> {
+    this.#release = await resolveRelease(release);
+    this.#configFile = configFile;
+    this.launch(javaCommand(this.#release, "kafka.Kafka", [configFile]));
+  }
+
+  async restart(change: BrokerChange = {}): Promise<void> {
+    await this.stop();
+    await this.start(change);
+  }
+}

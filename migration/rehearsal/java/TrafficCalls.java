@@ -1,0 +1,195 @@
+import com.fasterxml.jackson.databind.JsonNode;
+import java.time.Duration;
+import java.util.*;
+import java.util.concurrent.*;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+import org.apache.kafka.clients.consumer.*;
+import org.apache.kafka.clients.producer.*;
+import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.serialization.IntegerDeserializer;
+import org.apache.kafka.common.serialization.IntegerSerializer;
+
+/**
+ * Numbered records through Apache's producer and a group consumer, driven by traffic.ts. Record n goes to partition
+ * n modulo the partition count. This program only observes; verdict.ts judges.
+ */
+public final class TrafficCalls {
+  /** The producer stops here, which bounds the memory that observations take. */
+  private static final int MAX_RECORDS = 1_000_000;
+  private static final Duration POLL = Duration.ofMillis(100);
+  private static final Duration PATIENCE = Duration.ofSeconds(60);
+
+  private record Outcome(int number, long stallMs, Exception error) {}
+
+  private final String bootstrap;
+  private final List<CompletableFuture<Outcome>> sends = new ArrayList<>();
+  private final List<Integer> consumed = Collections.synchronizedList(new ArrayList<>());
+  private final Set<Integer> consumedOnce = ConcurrentHashMap.newKeySet();
+  private final Queue<String> consumerErrors = new ArrayBlockingQueue<>(100);
+  private volatile boolean producing = true;
+  private Thread producerThread;
+  private String topic;
+  private int partitions;
+
+  public static void main(String[] args) throws Exception {
+    Thread.setDefaultUncaughtExceptionHandler((thread, thrown) -> {
+      thrown.printStackTrace();
+      Runtime.getRuntime().halt(1);
+    });
+    Calls.serve(new TrafficCalls(args[0])::handle);
+  }
+
+  private TrafficCalls(String bootstrap) {
+    this.bootstrap = bootstrap;
+  }
+
+  private Object handle(String method, JsonNode params) throws Exception {
+    return switch (method) {
+      case "start" -> start(params);
+      case "mark" -> sentCount();
+      case "since" -> since(params.get("mark").asInt());
+      case "finish" -> finish();
+      default -> throw new IllegalArgumentException("No method " + method);
+    };
+  }
+
+  /** Returns once records flow from end to end. */
+  private Object start(JsonNode params) throws Exception {
+    topic = params.get("topic").asText();
+    partitions = params.get("partitions").asInt();
+    long intervalNanos = TimeUnit.SECONDS.toNanos(1) / params.get("recordsPerSecond").asInt();
+    producerThread = new Thread(() -> produce(intervalNanos), "producer");
+    producerThread.start();
+    new Thread(this::consume, "consumer").start();
+    if (!await(() -> consumedOnce.size() >= partitions)) throw new TimeoutException("The consumer got no records");
+    return null;
+  }
+
+  private void produce(long intervalNanos) {
+    Map<String, Object> config = Calls.object("bootstrap.servers", bootstrap, "acks", "all", "enable.idempotence", true);
+    try (Producer<Integer, Integer> producer =
+        new KafkaProducer<>(config, new IntegerSerializer(), new IntegerSerializer())) {
+      // The first record to each partition waits for connections and a producer id, so it never counts as a stall.
+      for (int number = 0; producing && number < MAX_RECORDS; number++) {
+        CompletableFuture<Outcome> outcome = send(producer, number);
+        if (number < partitions) outcome.join();
+        LockSupport.parkNanos(intervalNanos);
+      }
+    }
+  }
+
+  private CompletableFuture<Outcome> send(Producer<Integer, Integer> producer, int number) {
+    CompletableFuture<Outcome> outcome = new CompletableFuture<>();
+    synchronized (sends) {
+      sends.add(outcome);
+    }
+    long startNanos = System.nanoTime();
+    Callback settle = (written, error) ->
+        outcome.complete(new Outcome(number, TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - startNanos), error));
+    try {
+      producer.send(new ProducerRecord<>(topic, number % partitions, null, number), settle);
+    } catch (RuntimeException error) {
+      settle.onCompletion(null, error);
+    }
+    return outcome;
+  }
+
+  private void consume() {
+    Consumer<Integer, Integer> consumer = newConsumer(topic + "-readers");
+    consumer.subscribe(List.of(topic));
+    while (true) {
+      try {
+        for (ConsumerRecord<Integer, Integer> record : consumer.poll(POLL)) {
+          consumed.add(record.value());
+          consumedOnce.add(record.value());
+        }
+      } catch (KafkaException error) {
+        if (consumerErrors.offer(error.toString())) error.printStackTrace();
+        LockSupport.parkNanos(POLL.toNanos());
+      }
+    }
+  }
+
+  private Consumer<Integer, Integer> newConsumer(String group) {
+    Map<String, Object> config = Calls.object("bootstrap.servers", bootstrap, "auto.offset.reset", "earliest");
+    if (group != null) config.put("group.id", group);
+    return new KafkaConsumer<>(config, new IntegerDeserializer(), new IntegerDeserializer());
+  }
+
+  private int sentCount() {
+    synchronized (sends) {
+      return sends.size();
+    }
+  }
+
+  /** Waits for the outcome of every record sent so far, which the producer's delivery timeout bounds. */
+  private List<Outcome> outcomesFrom(int mark) {
+    List<CompletableFuture<Outcome>> window;
+    synchronized (sends) {
+      window = List.copyOf(sends.subList(mark, sends.size()));
+    }
+    return window.stream().map(CompletableFuture::join).toList();
+  }
+
+  private long longestStallMs(List<Outcome> outcomes) {
+    return outcomes.stream().filter(one -> one.number() >= partitions).mapToLong(Outcome::stallMs).max().orElse(0);
+  }
+
+  private Object since(int mark) throws InterruptedException {
+    // A window always holds a record for each partition, however short it was.
+    await(() -> sentCount() >= mark + partitions || !producerThread.isAlive());
+    List<Outcome> outcomes = outcomesFrom(mark);
+    long failed = outcomes.stream().filter(one -> one.error() != null).count();
+    return Calls.object(
+        "acknowledged", outcomes.size() - failed, "failed", failed, "longestStallMs", longestStallMs(outcomes));
+  }
+
+  private Object finish() throws Exception {
+    producing = false;
+    producerThread.join();
+    List<Outcome> outcomes = outcomesFrom(0);
+    List<List<Integer>> stored = readBack();
+    await(() -> stored.stream().allMatch(consumedOnce::containsAll));
+    List<Outcome> failed = outcomes.stream().filter(one -> one.error() != null).toList();
+    List<String> errors = new ArrayList<>(consumerErrors);
+    failed.forEach(one -> errors.add(one.error().toString()));
+    return Calls.object(
+        "acknowledged", outcomes.stream().filter(one -> one.error() == null).map(Outcome::number).toList(),
+        "failed", failed.stream().map(Outcome::number).toList(),
+        "stored", stored,
+        "consumed", new ArrayList<>(consumed),
+        "longestStallMs", longestStallMs(outcomes),
+        "errors", errors.stream().distinct().limit(10).toList());
+  }
+
+  /** Every partition from its start to its end, by a new consumer. */
+  private List<List<Integer>> readBack() throws TimeoutException {
+    List<TopicPartition> all = new ArrayList<>();
+    List<List<Integer>> stored = new ArrayList<>();
+    for (int partition = 0; partition < partitions; partition++) {
+      all.add(new TopicPartition(topic, partition));
+      stored.add(new ArrayList<>());
+    }
+    try (Consumer<Integer, Integer> consumer = newConsumer(null)) {
+      consumer.assign(all);
+      Map<TopicPartition, Long> ends = consumer.endOffsets(all);
+      long deadlineNanos = System.nanoTime() + PATIENCE.toNanos();
+      while (all.stream().anyMatch(partition -> consumer.position(partition) < ends.get(partition))) {
+        if (System.nanoTime() - deadlineNanos > 0) throw new TimeoutException("Could not read " + topic + " to its end");
+        consumer.poll(POLL).forEach(record -> stored.get(record.partition()).add(record.value()));
+      }
+    }
+    return stored;
+  }
+
+  private static boolean await(BooleanSupplier condition) throws InterruptedException {
+    long deadlineNanos = System.nanoTime() + PATIENCE.toNanos();
+    while (!condition.getAsBoolean()) {
+      if (System.nanoTime() - deadlineNanos > 0) return false;
+      Thread.sleep(10);
+    }
+    return true;
+  }
+}

@@ -1,0 +1,25 @@
+import { fileURLToPath } from "node:url";
+import { OperatorError } from "../../src/base/errors.ts";
+import { type Command, KEEP_LOGS } from "./child.ts";
+import type { RunResult, Workspace } from "./workspace.ts";
+
+/** The `pontoon` that this code belongs to: the built one, or the sources when they are what is running. */
+export function pontoonCommand(args: readonly string[]): Command {
+  const fromSource = import.meta.url.endsWith(".ts");
+  const main = fileURLToPath(new URL(`../../cli/main.${fromSource ? "ts" : "js"}`, import.meta.url));
+  const loader = fromSource ? ["--import", import.meta.resolve("tsx")] : [];
+  return { program: process.execPath, args: [...loader, main, ...args] };
+}
+
+/** Runs in the workspace's folder, and leaves the exit code to the caller. */
+export function runPontoon(workspace: Workspace, args: readonly string[]): Promise<RunResult> {
+  return workspace.run("pontoon", pontoonCommand(args));
+}
+
+/** Runs a command with `--json` and returns what it printed. Any exit code but 0 is a failure. */
+export async function pontoonJson<Output>(workspace: Workspace, args: readonly string[]): Promise<Output> {
+  const { exitCode, stdout, stderr } = await runPontoon(workspace, [...args, "--json"]);
+  if (exitCode === 0) return JSON.parse(stdout);
+  const output = `${stderr}${stdout}`.trimEnd().replace(/^/gm, "    ");
+  throw new OperatorError(`\`pontoon ${args.join(" ")}\` exited with code ${exitCode}:\n${output}`, KEEP_LOGS);
+}

@@ -1,0 +1,66 @@
+import { join } from "node:path";
+import type { KafkaCluster } from "./cluster.ts";
+import { JAVA_DIR } from "./java.ts";
+import { JavaProgram } from "./java-program.ts";
+import { judgeTraffic, type Observations, type TrafficReport } from "./verdict.ts";
+
+export interface TrafficOptions {
+  readonly topic?: string;
+  readonly partitions?: number;
+  readonly recordsPerSecond?: number;
+}
+
+/** The records sent in a stretch of time, once each has been acknowledged or has failed. */
+export interface TrafficWindow {
+  readonly acknowledged: number;
+  readonly failed: number;
+  readonly longestStallMs: number;
+}
+
+/** An idempotent acks=all producer and a group consumer, from the release that the cluster began with. */
+export class Traffic {
+  readonly topic: string;
+  readonly #program: JavaProgram;
+
+  /** Creates the topic, with up to three replicas of which two must be in sync, and returns once records flow. */
+  static async start(cluster: KafkaCluster, options: TrafficOptions = {}): Promise<Traffic> {
+    const { topic = cluster.workspace.uniqueName("traffic"), partitions = 6, recordsPerSecond = 100 } = options;
+    const replicationFactor = Math.min(3, cluster.brokers.length);
+    const configs = { "min.insync.replicas": String(Math.min(2, replicationFactor)) };
+    const [program] = await Promise.all([
+      JavaProgram.start(cluster.workspace, cluster.release, join(JAVA_DIR, "TrafficCalls.java"), [cluster.bootstrap]),
+      cluster.admin.createTopic(topic, { partitions, replicationFactor, configs }),
+    ]);
+    await cluster.admin.waitForFullIsrs([topic]);
+    await program.call("start", { topic, partitions, recordsPerSecond });
+    return new Traffic(topic, program);
+  }
+
+  private constructor(topic: string, program: JavaProgram) {
+    this.topic = topic;
+    this.#program = program;
+  }
+
+  /** Opens a window, for `since`. */
+  mark(): Promise<number> {
+    return this.#program.call("mark");
+  }
+
+  /** Waits for the outcome of every record sent since the mark. */
+  since(mark: number): Promise<TrafficWindow> {
+    return this.#program.call("since", { mark });
+  }
+
+  async during(work: () => Promise<unknown>): Promise<TrafficWindow> {
+    const mark = await this.mark();
+    await work();
+    return this.since(mark);
+  }
+
+  /** Stops producing, reads the whole topic back, and ends the clients. */
+  async finish(): Promise<TrafficReport> {
+    const observations = await this.#program.call<Observations>("finish");
+    await this.#program.process.kill();
+    return judgeTraffic(observations);
+  }
+}
