@@ -4,12 +4,25 @@ import { Command, CommanderError } from "commander";
 import { OperatorError, systemCodeOf } from "../src/base/errors.ts";
 import { packagePath } from "../src/base/package.ts";
 import { EXIT_CODES } from "./exit-codes.ts";
+import { brokerCommand } from "./migrate/broker.ts";
+import { finalizeCommand } from "./migrate/finalize.ts";
+import { rollbackCommand } from "./migrate/rollback.ts";
+import { migrateStartCommand } from "./migrate/start.ts";
+import { statusCommand } from "./migrate/status.ts";
+import { verifyCommand } from "./migrate/verify.ts";
 import { examples } from "./options.ts";
 import { progress, report } from "./output.ts";
 
 // Each verb loads its heavy modules inside its action, so that `--help` is quick.
 const VERBS: (() => Command)[] = [];
-const MIGRATE_VERBS: (() => Command)[] = [];
+const MIGRATE_VERBS: (() => Command)[] = [
+  migrateStartCommand,
+  statusCommand,
+  verifyCommand,
+  brokerCommand,
+  rollbackCommand,
+  finalizeCommand,
+];
 
 function pontoonCommand(): Command {
   const { version, description } = JSON.parse(readFileSync(packagePath("package.json"), "utf8"));

@@ -1,0 +1,115 @@
+import { type Command, InvalidArgumentError } from "commander";
+import type { SwapTarget } from "../../migration/preflight/broker-guards.ts";
+import type { SwapPlan, SwapRequest } from "../../migration/preflight/broker-swap.ts";
+import { OperatorError } from "../../src/base/errors.ts";
+import { readProperties } from "../../src/base/properties.ts";
+import { confirm } from "../confirm.ts";
+import { EXIT_CODES } from "../exit-codes.ts";
+import { examples, yesOption } from "../options.ts";
+import { report } from "../output.ts";
+import { connect, deadlineOf, type RemoteFlags, remoteVerb, SHORT_TIMEOUT_SECONDS } from "./remote.ts";
+
+interface Flags extends RemoteFlags, SwapRequest {
+  readonly dryRun?: boolean;
+}
+
+const MODES: Record<SwapTarget, string> = { kafka: "KRaft mode", zookeeper: "ZooKeeper mode" };
+const RELEASES: Record<SwapTarget, string> = {
+  kafka: "one of the Apache Kafka releases that preflight named",
+  zookeeper: "the release that it last ran in ZooKeeper mode",
+};
+
+export function brokerCommand(): Command {
+  return remoteVerb("broker", SHORT_TIMEOUT_SECONDS)
+    .description("write a stopped broker's next config, and prepare its log directories")
+    .requiredOption("--config <FILE>", "the broker's present config")
+    .requiredOption("--to <kafka|zookeeper>", "Apache Kafka in KRaft mode, or back to ZooKeeper mode", parseTarget)
+    .requiredOption("--out <FILE>", "where to write the next config")
+    .option("--dry-run", "change nothing; on a running broker, also warn if stopping it is unsafe")
+    .addOption(yesOption())
+    .addHelpText(
+      "after",
+      examples(
+        "pontoon migrate broker --config server.properties --to kafka --out kraft.properties --dry-run",
+        "pontoon migrate broker --config server.properties --to kafka --out kraft.properties",
+        "pontoon migrate broker --config kraft.properties --to zookeeper --out server.properties",
+      ),
+    )
+    .action(swapBroker);
+}
+
+function parseTarget(text: string): SwapTarget {
+  if (text === "kafka" || text === "zookeeper") return text;
+  if (text !== "pontoon") throw new InvalidArgumentError("Give kafka or zookeeper.");
+  throw new OperatorError(
+    "Pontoon has no brokers of its own yet.",
+    "Use --to kafka, which runs Apache Kafka in KRaft mode on Pontoon's quorum.",
+    "usage",
+  );
+}
+
+async function swapBroker(flags: Flags): Promise<void> {
+  // A mistyped path is reported without a wait for the quorum.
+  readProperties(flags.config);
+  const { applySwap, checkSwap, planSwap } = await import("../../migration/preflight/broker-swap.ts");
+  const client = await connect(flags);
+  const status = await client.status(deadlineOf(flags));
+  let plan = planSwap(flags, status);
+  const heading = `Broker ${plan.brokerId} of cluster ${status.clusterId} will next start in ${MODES[flags.to]}.`;
+  if (flags.dryRun) return preview(flags, heading, plan);
+
+  checkSwap(plan);
+  await confirm(flags, [heading, ...renderPlan(plan)]);
+  // The broker may have been started, or the phase may have changed, while the question stood.
+  if (!flags.yes) plan = planSwap(flags, await client.status(deadlineOf(flags)));
+  applySwap(plan);
+  report(flags, planAsJson(flags, plan), [
+    `Wrote ${flags.out}.`,
+    `Next: start broker ${plan.brokerId} with it, as ${RELEASES[flags.to]}.`,
+    "Wait until its partitions are in sync before you stop another broker.",
+  ]);
+}
+
+async function preview(flags: Flags, heading: string, plan: SwapPlan): Promise<void> {
+  const { stopRisks } = await import("../../migration/preflight/broker-stop-risk.ts");
+  const { tcpDial } = await import("../../src/network/client.ts");
+  const risks = plan.running ? await stopRisks(plan.settings, plan.brokerId, tcpDial("pontoon-cli")) : [];
+  const checked = { ...plan, warnings: [...plan.warnings, ...risks] };
+  const canStop = plan.running && risks.length === 0;
+  report(flags, planAsJson(flags, checked), [
+    heading,
+    ...renderPlan(checked),
+    ...(canStop ? ["The broker is running. Stopping it leaves every partition with enough in-sync replicas."] : []),
+    ...plan.refusals.flatMap(({ message, fix }) => [`Would be refused: ${message}`, `Fix: ${fix}`]),
+    "This was a dry run. Nothing was changed.",
+  ]);
+  if (plan.refusals.length > 0) process.exitCode = EXIT_CODES.refused;
+}
+
+function renderPlan({ changes, steps, warnings }: SwapPlan): string[] {
+  const difference = changes.flatMap(({ key, before, after }) => [
+    ...(before === null ? [] : [`- ${key}=${before}`]),
+    ...(after === null ? [] : [`+ ${key}=${after}`]),
+  ]);
+  return [
+    "",
+    ...(difference.length > 0 ? difference : ["No setting changes."]),
+    "",
+    ...steps.map(({ description }) => description),
+    ...warnings.map((warning) => `Warning: ${warning}`),
+  ];
+}
+
+function planAsJson({ to, out, dryRun = false }: Flags, plan: SwapPlan): object {
+  return {
+    brokerId: plan.brokerId,
+    to,
+    out,
+    dryRun,
+    running: plan.running !== undefined,
+    changes: plan.changes,
+    steps: plan.steps.map(({ description }) => description),
+    warnings: plan.warnings,
+    refusals: plan.refusals.map(({ message, fix }) => ({ message, fix })),
+  };
+}

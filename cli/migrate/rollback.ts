@@ -1,0 +1,50 @@
+import type { Command } from "commander";
+import type { MigrationStatus } from "../../migration/phases/migration.ts";
+import { OperatorError } from "../../src/base/errors.ts";
+import { confirm } from "../confirm.ts";
+import { examples, yesOption } from "../options.ts";
+import { report } from "../output.ts";
+import { connect, deadlineOf, follow, LONG_TIMEOUT_SECONDS, type RemoteFlags, remoteVerb } from "./remote.ts";
+import { renderAdvice } from "./status-lines.ts";
+
+export function rollbackCommand(): Command {
+  return remoteVerb("rollback", LONG_TIMEOUT_SECONDS)
+    .description("hand the cluster back to a ZooKeeper controller")
+    .addOption(yesOption())
+    .addHelpText("after", examples("pontoon migrate rollback", "pontoon migrate rollback --yes --timeout 3600"))
+    .action(rollback);
+}
+
+async function rollback(flags: RemoteFlags): Promise<void> {
+  const client = await connect(flags);
+  const before = await client.status(deadlineOf(flags));
+  if (before.phase === "finalized") {
+    throw new OperatorError(
+      `Cluster ${before.clusterId} is finalized, and ZooKeeper is out of date, so there is no way back.`,
+      "Keep the cluster on Pontoon's quorum.",
+      "refused",
+    );
+  }
+  await confirm(flags, [
+    `Pontoon will hand cluster ${before.clusterId} back to a ZooKeeper controller.`,
+    swapsLeft(before) ?? "No broker restarts.",
+  ]);
+
+  const deadlineMs = deadlineOf(flags);
+  await client.rollback(deadlineMs);
+  const status = await follow(client, deadlineMs, {
+    what: "the hand-back",
+    reached: ({ phase }) => phase === "zookeeper",
+    describe: (current) => swapsLeft(current) ?? current.activity,
+  });
+  report(flags, status, [`Cluster ${status.clusterId} is back on ZooKeeper.`, ...renderAdvice(status)]);
+}
+
+function swapsLeft({ brokers }: MigrationStatus): string | undefined {
+  const ids = brokers.filter(({ kind }) => kind !== "legacy").map(({ id }) => id);
+  if (ids.length === 0) return undefined;
+  return (
+    `Brokers still to swap back: ${ids.join(", ")}. ` +
+    "One at a time: stop it, run `pontoon migrate broker --to zookeeper`, and start its old release."
+  );
+}

@@ -1,0 +1,28 @@
+import type { BrokerKind, MigrationStatus } from "../../migration/phases/migration.ts";
+import { count, table } from "../output.ts";
+
+const MODES: Record<BrokerKind, string> = { legacy: "legacy (ZooKeeper mode)", stock: "stock (KRaft mode)" };
+
+export function renderStatus(status: MigrationStatus): string[] {
+  const yesOrNo = (value: boolean): string => (value ? "yes" : "no");
+  const summary = table([
+    ["Phase", status.phase],
+    ["Cluster", status.clusterId],
+    ["Active controller", String(status.activeController)],
+    ["Mirror lag", count(status.mirrorLag, "record")],
+    ["Direct writes", String(status.directWrites)],
+    ["Can upgrade brokers", yesOrNo(status.canUpgradeBrokers)],
+    ["Can roll back", yesOrNo(status.canRollBack)],
+    ["Can finalize", yesOrNo(status.canFinalize)],
+    ...(status.activity ? [["Activity", status.activity]] : []),
+  ]);
+  const brokers = table([
+    ["BROKER", "KIND", "STATE", "PROBLEM"],
+    ...status.brokers.map(({ id, kind, alive, problem }) => [String(id), MODES[kind], alive ? "up" : "down", problem]),
+  ]);
+  return [...summary, "", ...(status.brokers.length > 0 ? [...brokers, ""] : []), ...renderAdvice(status)];
+}
+
+export function renderAdvice({ notice, next }: MigrationStatus): string[] {
+  return [...(notice ? [`Notice: ${notice}`] : []), ...(next ? [`Next: ${next}`] : [])];
+}

@@ -1,0 +1,65 @@
+import { type Command, Option } from "commander";
+import { type MigrationStatus, PHASES, type Phase } from "../../migration/phases/migration.ts";
+import type { MigrationClient } from "../../migration/phases/service-client.ts";
+import { OperatorError } from "../../src/base/errors.ts";
+import { examples } from "../options.ts";
+import { report } from "../output.ts";
+import {
+  connect,
+  deadlineOf,
+  follow,
+  LONG_TIMEOUT_SECONDS,
+  type RemoteFlags,
+  remoteVerb,
+  SHORT_TIMEOUT_SECONDS,
+} from "./remote.ts";
+import { renderStatus } from "./status-lines.ts";
+
+interface Flags extends RemoteFlags {
+  readonly watch?: boolean;
+  readonly wait?: Phase;
+}
+
+export function statusCommand(): Command {
+  const wait = new Option("--wait <PHASE>", `wait for this phase, by default for ${LONG_TIMEOUT_SECONDS} s`);
+  return remoteVerb("status", SHORT_TIMEOUT_SECONDS)
+    .description("show the phase, the brokers and the next step")
+    .option("--watch", "print the status again whenever it changes, by default until Ctrl-C")
+    .addOption(wait.choices(PHASES).conflicts("watch"))
+    .addHelpText(
+      "after",
+      examples(
+        "pontoon migrate status --control c1:9094,c2:9094,c3:9094",
+        "pontoon migrate status --watch",
+        "pontoon migrate status --wait upgraded --timeout 3600 --json",
+      ),
+    )
+    .action(async (flags: Flags, command: Command) => {
+      const client = await connect(flags);
+      const deadlineOr = (timeout: number): number =>
+        deadlineOf(command.getOptionValueSource("timeout") === "default" ? { ...flags, timeout } : flags);
+      if (flags.watch) return watch(client, flags, deadlineOr(Number.POSITIVE_INFINITY));
+      const status = flags.wait
+        ? await waitForPhase(client, flags.wait, deadlineOr(LONG_TIMEOUT_SECONDS))
+        : await client.status(deadlineOf(flags));
+      report(flags, status, renderStatus(status));
+    });
+}
+
+async function watch(client: MigrationClient, flags: Flags, deadlineMs: number): Promise<void> {
+  // A watch changes nothing, so it can end at once when its reader has gone.
+  process.stdout.on("error", () => process.exit());
+  for await (const status of client.watch(deadlineMs)) {
+    report(flags, status, [`--- ${new Date().toISOString()}`, ...renderStatus(status), ""]);
+  }
+}
+
+async function waitForPhase(client: MigrationClient, wanted: Phase, deadlineMs: number): Promise<MigrationStatus> {
+  const reached = ({ phase }: MigrationStatus): boolean => phase === wanted || phase === "finalized";
+  const status = await follow(client, deadlineMs, { what: `the phase ${wanted}`, reached });
+  if (status.phase === wanted) return status;
+  throw new OperatorError(
+    `The migration is finalized, so the phase will never be ${wanted}.`,
+    "There is nothing left to wait for.",
+  );
+}

@@ -1,0 +1,142 @@
+// Which settings differ between a broker in ZooKeeper mode and the same broker in KRaft mode.
+import { OperatorError } from "../../src/base/errors.ts";
+import { type Properties, parseProperties } from "../../src/base/properties.ts";
+import { Settings, splitList } from "../../src/base/settings.ts";
+import { applyEdits, type Edits, undoEdits } from "./broker-file.ts";
+
+export interface Quorum {
+  /** As `controller.quorum.voters` is written. */
+  readonly voters: string;
+  readonly controllerListenerName: string;
+}
+
+export interface SettingChange {
+  readonly key: string;
+  /** Null where the key is absent. A secret is masked. */
+  readonly before: string | null;
+  readonly after: string | null;
+}
+
+const PROTOCOL_MAP = "listener.security.protocol.map";
+const PROTOCOLS = ["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"];
+const ZOOKEEPER_AUTHORIZERS = ["kafka.security.authorizer.AclAuthorizer", "kafka.security.auth.SimpleAclAuthorizer"];
+const KRAFT_AUTHORIZER = "org.apache.kafka.metadata.authorizer.StandardAuthorizer";
+const JMX_REPORTER = "org.apache.kafka.common.metrics.JmxReporter";
+const NO_LIMIT_MS = String(2n ** 63n - 1n);
+const SECRET_KEY = /password|secret|jaas|credential|\.key$/i;
+
+const KRAFT_KEYS = ["process.roles", "node.id", "controller.quorum.voters", "controller.listener.names"];
+
+/** Taken out, along with every `zookeeper.` key. */
+const REMOVED_KEYS = [
+  "broker.id",
+  "broker.id.generation.enable",
+  "reserved.broker.max.id",
+  "inter.broker.protocol.version",
+  "log.message.format.version",
+  "control.plane.listener.name",
+  // Left by an attempt at Apache's own migration. The first would name another quorum, and the second a directory
+  // that nothing has formatted.
+  "controller.quorum.bootstrap.servers",
+  "metadata.log.dir",
+];
+
+/** Kafka 4 silently ignores each old name. Kafka 3.9 knows both. */
+const RENAMED_KEYS = [
+  ["log.message.timestamp.difference.max.ms", "log.message.timestamp.before.max.ms"],
+  ["log.message.timestamp.difference.max.ms", "log.message.timestamp.after.max.ms"],
+  ["delegation.token.master.key", "delegation.token.secret.key"],
+  ["metrics.jmx.whitelist", "metrics.jmx.include"],
+  ["metrics.jmx.blacklist", "metrics.jmx.exclude"],
+] as const;
+
+/** The text as it was before `toKRaftMode`. A file that is still in ZooKeeper mode is returned as it is. */
+export function toZooKeeperMode(text: string, path: string): string {
+  const restored = undoEdits(text, KRAFT_KEYS);
+  const settings = new Settings(parseProperties(restored), path);
+  if (settings.optional("process.roles") || !settings.optional("zookeeper.connect")) {
+    throw new OperatorError(
+      `${path} is neither a ZooKeeper-mode broker's config nor one that \`pontoon migrate broker\` wrote.`,
+      "Give --config the file that the broker last ran with in ZooKeeper mode.",
+    );
+  }
+  if (settings.optional("authorizer.class.name") === KRAFT_AUTHORIZER) {
+    throw new OperatorError(
+      `${path} sets StandardAuthorizer, with which a broker in ZooKeeper mode hangs as it starts.`,
+      `Set authorizer.class.name to ${ZOOKEEPER_AUTHORIZERS[0]}, or remove it.`,
+    );
+  }
+  return restored;
+}
+
+/** From a ZooKeeper-mode text, one that Kafka 3.9 and 4.x start with, and behave the same with, on the quorum. */
+export function toKRaftMode(text: string, path: string, brokerId: number, quorum: Quorum): string {
+  const settings = new Settings(parseProperties(text), path);
+  const removed = [...settings.properties.keys()].filter(
+    (key) => key.startsWith("zookeeper.") || REMOVED_KEYS.includes(key),
+  );
+  const edits: Edits = new Map([
+    ...removed.map((key) => [key, undefined] as const),
+    ["process.roles", "broker"],
+    ["node.id", String(brokerId)],
+    ["controller.quorum.voters", quorum.voters],
+    ["controller.listener.names", quorum.controllerListenerName],
+    [PROTOCOL_MAP, protocolMapWith(settings, quorum.controllerListenerName)],
+    ...editsThatKeepBehaviour(settings),
+  ]);
+  return applyEdits(text, edits);
+}
+
+/** Each listener's security protocol, by the listener's name in capitals. */
+export function securityProtocols(settings: Settings): Map<string, string> {
+  const parseEntry = (entry: string): [string, string] | undefined => {
+    const [, name, protocol] = /^(\S+)\s*:\s*(\w+)$/.exec(entry.toUpperCase()) ?? [];
+    return name && protocol ? [name, protocol] : undefined;
+  };
+  const defaults = PROTOCOLS.map((protocol): [string, string] => [protocol, protocol]);
+  return new Map(settings.list(PROTOCOL_MAP, "a list of NAME:PROTOCOL", parseEntry, defaults));
+}
+
+function protocolMapWith(settings: Settings, controllerListenerName: string): string {
+  const name = controllerListenerName.toUpperCase();
+  if (settings.listeners("listeners", []).some((listener) => listener.name === name)) {
+    throw new OperatorError(
+      `${settings.source} has a listener named ${name}. KRaft mode keeps that name for the controllers' listener.`,
+      "Give the controllers another name in their controller.listener.names and listeners, and restart them.",
+      "refused",
+    );
+  }
+  const protocols = securityProtocols(settings).set(name, "PLAINTEXT");
+  return [...protocols].map((entry) => entry.join(":")).join(",");
+}
+
+function editsThatKeepBehaviour(settings: Settings): Edits {
+  const edits = new Map<string, string | undefined>();
+  // Kafka 4 would otherwise reject records stamped more than an hour ahead, which older releases accept.
+  const afterKey = "log.message.timestamp.after.max.ms";
+  if (!settings.optional(afterKey)) edits.set(afterKey, NO_LIMIT_MS);
+  for (const [oldKey, newKey] of RENAMED_KEYS) {
+    const value = settings.optional(oldKey);
+    if (value === undefined) continue;
+    edits.set(oldKey, undefined);
+    if (!settings.optional(newKey)) edits.set(newKey, value);
+  }
+  // Kafka 4 reports to JMX only if the list says so, once there is a list.
+  const reporters = splitList(settings.optional("metric.reporters") ?? "");
+  const hasJmx = settings.boolean("auto.include.jmx.reporter", true);
+  if (hasJmx && settings.properties.has("metric.reporters") && !reporters.includes(JMX_REPORTER)) {
+    edits.set("metric.reporters", [...reporters, JMX_REPORTER].join(","));
+  }
+  if (ZOOKEEPER_AUTHORIZERS.includes(settings.optional("authorizer.class.name") ?? "")) {
+    edits.set("authorizer.class.name", KRAFT_AUTHORIZER);
+  }
+  return edits;
+}
+
+export function settingChanges(before: Properties, after: Properties): SettingChange[] {
+  const shown = (key: string, value: string | undefined): string | null =>
+    value && SECRET_KEY.test(key) ? "********" : (value ?? null);
+  return [...new Set([...before.keys(), ...after.keys()])]
+    .filter((key) => before.get(key) !== after.get(key))
+    .map((key) => ({ key, before: shown(key, before.get(key)), after: shown(key, after.get(key)) }));
+}

@@ -1,0 +1,177 @@
+// Plans a stopped broker's move out of ZooKeeper mode, or back, and carries the plan out.
+import { randomUUID } from "node:crypto";
+import * as fs from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { messageOf, OperatorError, systemCodeOf } from "../../src/base/errors.ts";
+import { formatProperties, parseProperties, readPropertiesText } from "../../src/base/properties.ts";
+import { Settings } from "../../src/base/settings.ts";
+import { type SettingChange, settingChanges, toKRaftMode, toZooKeeperMode } from "./broker-config.ts";
+import { type LogDirectory, METADATA_LOG, readLogDirectories } from "./broker-directories.ts";
+import {
+  type ClusterFacts,
+  identityRefusals,
+  phaseRefusals,
+  readinessRefusals,
+  type SwapTarget,
+  someOf,
+  stillRunning,
+} from "./broker-guards.ts";
+
+export interface SwapRequest {
+  readonly config: string;
+  readonly to: SwapTarget;
+  readonly out: string;
+}
+
+export interface Step {
+  readonly description: string;
+  run(): void;
+}
+
+export interface SwapPlan {
+  readonly brokerId: number;
+  /** The broker's settings in ZooKeeper mode. */
+  readonly settings: Settings;
+  readonly changes: readonly SettingChange[];
+  /** Each is safe to repeat. The config comes last, so that it exists only if the directories are ready for it. */
+  readonly steps: readonly Step[];
+  readonly warnings: readonly string[];
+  /** Set while the broker runs. Like each of the refusals, it forbids the steps. */
+  readonly running: OperatorError | undefined;
+  readonly refusals: readonly OperatorError[];
+}
+
+/** Only reads. */
+export function planSwap({ config, to, out }: SwapRequest, cluster: ClusterFacts): SwapPlan {
+  return explainingFileErrors(() => {
+    const text = readPropertiesText(config);
+    const legacyText = toZooKeeperMode(text, config);
+    const settings = new Settings(parseProperties(legacyText), config);
+    const directories = readLogDirectories(settings);
+    const brokerId = brokerIdOf(settings, directories);
+    const nextText = to === "kafka" ? toKRaftMode(legacyText, config, brokerId, cluster) : legacyText;
+    // Once the broker has run upgraded, its copy of the metadata log is current, and a repeat must leave it alone.
+    const upgraded = cluster.brokers.some(({ id, kind }) => id === brokerId && kind !== "legacy");
+    const leaving = to === "kafka" && !upgraded;
+    const locked = directories.find((directory) => directory.inUse);
+    return {
+      brokerId,
+      settings,
+      changes: settingChanges(parseProperties(text), parseProperties(nextText)),
+      steps: [
+        ...(leaving ? directories.flatMap(deleteMetadataLog) : []),
+        ...(to === "zookeeper" ? directories.flatMap((each) => restoreMeta(each, directories.length)) : []),
+        writeConfig(resolve(out), nextText, config),
+      ],
+      warnings: to === "zookeeper" ? directories.flatMap(strayWarnings) : [],
+      running: locked && stillRunning(brokerId, locked),
+      refusals: [
+        ...directories.flatMap((directory) => [...identityRefusals(directory, brokerId, cluster.clusterId)]),
+        ...phaseRefusals(to, cluster),
+        ...(leaving ? directories.flatMap((directory) => [...readinessRefusals(directory)]) : []),
+      ],
+    };
+  });
+}
+
+/** Throws the first reason why the plan must not be carried out. */
+export function checkSwap({ running, refusals }: SwapPlan): void {
+  const refusal = refusals[0] ?? running;
+  if (refusal) throw refusal;
+}
+
+export function applySwap(plan: SwapPlan): void {
+  checkSwap(plan);
+  for (const step of plan.steps) explainingFileErrors(step.run);
+}
+
+/** An id that Kafka generated is only in meta.properties. */
+function brokerIdOf(settings: Settings, directories: readonly LogDirectory[]): number {
+  const configured = settings.integer(settings.optional("broker.id") ? "broker.id" : "node.id", {
+    min: -1,
+    fallback: -1,
+  });
+  const id = configured >= 0 ? configured : directories.find(({ meta }) => meta)?.brokerId;
+  if (id !== undefined) return id;
+  throw new OperatorError(
+    `${settings.source} has no broker.id, and there is no meta.properties in ${someOf(directories.map((d) => d.path))}.`,
+    "Run this on the broker's own machine, with the config that the broker runs with.",
+  );
+}
+
+/** A copy from an earlier attempt belongs to a history that may no longer hold, and the broker would replay it. */
+function deleteMetadataLog({ path, subdirectories }: LogDirectory): Step[] {
+  if (!subdirectories.includes(METADATA_LOG)) return [];
+  const log = join(path, METADATA_LOG);
+  const run = (): void => fs.rmSync(log, { recursive: true, force: true });
+  return [{ description: `Delete ${log}, an old copy of the metadata log`, run }];
+}
+
+/** ZooKeeper mode refuses version 1 and, through Kafka 3.6, files that differ between a broker's directories. */
+function restoreMeta({ meta, brokerId }: LogDirectory, directoryCount: number): Step[] {
+  if (!meta) return [];
+  const differs = directoryCount > 1 && meta.properties.has("directory.id");
+  if (meta.optional("version") !== "1" && !differs) return [];
+  const properties = new Map([...meta.properties, ["version", "0"], ["broker.id", String(brokerId)]]);
+  properties.delete("node.id");
+  properties.delete("directory.id");
+  const run = (): void => replaceFile(meta.source, formatProperties(properties), meta.source);
+  return [{ description: `Rewrite ${meta.source} as ZooKeeper mode needs it`, run }];
+}
+
+function strayWarnings({ path, subdirectories }: LogDirectory): string[] {
+  const strays = subdirectories.filter((name) => name.endsWith("-stray"));
+  if (strays.length === 0) return [];
+  return [`Kafka before 3.6.1 does not start until these are moved out of ${path}: ${someOf(strays)}.`];
+}
+
+function writeConfig(path: string, text: string, source: string): Step {
+  const existing = fs.statSync(path, { throwIfNoEntry: false });
+  if (existing && !existing.isFile()) {
+    throw new OperatorError(`${path} is not a plain file.`, "Give --out the path of the file to write.", "usage");
+  }
+  const target = existing ? fs.realpathSync(path) : path;
+  // Found out now, before any other step has changed something.
+  fs.accessSync(dirname(target), fs.constants.W_OK);
+  return { description: `${existing ? "Replace" : "Write"} ${path}`, run: () => replaceFile(target, text, source) };
+}
+
+/** Atomic and durable. The file gets the permissions and owner of `like`, since it holds the same secrets. */
+function replaceFile(path: string, text: string, like: string): void {
+  const { mode, uid, gid } = fs.statSync(like);
+  const temporary = `${path}.${randomUUID()}.tmp`;
+  try {
+    fs.writeFileSync(temporary, text, { encoding: "latin1", flag: "wx", mode: 0o600 });
+    flush(temporary);
+    const isRoot = process.getuid?.() === 0;
+    const keepsGroup = isRoot || process.getgroups?.().includes(gid);
+    if (keepsGroup) fs.chownSync(temporary, isRoot ? uid : -1, gid);
+    // Another group gets no more than everybody had.
+    fs.chmodSync(temporary, keepsGroup ? mode & 0o777 : (mode & 0o707) | ((mode & 0o007) << 3));
+    fs.renameSync(temporary, path);
+    flush(dirname(path));
+  } finally {
+    fs.rmSync(temporary, { force: true });
+  }
+}
+
+function flush(path: string): void {
+  const file = fs.openSync(path, "r");
+  try {
+    fs.fsyncSync(file);
+  } finally {
+    fs.closeSync(file);
+  }
+}
+
+function explainingFileErrors<Result>(action: () => Result): Result {
+  try {
+    return action();
+  } catch (error) {
+    if (systemCodeOf(error) === undefined) throw error;
+    throw new OperatorError(
+      `Cannot use a file or folder: ${messageOf(error)}.`,
+      "Check the path, and run the command as the user that the broker runs as.",
+    );
+  }
+}
