@@ -5,17 +5,22 @@ import { OperatorError, systemCodeOf } from "../src/base/errors.ts";
 import { packagePath } from "../src/base/package.ts";
 import { EXIT_CODES } from "./exit-codes.ts";
 import { brokerCommand } from "./migrate/broker.ts";
+import { checkCommand } from "./migrate/check.ts";
 import { finalizeCommand } from "./migrate/finalize.ts";
+import { initCommand } from "./migrate/init.ts";
 import { rollbackCommand } from "./migrate/rollback.ts";
 import { migrateStartCommand } from "./migrate/start.ts";
 import { statusCommand } from "./migrate/status.ts";
 import { verifyCommand } from "./migrate/verify.ts";
 import { examples } from "./options.ts";
 import { progress, report } from "./output.ts";
+import { rehearseCommand } from "./rehearse.ts";
 
 // Each verb loads its heavy modules inside its action, so that `--help` is quick.
-const VERBS: (() => Command)[] = [];
+const VERBS: (() => Command)[] = [rehearseCommand];
 const MIGRATE_VERBS: (() => Command)[] = [
+  checkCommand,
+  initCommand,
   migrateStartCommand,
   statusCommand,
   verifyCommand,

@@ -1,18 +1,16 @@
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { fileURLToPath, pathToFileURL } from "node:url";
+import { pathToFileURL } from "node:url";
 import { OperatorError } from "../../src/base/errors.ts";
+import { packagePath } from "../../src/base/package.ts";
 import { cached } from "./cache.ts";
 import type { Command } from "./child.ts";
 import { compareVersions, type KafkaRelease, type ReleaseChoice, resolveRelease } from "./release.ts";
 import { requireJava } from "./toolchain.ts";
 import { type RunResult, Workspace } from "./workspace.ts";
 
-/** The compiler copies only TypeScript to dist, so from there the folder is found in the package's sources. */
-export const JAVA_DIR = fileURLToPath(
-  new URL(import.meta.url.endsWith(".ts") ? "java" : "../../../migration/rehearsal/java", import.meta.url),
-);
+export const JAVA_DIR = packagePath("migration", "rehearsal", "java");
 
 /** Many short-lived JVMs share few cores, so start-up counts for more than peak speed. */
 const LIGHT_JVM = [

@@ -1,4 +1,5 @@
-import { fileURLToPath } from "node:url";
+import { createRequire } from "node:module";
+import { fileURLToPath, pathToFileURL } from "node:url";
 import { OperatorError } from "../../src/base/errors.ts";
 import { type Command, KEEP_LOGS } from "./child.ts";
 import type { RunResult, Workspace } from "./workspace.ts";
@@ -7,7 +8,7 @@ import type { RunResult, Workspace } from "./workspace.ts";
 export function pontoonCommand(args: readonly string[]): Command {
   const fromSource = import.meta.url.endsWith(".ts");
   const main = fileURLToPath(new URL(`../../cli/main.${fromSource ? "ts" : "js"}`, import.meta.url));
-  const loader = fromSource ? ["--import", import.meta.resolve("tsx")] : [];
+  const loader = fromSource ? ["--import", pathToFileURL(createRequire(import.meta.url).resolve("tsx")).href] : [];
   return { program: process.execPath, args: [...loader, main, ...args] };
 }
 

@@ -100,15 +100,20 @@ async function fetchJars(version: string, workspace: Workspace, out: string): Pr
 }
 
 function pomFor(version: string): string {
-  const dependency = (group: string, artifact: string, release: string): string =>
-    `<dependency><groupId>${group}</groupId><artifactId>${artifact}</artifactId><version>${release}</version></dependency>`;
+  const artifact = (group: string, name: string): string =>
+    `<groupId>${group}</groupId><artifactId>${name}</artifactId>`;
+  // Kafka Connect is half of the tools' jars, and nothing here runs it.
+  const connect = ["api", "json", "runtime"].map((part) => artifact("org.apache.kafka", `connect-${part}`));
   return `<project>
   <modelVersion>4.0.0</modelVersion>
-  <groupId>pontoon</groupId><artifactId>kafka-jars</artifactId><version>1</version>
+  ${artifact("pontoon", "kafka-jars")}<version>1</version>
   <dependencies>
-    ${dependency("org.apache.kafka", "kafka_2.13", version)}
-    ${dependency("org.apache.kafka", "kafka-tools", version)}
-    ${dependency("org.slf4j", "slf4j-simple", "1.7.36")}
+    <dependency>${artifact("org.apache.kafka", "kafka_2.13")}<version>${version}</version></dependency>
+    <dependency>
+      ${artifact("org.apache.kafka", "kafka-tools")}<version>${version}</version>
+      <exclusions>${connect.map((excluded) => `<exclusion>${excluded}</exclusion>`).join("")}</exclusions>
+    </dependency>
+    <dependency>${artifact("org.slf4j", "slf4j-simple")}<version>1.7.36</version></dependency>
   </dependencies>
 </project>
 `;

@@ -1,0 +1,105 @@
+import { delay, systemClock } from "../../src/base/clock.ts";
+import { OperatorError } from "../../src/base/errors.ts";
+import { KEEP_LOGS } from "./child.ts";
+import { KafkaCluster } from "./cluster.ts";
+import { JavaException } from "./java-program.ts";
+import { canResolve, isCached, type KafkaRelease, type ReleaseChoice, resolveRelease } from "./release.ts";
+import { planReleases, type ReleaseRequest } from "./release-plan.ts";
+import { migrate } from "./script.ts";
+import { type StepReport, Steps } from "./steps.ts";
+import { requireJava } from "./toolchain.ts";
+import { Traffic } from "./traffic.ts";
+import type { TrafficReport } from "./verdict.ts";
+import { Workspace } from "./workspace.ts";
+
+/** After a failed step the cluster may be down, so the records are read back only if that is quick. */
+const SALVAGE_TIMEOUT_MS = 15_000;
+
+export interface RehearsalOptions {
+  /** Leaves the folder with the logs and data. */
+  readonly keep: boolean;
+  /** Takes each line of progress. */
+  readonly say: (line: string) => void;
+}
+
+export interface RehearsalReport {
+  /** Every step passed, and the traffic is intact. */
+  readonly passed: boolean;
+  readonly from: string;
+  readonly to: string;
+  /** Up to the first that failed. */
+  readonly steps: readonly StepReport[];
+  /** The most that any broker had. */
+  readonly restartsPerBroker: number;
+  /** Null if the records could not be read back. */
+  readonly traffic: TrafficReport | null;
+  /** Why the last step failed, if it did. */
+  readonly failure: { readonly message: string; readonly fix: string } | null;
+}
+
+/** Rejects if it cannot begin. From its first step on, what goes wrong is in the report. */
+export async function rehearse(request: ReleaseRequest, { keep, say }: RehearsalOptions): Promise<RehearsalReport> {
+  const plan = planReleases(request);
+  requireJava();
+  const from = await fetchRelease(plan.from, say);
+  const to = await fetchRelease(plan.to, say);
+  return Workspace.use({ keep }, (workspace) => {
+    if (keep) say(`Logs and data are kept in ${workspace.dir}`);
+    return perform(workspace, new Steps(workspace, say), from, to);
+  });
+}
+
+function fetchRelease(choice: ReleaseChoice, say: RehearsalOptions["say"]): Promise<KafkaRelease> {
+  if (typeof choice === "string" && !isCached(choice) && canResolve(choice)) {
+    say(`Fetching Kafka ${choice} through Maven; this happens only once ...`);
+  }
+  return resolveRelease(choice);
+}
+
+async function perform(
+  workspace: Workspace,
+  steps: Steps,
+  from: KafkaRelease,
+  to: KafkaRelease,
+): Promise<RehearsalReport> {
+  let cluster: KafkaCluster | undefined;
+  let traffic: TrafficReport | null = null;
+  let failure: RehearsalReport["failure"] = null;
+  try {
+    // The delay is 0 in the config that Kafka ships, too.
+    const options = { release: from, adminRelease: to, properties: { "group.initial.rebalance.delay.ms": "0" } };
+    const started = await steps.run(`Start ZooKeeper and 3 Kafka ${from.version} brokers`, () =>
+      KafkaCluster.start(workspace, options),
+    );
+    cluster = started;
+    const flowing = await steps.run("Start a producer and a consumer", () => Traffic.start(started));
+    steps.traffic = flowing;
+    await migrate(steps, started, to);
+    steps.traffic = undefined;
+    traffic = await steps.run("Read every record back", () => flowing.finish());
+  } catch (error) {
+    failure = explain(error);
+    if (steps.traffic) traffic = await salvage(steps.traffic);
+  }
+  return {
+    passed: failure === null && traffic?.intact === true,
+    from: from.version,
+    to: to.version,
+    steps: steps.reports,
+    restartsPerBroker: Math.max(0, ...(cluster?.brokers.map((broker) => broker.restarts) ?? [])),
+    traffic,
+    failure,
+  };
+}
+
+function explain(error: unknown): RehearsalReport["failure"] {
+  if (error instanceof OperatorError) return { message: error.message, fix: error.fix };
+  if (error instanceof JavaException) return { message: `Kafka's client failed with ${error}`, fix: KEEP_LOGS };
+  throw error;
+}
+
+async function salvage(traffic: Traffic): Promise<TrafficReport | null> {
+  const done = new AbortController();
+  const timeout = delay(systemClock, SALVAGE_TIMEOUT_MS, done.signal).then(() => null);
+  return Promise.race([traffic.finish().catch(() => null), timeout]).finally(() => done.abort());
+}
