@@ -1,5 +1,6 @@
 // Flags and help text that several verbs share.
-import { Option } from "commander";
+import { InvalidArgumentError, Option } from "commander";
+import { splitList } from "../src/base/settings.ts";
 
 export function jsonOption(): Option {
   return new Option("--json", "print the result as JSON");
@@ -7,6 +8,18 @@ export function jsonOption(): Option {
 
 export function yesOption(): Option {
   return new Option("-y, --yes", "do not ask before making the change");
+}
+
+export function allowDownOption(): Option {
+  return new Option("--allow-down <ID,...>", "go ahead although these brokers are down").argParser(parseBrokerIds);
+}
+
+function parseBrokerIds(text: string, earlier: readonly number[] = []): number[] {
+  const ids = splitList(text);
+  if (ids.length > 0 && ids.every((id) => /^\d+$/.test(id) && Number(id) < 2 ** 31)) {
+    return [...earlier, ...ids.map(Number)];
+  }
+  throw new InvalidArgumentError("Give broker ids, with commas between them.");
 }
 
 /** For `addHelpText("after", ...)`. Each argument is one command line. */

@@ -25,16 +25,15 @@ export interface ConnectionManager {
   xid: number;
   /** The newest change seen. A server that is behind it refuses the session, and watches resume from it. */
   zxid: Buffer;
-  /** Not sent yet. */
-  readonly packetQueue: { readonly queue: Packet[] };
   /** Sent, in the order in which replies will come. */
-  pendingQueue: Packet[];
+  readonly pendingQueue: Packet[];
   readonly watcherManager: {
     isEmpty(): boolean;
     getDataWatcherPaths(): string[];
     getExistenceWatcherPaths(): string[];
     getChildWatcherPaths(): string[];
   };
+  /** Writes at once while connected. Otherwise it holds the request without limit, so it is not called then. */
   queue(request: Request, callback?: Packet["callback"]): void;
   findNextServer(connectTo: (server: Address) => void): void;
   onSocketData(bytes: Buffer): void;

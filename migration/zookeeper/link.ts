@@ -133,8 +133,6 @@ export class Link {
 
   #closed(failCallsAndReconnect: () => void): void {
     this.#cancelTimer();
-    // Unsent calls fail too. Sent to the next server, they could be applied though earlier ones were lost.
-    this.#manager.pendingQueue = this.#manager.pendingQueue.concat(this.#manager.packetQueue.queue.splice(0));
     failCallsAndReconnect();
     if (this.#stopped || !this.#attempt) return;
     this.#events.down(this.#attempt.server, this.#attempt.problem ?? "it closed the connection");

@@ -13,7 +13,7 @@ export class FaultProxy {
   readonly #server = createServer({ noDelay: true }, (client) => this.#accept(client));
   readonly #sockets = new Set<Socket>();
   readonly #held = new Map<Direction, (() => void)[]>();
-  #target: Address;
+  readonly #target: Address;
   #refusing = false;
 
   constructor(target: Address) {
@@ -58,11 +58,6 @@ export class FaultProxy {
     const held = [...this.#held.values()].flat();
     this.#held.clear();
     for (const deliver of held) deliver();
-  }
-
-  /** Applies to new connections. */
-  redirect(target: Address) {
-    this.#target = target;
   }
 
   async close() {

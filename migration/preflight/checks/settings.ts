@@ -1,0 +1,126 @@
+// What the brokers say of their own settings.
+
+import { splitList } from "../../../src/base/settings.ts";
+import type { BrokerProbe } from "../../legacy/probe.ts";
+import { CONTROLLER_DEFAULT_KEYS, controllerDefaultsOf } from "../carried-settings.ts";
+import type { Facts, Plan } from "../facts.ts";
+import type { Finding } from "../finding.ts";
+import { Sample } from "../sample.ts";
+import { flag, orOk } from "../verdict.ts";
+
+interface Feature {
+  readonly check: string;
+  readonly keys: readonly string[];
+  readonly isOn: (value: string) => boolean;
+  /** Describes a cluster without the feature. */
+  readonly absence: string;
+  readonly fix: string;
+}
+
+const isTrue = (value: string): boolean => value.toLowerCase() === "true";
+
+const UNSUPPORTED_FEATURES: readonly Feature[] = [
+  {
+    check: "authorizer",
+    keys: ["authorizer.class.name"],
+    isOn: () => true,
+    absence: "No authorizer",
+    fix: "Pontoon's controller would let anyone do anything, so it cannot migrate a cluster that has an authorizer.",
+  },
+  {
+    check: "zookeeper-acls",
+    keys: ["zookeeper.set.acl"],
+    isOn: isTrue,
+    absence: "No ACLs on znodes",
+    fix: "Pontoon cannot log in to ZooKeeper, so it cannot migrate a cluster whose znodes are protected.",
+  },
+  {
+    check: "log-dirs",
+    keys: ["log.dirs", "log.dir"],
+    isOn: (value) => splitList(value).length > 1,
+    absence: "One log directory on each broker",
+    fix: "Pontoon does not track which directory holds a replica. Move each broker's replicas into one directory.",
+  },
+  {
+    check: "plug-ins",
+    keys: ["create.topic.policy.class.name", "alter.config.policy.class.name", "principal.builder.class"],
+    isOn: (value) => value !== "org.apache.kafka.common.security.authenticator.DefaultKafkaPrincipalBuilder",
+    absence: "No custom policy or principal class",
+    fix: "Pontoon cannot run Java classes, so their rules would lapse. Remove them only if you can do without them.",
+  },
+  {
+    check: "tiered-storage",
+    keys: ["remote.log.storage.system.enable"],
+    isOn: isTrue,
+    absence: "No tiered storage",
+    fix: "Pontoon cannot migrate a cluster that uses tiered storage.",
+  },
+  {
+    check: "migration-flag",
+    keys: ["zookeeper.metadata.migration.enable"],
+    isOn: isTrue,
+    absence: "No broker is set up for Apache's own migration",
+    fix: "Remove that key, and the controller.* keys that go with it, and restart those brokers.",
+  },
+];
+
+/** Each broker applies these by itself, so a difference shows only as a topic that behaves unevenly. */
+const OTHER_DEFAULT_KEYS = [
+  "min.insync.replicas",
+  "auto.create.topics.enable",
+  "log.cleanup.policy",
+  "log.retention.bytes",
+  "log.retention.hours",
+  "log.retention.minutes",
+  "log.retention.ms",
+  "message.max.bytes",
+];
+
+export function checkFeatures({ probes }: Facts): Finding[] {
+  if (probes.length === 0) return [];
+  return UNSUPPORTED_FEATURES.flatMap(({ check, keys, isOn, absence, fix }) => {
+    const offenders = probes.flatMap(({ brokerId, settings }) =>
+      keys.flatMap((key) => {
+        const value = settings.get(key);
+        return value && isOn(value) ? [`${key}=${value} on broker ${brokerId}`] : [];
+      }),
+    );
+    return orOk(
+      check,
+      absence,
+      flag(Sample.of(offenders), { check, saw: "Not supported", wanted: `${absence}.`, fix }),
+    );
+  });
+}
+
+export function checkDefaults({ probes, clusterDefaults }: Facts, { controllerSettings }: Plan): Finding[] {
+  const check = "defaults";
+  if (probes.length === 0) return [];
+  const describe = (key: string): string => [...valuesOf(probes, key)].join(" or ");
+  const uneven = [...CONTROLLER_DEFAULT_KEYS, ...OTHER_DEFAULT_KEYS].filter((key) => valuesOf(probes, key).size > 1);
+  // Where brokers differ, any of their values could be in force today, so the controller may have any of them.
+  const changed = [...(controllerSettings ? controllerDefaultsOf(controllerSettings) : [])].filter(
+    ([key, value]) => !clusterDefaults.has(key) && !valuesOf(probes, key).has(value),
+  );
+  return orOk(
+    check,
+    controllerSettings ? "The controller and the brokers agree" : "The brokers agree",
+    flag(Sample.of(changed.map(([key, value]) => `${key} is ${value} there and ${describe(key)} on the brokers`)), {
+      check,
+      saw: `${controllerSettings?.source} differs from the brokers`,
+      wanted: "The same defaults, so that topics are made and led as before.",
+      fix: "Set the brokers' values on every controller, and restart the controllers.",
+    }),
+    flag(Sample.of(uneven.map((key) => `${key} is ${describe(key)}`)), {
+      check,
+      level: "warning",
+      saw: "The brokers differ",
+      wanted: "The same defaults on every broker.",
+      fix: "Choose one value for each, and make sure that the controllers' files have the one that you mean.",
+    }),
+  );
+}
+
+function valuesOf(probes: readonly BrokerProbe[], key: string): Set<string> {
+  return new Set(probes.map(({ settings }) => settings.get(key) ?? "unset"));
+}

@@ -1,0 +1,114 @@
+// Everything that preflight learns about a cluster. This is its only I/O, and none of it writes.
+
+import { z } from "zod";
+import type { Settings } from "../../src/base/settings.ts";
+import type { Dial } from "../../src/network/client.ts";
+import { NetworkError } from "../../src/network/connection.ts";
+import { type BrokerProbe, probeBroker } from "../legacy/probe.ts";
+import { type BrokerZnode, readBrokers } from "../zookeeper/brokers.ts";
+import { decodeJson } from "../zookeeper/json.ts";
+import { Paths } from "../zookeeper/paths.ts";
+import { findUnsupportedMetadata, type UnsupportedMetadata } from "../zookeeper/unsupported.ts";
+import {
+  type BrokerEndpoint,
+  decodeClusterId,
+  decodeConfig,
+  decodeControllerEpoch,
+  decodeProducerIdBlock,
+  SECURITY_PROTOCOLS,
+} from "../zookeeper/znodes.ts";
+import type { ZooKeeper } from "../zookeeper/zookeeper.ts";
+import { Sample } from "./sample.ts";
+import { decodeOrNote, scanTopics, type TopicFacts } from "./topic-scan.ts";
+
+/** The migration that the cluster is checked for. What is left out is not checked. */
+export interface Plan {
+  /** By default, whichever the brokers themselves name. */
+  readonly interBrokerListenerName?: string;
+  readonly controlPlaneListenerName?: string;
+  readonly controllerIds: readonly number[];
+  readonly gatewayListenerNames?: readonly string[];
+  readonly controllerSettings?: Settings;
+  /** Brokers that may be down although they hold replicas. */
+  readonly allowDown: readonly number[];
+}
+
+export interface Facts {
+  readonly clusterId: string | undefined;
+  readonly brokers: readonly BrokerZnode[];
+  /** Of the brokers that answered. */
+  readonly probes: readonly BrokerProbe[];
+  readonly unreachable: Sample;
+  /** How many broker ids Kafka has generated. */
+  readonly generatedIdCount: number;
+  /** Dynamic settings for all brokers. They outrank any node's own file. */
+  readonly clusterDefaults: ReadonlyMap<string, string>;
+  readonly topics: TopicFacts;
+  readonly unsupported: readonly UnsupportedMetadata[];
+  readonly malformed: Sample;
+  /** The znodes that show Apache's own migration to have begun. */
+  readonly apacheMigration: readonly string[];
+  readonly marker: { readonly phase: string; readonly isLive: boolean } | undefined;
+}
+
+const markerSchema = z.object({ phase: z.string(), controllerEpoch: z.int32() });
+const controllerSchema = z.object({ kraftControllerEpoch: z.int32().default(-1) });
+
+/** Rejects with MalformedZnode if one hides the brokers or the unsupported metadata, as the rest would mislead. */
+export async function gatherFacts(zookeeper: ZooKeeper, dial: Dial, plan: Plan): Promise<Facts> {
+  const malformed = new Sample();
+  const read = async <T>(path: string, decode: (path: string, data: Buffer) => T): Promise<T | undefined> =>
+    decodeOrNote(path, await zookeeper.get(path), decode, malformed);
+
+  const [brokers, unsupported] = await Promise.all([readBrokers(zookeeper), findUnsupportedMetadata(zookeeper)]);
+  const [answers, topics, clusterId, clusterDefaults, controller, epoch, marker, migration, idSequence] =
+    await Promise.all([
+      Promise.all(brokers.map((broker) => ask(dial, broker, plan))),
+      scanTopics(zookeeper, malformed),
+      read(Paths.clusterId, decodeClusterId),
+      read(Paths.config("brokers/<default>"), decodeConfig),
+      read(Paths.controller, (path, data) => decodeJson(path, data, controllerSchema)),
+      read(Paths.controllerEpoch, decodeControllerEpoch),
+      read(Paths.marker, (path, data) => decodeJson(path, data, markerSchema)),
+      zookeeper.get(Paths.apacheMigration),
+      zookeeper.get(Paths.brokerIdSequence),
+      read(Paths.producerIdBlock, decodeProducerIdBlock),
+    ]);
+  return {
+    clusterId,
+    brokers,
+    probes: answers.filter((answer) => typeof answer !== "string"),
+    unreachable: Sample.of(answers.filter((answer) => typeof answer === "string")),
+    generatedIdCount: idSequence?.version ?? 0,
+    clusterDefaults: clusterDefaults ?? new Map(),
+    topics,
+    unsupported,
+    malformed,
+    apacheMigration: [
+      // ZooKeeper's security tool leaves this znode behind with no data.
+      ...(migration?.data.length ? [Paths.apacheMigration] : []),
+      ...(controller && controller.kraftControllerEpoch > 0 ? [Paths.controller] : []),
+    ],
+    marker: marker && { phase: marker.phase, isLive: marker.controllerEpoch === epoch },
+  };
+}
+
+export function isPlaintext({ securityProtocol }: BrokerEndpoint): boolean {
+  return SECURITY_PROTOCOLS[securityProtocol] === "PLAINTEXT";
+}
+
+/** Asks on each listener that the controller will call. Gives the broker's answer, or why there is none. */
+async function ask(dial: Dial, { id, endpoints }: BrokerZnode, plan: Plan): Promise<BrokerProbe | string> {
+  const usable = endpoints.filter(isPlaintext);
+  const named = usable.filter(({ name }) =>
+    [plan.interBrokerListenerName, plan.controlPlaneListenerName].includes(name),
+  );
+  try {
+    const asked = named.length > 0 ? named : usable.slice(0, 1);
+    const [probe] = await Promise.all(asked.map((endpoint) => probeBroker(dial, endpoint, id)));
+    return probe ?? `broker ${id} has no PLAINTEXT listener`;
+  } catch (error) {
+    if (!(error instanceof NetworkError)) throw error;
+    return `broker ${id} at ${error.message}`;
+  }
+}

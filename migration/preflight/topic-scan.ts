@@ -1,0 +1,115 @@
+import { Paths } from "../zookeeper/paths.ts";
+import {
+  decodeConfig,
+  decodePartitionState,
+  decodeTopic,
+  MalformedZnode,
+  type TopicInfo,
+} from "../zookeeper/znodes.ts";
+import type { Znode, ZooKeeper } from "../zookeeper/zookeeper.ts";
+import { Sample } from "./sample.ts";
+
+// Only this much is held at once, whatever the cluster's size.
+const TOPICS_PER_READ = 2000;
+const PARTITIONS_PER_READ = 10_000;
+
+const CONFIGS_REMOVED_IN_KAFKA_4 = [
+  "message.format.version",
+  "message.timestamp.difference.max.ms",
+  "message.downconversion.enable",
+];
+
+export class TopicFacts {
+  topicCount = 0;
+  partitionCount = 0;
+  /** Every broker id that a replica list names. */
+  readonly replicaHolders = new Set<number>();
+  readonly withoutId = new Sample();
+  readonly reassigning = new Sample();
+  readonly tiered = new Sample();
+  readonly removedConfigs = new Sample();
+  readonly offline = new Sample();
+  readonly underReplicated = new Sample();
+}
+
+interface Topic extends TopicInfo {
+  readonly name: string;
+}
+
+/** Znodes that do not decode go into `malformed`, and the scan carries on. */
+export async function scanTopics(zookeeper: ZooKeeper, malformed: Sample): Promise<TopicFacts> {
+  const facts = new TopicFacts();
+  const beingDeleted = new Set(await zookeeper.children(Paths.deleteTopics));
+  for await (const topics of readTopics(zookeeper, malformed)) {
+    for (const { name, topicId, assignment, reassigning } of topics) {
+      facts.topicCount++;
+      facts.partitionCount += assignment.length;
+      for (const replicas of assignment) for (const id of replicas) facts.replicaHolders.add(id);
+      if (topicId === undefined) facts.withoutId.add(name);
+      if (reassigning) facts.reassigning.add(name);
+    }
+    await scanConfigs(zookeeper, topics, facts, malformed);
+    for (const partitions of partitionsOf(topics)) {
+      const paths = partitions.map(({ name, index }) => Paths.partitionState(name, index));
+      const znodes = await zookeeper.getMany(paths);
+      for (const [at, { name, index, replicaCount }] of partitions.entries()) {
+        const state = decodeOrNote(paths[at] ?? "", znodes[at], decodePartitionState, malformed);
+        if (beingDeleted.has(name)) continue;
+        if (!state || state.leader < 0) facts.offline.add(`${name}-${index}`);
+        else if (state.isr.length < replicaCount) facts.underReplicated.add(`${name}-${index}`);
+      }
+    }
+  }
+  return facts;
+}
+
+/** Every topic, a slice at a time. One that is deleted meanwhile is left out. */
+export async function* readTopics(zookeeper: ZooKeeper, malformed: Sample): AsyncGenerator<Topic[]> {
+  const allNames = ((await zookeeper.children(Paths.topics)) ?? []).sort();
+  for (let start = 0; start < allNames.length; start += TOPICS_PER_READ) {
+    const names = allNames.slice(start, start + TOPICS_PER_READ);
+    const znodes = await zookeeper.getMany(names.map(Paths.topic));
+    yield names.flatMap((name, index) => {
+      const topic = decodeOrNote(Paths.topic(name), znodes[index], decodeTopic, malformed);
+      return topic ? [{ name, ...topic }] : [];
+    });
+  }
+}
+
+/** Undefined if the znode is missing or malformed. */
+export function decodeOrNote<T>(
+  path: string,
+  znode: Znode | undefined,
+  decode: (path: string, data: Buffer) => T,
+  malformed: Sample,
+): T | undefined {
+  try {
+    return znode && decode(path, znode.data);
+  } catch (error) {
+    if (!(error instanceof MalformedZnode)) throw error;
+    malformed.add(`${path} (${error.problem})`);
+    return undefined;
+  }
+}
+
+async function scanConfigs(zookeeper: ZooKeeper, topics: Topic[], facts: TopicFacts, malformed: Sample): Promise<void> {
+  const paths = topics.map(({ name }) => Paths.config(`topics/${name}`));
+  const znodes = await zookeeper.getMany(paths);
+  for (const [index, { name }] of topics.entries()) {
+    const config = decodeOrNote(paths[index] ?? "", znodes[index], decodeConfig, malformed);
+    if (config?.get("remote.storage.enable")?.trim().toLowerCase() === "true") facts.tiered.add(name);
+    for (const key of CONFIGS_REMOVED_IN_KAFKA_4) if (config?.has(key)) facts.removedConfigs.add(`${key} on ${name}`);
+  }
+}
+
+function* partitionsOf(topics: Topic[]): Generator<{ name: string; index: number; replicaCount: number }[]> {
+  let slice = [];
+  for (const { name, assignment } of topics) {
+    for (const [index, replicas] of assignment.entries()) {
+      if (slice.push({ name, index, replicaCount: replicas.length }) < PARTITIONS_PER_READ) continue;
+      yield slice;
+      slice = [];
+    }
+  }
+  yield slice;
+}
