@@ -34,12 +34,13 @@ export function undoEdits(text: string, alwaysDropped: readonly string[]): strin
   const added = parseProperties(notes.join("\n"));
   const isOurs = ({ key, value }: Pair): boolean =>
     added.has(key) && (added.get(key) === value.trim() || alwaysDropped.includes(key));
-  const withoutHeading = text.replace(new RegExp(`(?:\\r\\n|\\r|\\n){2}${HEADING}`), "");
-  return replaceLines(withoutHeading, (node, source) => {
+  const restored = replaceLines(text, (node, source) => {
     if (node instanceof Pair) return isOurs(node) ? undefined : source;
     if (source.startsWith(ADDED) || source === HEADING) return undefined;
     return source.startsWith(REMOVED.trimEnd()) ? source.slice(REMOVED.length) : source;
   });
+  // Drops the blank line that stood before the heading.
+  return text.includes(HEADING) ? restored.replace(/(\r\n|\r|\n)\1$/, "$1") : restored;
 }
 
 /** Replaces the source of each pair and comment. Undefined removes it, along with its line's end. */

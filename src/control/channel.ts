@@ -1,11 +1,14 @@
-import { Client, connectivityState, credentials } from "@grpc/grpc-js";
+import { connect as connectHttp2 } from "node:http2";
+import { connect } from "node:net";
+import { Client, credentials } from "@grpc/grpc-js";
+import { type Address, formatAddress } from "../base/address.ts";
+import type { Clock } from "../base/clock.ts";
 
 const CHANNEL_OPTIONS = {
   // A proxy in the environment is meant for the internet, and has no way to the controllers.
   "grpc.enable_http_proxy": 0,
   // A shared pool would remember earlier failures, and back off from a controller that has since returned.
   "grpc.use_local_subchannel_pool": 1,
-  "grpc.service_config_disable_resolution": 1,
   "grpc.enable_retries": 0,
   // Notices a controller that freezes, or is cut off, in the middle of a call.
   "grpc.keepalive_time_ms": 5_000,
@@ -14,27 +17,41 @@ const CHANNEL_OPTIONS = {
   "grpc.enable_channelz": 0,
 };
 
-/** One attempt to reach one address. */
-export interface Channel {
+/**
+ * One attempt to reach one address. grpc-js never gives up a connection that is still being made, so a machine that
+ * is off, or a frozen process, would keep the command from exiting. So it is given only an address that has just
+ * answered a probe of our own.
+ */
+export class Channel {
   readonly address: string;
-  readonly client: Client;
-  /** Whether a gRPC server answered in time. Never rejects. */
-  readonly connected: Promise<boolean>;
-}
+  /** Undefined if no HTTP/2 server answered in time. Never rejects. */
+  readonly client: Promise<Client | undefined>;
+  readonly #endProbe: () => void;
+  #client: Client | undefined;
 
-export function openChannel(address: string, timeoutMs: number): Channel {
-  // Without the scheme, a host named like one of gRPC's own schemes would be misread.
-  const client = new Client(`dns:${address}`, credentials.createInsecure(), CHANNEL_OPTIONS);
-  const channel = client.getChannel();
-  const deadline = Date.now() + timeoutMs;
-  const connected = new Promise<boolean>((resolve) => {
-    const check = (timedOut?: Error): void => {
-      const state = channel.getConnectivityState(true);
-      const trying = state === connectivityState.IDLE || state === connectivityState.CONNECTING;
-      if (trying && !timedOut) channel.watchConnectivityState(state, deadline, check);
-      else resolve(state === connectivityState.READY);
+  constructor(address: Address, clock: Clock, timeoutMs: number) {
+    this.address = formatAddress(address);
+    const socket = connect(address);
+    const probe = connectHttp2("http://probe", { createConnection: () => socket }).on("error", () => {});
+    const cancelTimer = clock.after(timeoutMs, () => this.#endProbe());
+    this.#endProbe = () => {
+      cancelTimer();
+      socket.destroy();
+      probe.destroy();
     };
-    check();
-  });
-  return { address, client, connected };
+    this.client = new Promise((resolve) => {
+      socket.on("close", () => resolve(undefined));
+      probe.on("remoteSettings", () => {
+        if (socket.destroyed) return;
+        const target = formatAddress({ host: socket.remoteAddress ?? address.host, port: address.port });
+        this.#client ??= new Client(target, credentials.createInsecure(), CHANNEL_OPTIONS);
+        resolve(this.#client);
+      });
+    });
+  }
+
+  close(): void {
+    this.#endProbe();
+    this.#client?.close();
+  }
 }

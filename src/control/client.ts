@@ -3,7 +3,7 @@ import type { MethodDefinition } from "@grpc/proto-loader";
 import { type Address, formatAddress } from "../base/address.ts";
 import { type Clock, delay } from "../base/clock.ts";
 import { invariant, OperatorError } from "../base/errors.ts";
-import { type Channel, openChannel } from "./channel.ts";
+import { Channel } from "./channel.ts";
 import { fromStatus } from "./errors.ts";
 
 const CONNECT_TIMEOUT_MS = 3_000;
@@ -29,7 +29,7 @@ type Method<Request, Response> = MethodDefinition<Request, never, unknown, Respo
  */
 export class ControlClient {
   readonly #options: ControlClientOptions;
-  #learned: string[] = [];
+  #learned: Address[] = [];
   #everAnswered = false;
 
   constructor(options: ControlClientOptions) {
@@ -72,41 +72,40 @@ export class ControlClient {
     const { addresses, clock } = this.#options;
     const outcomes = new Map<string, string>();
     const untried = new Set<Channel>();
-    const dial = (address: string): void => {
-      if (outcomes.has(address)) return;
-      outcomes.set(address, "does not answer");
-      untried.add(openChannel(address, Math.min(CONNECT_TIMEOUT_MS, deadlineMs - clock.nowMs())));
+    const dial = (address: Address): void => {
+      if (outcomes.has(formatAddress(address))) return;
+      outcomes.set(formatAddress(address), "does not answer");
+      untried.add(new Channel(address, clock, Math.min(CONNECT_TIMEOUT_MS, deadlineMs - clock.nowMs())));
     };
-    for (const address of [...addresses.map(formatAddress), ...this.#learned]) dial(address);
+    for (const address of [...addresses, ...this.#learned]) dial(address);
     try {
       while (untried.size > 0) {
-        const channel = await Promise.race([...untried].map((each) => each.connected.then(() => each)));
-        if (await channel.connected) {
+        const channel = await Promise.race([...untried].map((each) => each.client.then(() => each)));
+        const client = await channel.client;
+        if (client) {
           this.#everAnswered = true;
-          const status = yield* this.#exchange(channel, method, request, deadlineMs);
+          const status = yield* this.#read(send(client, method, request), channel.address, deadlineMs);
           const setback = status && fromStatus(status, channel.address);
           if (setback?.kind === "final") throw setback.error;
           outcomes.set(channel.address, setback?.kind === "standby" ? "is a standby" : "broke off");
           if (setback?.kind === "standby" && setback.active !== undefined) dial(this.#learn(setback.active));
         }
         untried.delete(channel);
-        channel.client.close();
+        channel.close();
       }
       return outcomes;
     } finally {
-      for (const { client } of untried) client.close();
+      for (const channel of untried) channel.close();
     }
   }
 
   /** Yields the responses of one call, and returns the status that it failed with, if any. */
-  async *#exchange<Request, Response>(
-    { address, client }: Channel,
-    method: Method<Request, Response>,
-    request: Request,
+  async *#read<Response>(
+    call: ClientReadableStream<Response>,
+    address: string,
     deadlineMs: number,
   ): AsyncGenerator<Response, StatusObject | undefined> {
     const { clock } = this.#options;
-    const call = send(client, method, request);
     const expire = (): void => void call.destroy(stillWaiting(address));
     const cancelTimer = Number.isFinite(deadlineMs) ? clock.after(deadlineMs - clock.nowMs(), expire) : undefined;
     try {
@@ -121,8 +120,9 @@ export class ControlClient {
     }
   }
 
-  #learn(address: string): string {
-    this.#learned = [...new Set([address, ...this.#learned])].slice(0, MAX_LEARNED_ADDRESSES);
+  #learn(address: Address): Address {
+    const others = this.#learned.filter((other) => formatAddress(other) !== formatAddress(address));
+    this.#learned = [address, ...others].slice(0, MAX_LEARNED_ADDRESSES);
     return address;
   }
 }

@@ -1,6 +1,6 @@
 // The one place where errors become gRPC statuses, and statuses become errors again.
 import { status as Code, Metadata, type StatusObject } from "@grpc/grpc-js";
-import { formatAddress, parseAddress } from "../base/address.ts";
+import { type Address, parseAddress } from "../base/address.ts";
 import { type FailureKind, OperatorError } from "../base/errors.ts";
 import type { Logger } from "../base/logger.ts";
 import { ErrorCode, KafkaError } from "../protocol/error-codes.ts";
@@ -48,7 +48,7 @@ function failure(code: Code, message: string, fix: string): StatusObject {
 
 /** Why a call to one controller failed, and so what the client does next. */
 export type Setback =
-  | { readonly kind: "standby"; readonly active: string | undefined }
+  | { readonly kind: "standby"; readonly active: Address | undefined }
   | { readonly kind: "lost" }
   | { readonly kind: "final"; readonly error: OperatorError };
 
@@ -56,7 +56,7 @@ export function fromStatus({ code, details, metadata }: StatusObject, address: s
   const [redirect] = metadata.get(ACTIVE_CONTROLLER_TRAILER);
   if (redirect !== undefined) {
     const active = parseAddress(redirect.toString());
-    return { kind: "standby", active: active?.host ? formatAddress(active) : undefined };
+    return { kind: "standby", active: active?.host ? active : undefined };
   }
   const [fix] = metadata.get(FIX_TRAILER);
   if (fix !== undefined) {
