@@ -1,4 +1,4 @@
-import { formatProperties } from "../../src/base/properties.ts";
+import { archiveClasses, listClassesFlags } from "./class-archive.ts";
 import { javaCommand } from "./java.ts";
 import { LOOPBACK } from "./ports.ts";
 import { type KafkaRelease, type ReleaseChoice, resolveRelease } from "./release.ts";
@@ -30,6 +30,7 @@ export class KafkaBroker extends Service {
   /** Of the PLAINTEXT listener. */
   readonly address: string;
   readonly dataDir: string;
+  readonly #classListFile: string;
   #release: KafkaRelease;
   #configFile: string;
 
@@ -39,13 +40,14 @@ export class KafkaBroker extends Service {
     this.ports = ports;
     this.address = `${LOOPBACK}:${ports.PLAINTEXT}`;
     this.dataDir = workspace.path(this.name, "data");
+    this.#classListFile = workspace.path(this.name, "classes.txt");
     this.#release = release;
     const listeners = Object.entries(ports).map(([name, port]) => `${name}://${LOOPBACK}:${port}`);
     const config = { "broker.id": String(id), listeners: listeners.join(), "log.dirs": this.dataDir, ...properties };
     const entries = Object.entries<string | undefined>(config).flatMap(([key, value]) =>
       value === undefined ? [] : [[key, value] as const],
     );
-    this.#configFile = workspace.write(`${this.name}/server.properties`, formatProperties(entries));
+    this.#configFile = workspace.writeProperties(`${this.name}/server.properties`, entries);
   }
 
   get release(): KafkaRelease {
@@ -60,13 +62,15 @@ export class KafkaBroker extends Service {
   async start(change: BrokerChange = {}): Promise<void> {
     await this.spawn(change);
     await this.process.waitForLog(`broker ${this.id} to start`, STARTED);
+    await archiveClasses(this.#release, this.#classListFile);
   }
 
   /** Starts the process without waiting, for a broker that is expected to be kept out. */
   async spawn({ release = this.#release, configFile = this.#configFile }: BrokerChange = {}): Promise<void> {
     this.#release = await resolveRelease(release);
     this.#configFile = configFile;
-    this.launch(javaCommand(this.#release, "kafka.Kafka", [configFile]));
+    const jvmArgs = listClassesFlags(this.#release, this.#classListFile);
+    this.launch(javaCommand(this.#release, "kafka.Kafka", [configFile], { jvmArgs }));
   }
 
   async restart(change: BrokerChange = {}): Promise<void> {

@@ -6,6 +6,7 @@ import { OperatorError } from "../../src/base/errors.ts";
 import { packagePath } from "../../src/base/package.ts";
 import { cached } from "./cache.ts";
 import type { Command } from "./child.ts";
+import { useArchiveFlags } from "./class-archive.ts";
 import { compareVersions, type KafkaRelease, type ReleaseChoice, resolveRelease } from "./release.ts";
 import { requireJava } from "./toolchain.ts";
 import { type RunResult, Workspace } from "./workspace.ts";
@@ -51,7 +52,7 @@ export function javaCommand(
   ];
   return {
     program: requireJava(),
-    args: [...LIGHT_JVM, ...logging, ...jvmArgs, className, ...args],
+    args: [...LIGHT_JVM, ...useArchiveFlags(release), ...logging, ...jvmArgs, className, ...args],
     env: { CLASSPATH: [...release.jars, ...classpath].join(delimiter) },
   };
 }

@@ -4,6 +4,7 @@ import { dirname, join, resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import { systemClock } from "../../src/base/clock.ts";
 import { messageOf, OperatorError } from "../../src/base/errors.ts";
+import { formatProperties } from "../../src/base/properties.ts";
 import { Child, type Command } from "./child.ts";
 import { PortPool } from "./ports.ts";
 
@@ -68,11 +69,15 @@ export class Workspace {
   }
 
   /** Returns the file's full path. */
-  write(name: string, content: string): string {
+  write(name: string, content: string | Buffer): string {
     const file = this.path(name);
     mkdirSync(dirname(file), { recursive: true });
     writeFileSync(file, content);
     return file;
+  }
+
+  writeProperties(name: string, entries: Iterable<readonly [string, string]>): string {
+    return this.write(name, Buffer.from(formatProperties(entries), "latin1"));
   }
 
   /** The name itself at first, then with `.2`, `.3` and so on, so that two clusters can share a workspace. */

@@ -1,6 +1,5 @@
 import { connect } from "node:net";
 import { text } from "node:stream/consumers";
-import { formatProperties } from "../../src/base/properties.ts";
 import type { Command } from "./child.ts";
 import { javaCommand } from "./java.ts";
 import { LOOPBACK } from "./ports.ts";
@@ -48,7 +47,7 @@ export class ZooKeeperServer extends Service {
       maxSessionTimeout: "60000",
       ...options.properties,
     };
-    const file = workspace.write(`${this.name}/zoo.cfg`, formatProperties(Object.entries(config)));
+    const file = workspace.writeProperties(`${this.name}/zoo.cfg`, Object.entries(config));
     const jvmArgs = ["-Dzookeeper.jmx.log4j.disable=true", ...(options.jvmArgs ?? [])];
     this.#command = javaCommand(release, "org.apache.zookeeper.server.ZooKeeperServerMain", [file], { jvmArgs });
   }
