@@ -22,10 +22,13 @@ export async function confirm(flags: { readonly yes?: boolean }, change: readonl
 function ask(question: string): Promise<string> {
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
   return new Promise((resolve) => {
-    terminal.on("close", () => resolve(""));
-    terminal.question(question, (answer) => {
+    const unanswered = (): void => {
+      progress("");
+      resolve("");
+    };
+    terminal.on("close", unanswered).question(question, (answer) => {
+      terminal.off("close", unanswered).close();
       resolve(answer);
-      terminal.close();
     });
   });
 }

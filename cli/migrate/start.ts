@@ -1,11 +1,10 @@
-import { type Command, InvalidArgumentError, Option } from "commander";
+import type { Command } from "commander";
 import type { MigrationStatus } from "../../migration/phases/migration.ts";
 import type { PreflightReport } from "../../migration/preflight/finding.ts";
 import { OperatorError } from "../../src/base/errors.ts";
-import { splitList } from "../../src/base/settings.ts";
 import { confirm } from "../confirm.ts";
 import { EXIT_CODES } from "../exit-codes.ts";
-import { examples, yesOption } from "../options.ts";
+import { allowDownOption, examples, yesOption } from "../options.ts";
 import { progress, report } from "../output.ts";
 import { renderFindings } from "./findings.ts";
 import {
@@ -24,24 +23,15 @@ interface Flags extends RemoteFlags {
 }
 
 export function migrateStartCommand(): Command {
-  const allowDown = new Option("--allow-down <ID,...>", "go ahead although these brokers are down");
   return remoteVerb("start", LONG_TIMEOUT_SECONDS)
     .description("make Pontoon the cluster's controller; no broker restarts")
-    .addOption(allowDown.argParser(parseBrokerIds))
+    .addOption(allowDownOption())
     .addOption(yesOption())
     .addHelpText(
       "after",
       examples("pontoon migrate start --control c1:9094,c2:9094,c3:9094", "pontoon migrate start --allow-down 4 --yes"),
     )
     .action(start);
-}
-
-function parseBrokerIds(text: string, earlier: readonly number[] = []): number[] {
-  const ids = splitList(text);
-  if (ids.length > 0 && ids.every((id) => /^\d+$/.test(id) && Number(id) < 2 ** 31)) {
-    return [...earlier, ...ids.map(Number)];
-  }
-  throw new InvalidArgumentError("Give broker ids, with commas between them.");
 }
 
 async function start(flags: Flags): Promise<void> {

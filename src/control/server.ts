@@ -1,9 +1,8 @@
 import { once } from "node:events";
 import { type AddressInfo, createServer, type Socket } from "node:net";
 import { Server as GrpcServer, ServerCredentials } from "@grpc/grpc-js";
-import { loadSync } from "@grpc/proto-loader";
 import { ReflectionService } from "@grpc/reflection";
-import { HealthImplementation, protoPath as healthProtoPath } from "grpc-health-check";
+import { HealthImplementation } from "grpc-health-check";
 import type { Address } from "../base/address.ts";
 import { bindFailure, type Server } from "../network/server.ts";
 import type { ErrorContext } from "./errors.ts";
@@ -65,13 +64,13 @@ export async function startControlServer(options: ControlServerOptions): Promise
 function grpcServer(options: ControlServerOptions): GrpcServer {
   const server = new GrpcServer(SERVER_OPTIONS);
   const health = new HealthImplementation({ "": "SERVING" });
-  const protos = loadSync(healthProtoPath);
   for (const service of options.services) {
     for (const addMethod of service.methods) addMethod(server, options);
     health.setStatus(service.name, "SERVING");
-    Object.assign(protos, service.proto);
   }
   health.addToServer(server);
+  // Health is left out: proto-loader describes a map field, which it has, in a way that tools such as buf reject.
+  const protos = Object.fromEntries(options.services.flatMap(({ proto }) => Object.entries(proto)));
   new ReflectionService(protos).addToServer(server);
   return server;
 }

@@ -47,7 +47,7 @@ describe("the control server, as any gRPC client sees it", () => {
     stream.end({ fileContainingSymbol: SERVICE_NAME });
     const [listed, described] = await stream.toArray();
     const names = listed.listServicesResponse.service.map(({ name }) => name);
-    assert.deepEqual(names.sort(), ["grpc.health.v1.Health", SERVICE_NAME]);
+    assert.deepEqual(names, [SERVICE_NAME]);
     assert.ok(described.fileDescriptorResponse.fileDescriptorProto[0].includes("FinalizeMigration"));
   });
 
