@@ -12,7 +12,10 @@ export const MAX_BATCH_VALUE_BYTES = 7 * 1024 * 1024;
 
 export interface CommittedBatch {
   readonly endOffset: bigint;
-  /** One per record. Empty for the quorum's own control batches, which are delivered so that offsets have no gaps. */
+  /**
+   * One per record. Empty for the quorum's own control batches, which are delivered so that offsets have no gaps.
+   * One of those may fall between two batches that a leading state machine appends.
+   */
   readonly values: readonly Buffer[];
 }
 
@@ -51,6 +54,8 @@ export interface ReplicaProgress {
   readonly endOffset: bigint;
   /** Wall-clock time, or -1. */
   readonly lastFetchMs: number;
+  /** When it last held all that it could be given. Wall-clock time, or -1. */
+  readonly lastCaughtUpMs: number;
 }
 
 export interface QuorumStatus {
