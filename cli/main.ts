@@ -15,9 +15,10 @@ import { verifyCommand } from "./migrate/verify.ts";
 import { examples } from "./options.ts";
 import { progress, report } from "./output.ts";
 import { rehearseCommand } from "./rehearse.ts";
+import { startCommand } from "./start.ts";
 
 // Each verb loads its heavy modules inside its action, so that `--help` is quick.
-const VERBS: (() => Command)[] = [rehearseCommand];
+const VERBS: (() => Command)[] = [rehearseCommand, startCommand];
 const MIGRATE_VERBS: (() => Command)[] = [
   checkCommand,
   initCommand,

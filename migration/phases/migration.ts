@@ -1,8 +1,10 @@
 // The migration as an operator sees it. The gRPC service and the commands are built on these types.
+import type { Phase } from "../mirror/phase.ts";
+import type { VerifyReport } from "../mirror/verify.ts";
 import type { PreflightReport } from "../preflight/finding.ts";
 
-export const PHASES = ["zookeeper", "importing", "bridged", "upgraded", "finalized", "rolling-back"] as const;
-export type Phase = (typeof PHASES)[number];
+export { PHASES } from "../mirror/phase.ts";
+export type { Phase, VerifyReport };
 
 export type BrokerKind = "legacy" | "stock";
 
@@ -36,22 +38,6 @@ export interface MigrationStatus {
   readonly notice: string;
   /** The step to take. */
   readonly next: string;
-}
-
-export interface Difference {
-  /** The znode. */
-  readonly path: string;
-  readonly inZooKeeper: string;
-  readonly inLog: string;
-}
-
-export interface VerifyReport {
-  readonly passed: boolean;
-  readonly topicsCompared: number;
-  readonly partitionsCompared: number;
-  /** All that were found; `differences` lists at most the first 1,000. */
-  readonly differenceCount: number;
-  readonly differences: readonly Difference[];
 }
 
 /**

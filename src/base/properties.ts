@@ -8,10 +8,16 @@ export type Properties = ReadonlyMap<string, string>;
 /** As in Java, the last of a repeated key wins. Values are trimmed, as Kafka trims them. */
 export function parseProperties(text: string): Map<string, string> {
   const properties = new Map<string, string>();
-  for (const line of parseLines(text)) {
-    if (Array.isArray(line)) properties.set(line[0] ?? "", (line[1] ?? "").trim());
+  // The parser follows a continued line reliably only across LF.
+  for (const line of parseLines(text.replace(/\r\n?/g, "\n"))) {
+    if (Array.isArray(line)) properties.set(line[0] ?? "", trimAsJava(line[1] ?? ""));
   }
   return properties;
+}
+
+/** JavaScript's own trim would also take U+00A0, which is the last byte of a UTF-8 "à". */
+function trimAsJava(text: string): string {
+  return text.replace(/^[^!-\uffff]+|[^!-\uffff]+$/g, "");
 }
 
 /** One `key=value` line each, escaped so that Java reads the same text back. */

@@ -1,6 +1,6 @@
 import { ErrorCode } from "../protocol/error-codes.ts";
 import { type RequestHeader, readRequestHeader, writeResponseHeader } from "../protocol/headers.ts";
-import { type Api, includesVersion, type ResponseDraft, type VersionRange } from "../protocol/message.ts";
+import { type Api, includesVersion, type VersionRange } from "../protocol/message.ts";
 import { ApiVersions } from "../protocol/messages/api-versions.ts";
 import { Reader } from "../protocol/reader.ts";
 import type { Decoded, Draft, Shape } from "../protocol/schema.ts";
@@ -51,14 +51,9 @@ export function route<Request extends Shape, Response extends Shape>(
 /** Takes a request's frame and gives the reply's. A rejection ends the connection. */
 export type Dispatch = (frame: Buffer, peer: Peer) => Promise<Buffer>;
 
-type Features = Pick<
-  ResponseDraft<typeof ApiVersions>,
-  "supportedFeatures" | "finalizedFeatures" | "finalizedFeaturesEpoch"
->;
-
 /** Serves the routes, and an ApiVersions that lists exactly those. */
-export function dispatcher(routes: readonly Route[], features: () => Features = () => ({})): Dispatch {
-  const all: Route[] = [...routes, route(ApiVersions, () => ({ ...features(), apiKeys }))];
+export function dispatcher(routes: readonly Route[]): Dispatch {
+  const all: Route[] = [...routes, route(ApiVersions, () => ({ apiKeys }))];
   const byKey = new Map(all.map((served) => [served.key, served]));
   const apiKeys = all
     .map(({ key, versions }) => ({ apiKey: key, minVersion: versions.min, maxVersion: versions.max }))

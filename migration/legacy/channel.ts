@@ -1,0 +1,191 @@
+import type { Address } from "../../src/base/address.ts";
+import { Scope, Wakeup } from "../../src/base/concurrency.ts";
+import { Delta } from "../../src/metadata/delta.ts";
+import type { Image } from "../../src/metadata/image.ts";
+import type { Client, Dial } from "../../src/network/client.ts";
+import { NetworkError } from "../../src/network/connection.ts";
+import { ErrorCode, errorNameOf } from "../../src/protocol/error-codes.ts";
+import { LeaderAndIsr } from "../../src/protocol/messages/leader-and-isr.ts";
+import { Metadata } from "../../src/protocol/messages/metadata.ts";
+import { StopReplica } from "../../src/protocol/messages/stop-replica.ts";
+import { UpdateMetadata } from "../../src/protocol/messages/update-metadata.ts";
+import { confirmRemovalRecord, type Removal, removalOf } from "../mirror/removals.ts";
+import { pause, type Tenure } from "../mirror/tenure.ts";
+import { type BrokerProbe, probeBroker } from "./probe.ts";
+import { type ControlRequest, controlRequests, type Forgotten, forgetRequests, type Recipient } from "./requests.ts";
+
+/** Making thousands of logs can take a broker this long. */
+const REQUEST_TIMEOUT_MS = 120_000;
+const RETRY_MS = 100;
+
+export interface ChannelOptions {
+  readonly tenure: Tenure;
+  readonly dial: Dial;
+  readonly recipient: Recipient;
+  /** Of the listener for control requests, and of the one that answers as to a client. */
+  readonly controlAddress: Address;
+  readonly dataAddress: Address;
+  /** Called whenever `sentOffset`, `probe` or `problem` changes. */
+  readonly onProgress: () => void;
+}
+
+/**
+ * Keeps one registration of one legacy broker up to date, with one request in flight, repeated until it is answered.
+ * What waits is a set of touched keys, not a queue, so a broker that hangs costs no more than the image's size.
+ */
+export class Channel {
+  readonly options: ChannelOptions;
+  /** The end of the last image that the broker has answered all of, or -1. */
+  sentOffset = -1n;
+  probe: BrokerProbe | undefined;
+  /** Why the last attempt failed. Empty if it did not. */
+  problem = "";
+  readonly #scope: Scope;
+  readonly #client: Client;
+  readonly #work = new Wakeup();
+  #touched = new Delta();
+
+  constructor(options: ChannelOptions) {
+    this.options = options;
+    this.#scope = new Scope(options.tenure.scope.signal);
+    this.#client = options.dial(options.controlAddress);
+    this.#scope.onEnd(() => this.#client.close());
+  }
+
+  /** Runs until closed. */
+  async run(): Promise<void> {
+    try {
+      await this.#keepUpToDate();
+    } catch (error) {
+      if (!this.#scope.signal.aborted) throw error;
+    }
+  }
+
+  /** Drops whatever was not sent. */
+  close(): void {
+    this.#scope.end();
+  }
+
+  released(delta: Delta): void {
+    this.#touched.include(delta);
+    this.#work.raise();
+  }
+
+  async #keepUpToDate(): Promise<void> {
+    const { tenure, dial, dataAddress, recipient } = this.options;
+    let sent = await this.#catchUp(undefined);
+    this.probe = await this.#untilAnswered(() => probeBroker(dial, dataAddress, recipient.broker.id));
+    this.options.onProgress();
+    await this.#sendAll(forgetRequests(this.#recipientIn(sent), sent, await this.#findLeftovers(sent)));
+    for (;;) {
+      if (sent === tenure.leadership.ledger.released) await this.#work.wait(this.#scope.signal);
+      else sent = await this.#catchUp(sent);
+    }
+  }
+
+  async #catchUp(sent: Image | undefined): Promise<Image> {
+    this.#scope.signal.throwIfAborted();
+    const image = this.options.tenure.leadership.ledger.released;
+    const delta = this.#touched;
+    this.#touched = new Delta();
+    await this.#sendAll(controlRequests(this.#recipientIn(image), sent && { image: sent, delta }, image));
+    this.sentOffset = image.endOffset;
+    this.options.onProgress();
+    return image;
+  }
+
+  #recipientIn(image: Image): Recipient {
+    const { recipient } = this.options;
+    return { ...recipient, broker: image.brokers.get(recipient.broker.id) ?? recipient.broker };
+  }
+
+  /** A broker that missed a deletion, while cut off or between controllers, lists the topic until it is told. */
+  async #findLeftovers(image: Image): Promise<Forgotten[]> {
+    const client = this.options.dial(this.options.dataAddress);
+    this.#scope.onEnd(() => client.close());
+    const request = { topics: null, allowAutoTopicCreation: false };
+    const { topics } = await this.#untilAnswered(() => client.call(Metadata, request)).finally(() => client.close());
+    return topics.flatMap(({ name, topicId, partitions }) => {
+      const size = image.topics.get(name ?? "")?.partitions.size ?? 0;
+      const indexes = partitions.map(({ partitionIndex }) => partitionIndex).filter((index) => index >= size);
+      return name !== null && indexes.length > 0 ? [{ name, topicId, indexes }] : [];
+    });
+  }
+
+  async #sendAll(requests: Iterable<ControlRequest>): Promise<void> {
+    for (const request of requests) await this.#untilAnswered(() => this.#send(request));
+  }
+
+  async #send(request: ControlRequest): Promise<void> {
+    const options = { timeoutMs: REQUEST_TIMEOUT_MS };
+    if (request.api === "UpdateMetadata") {
+      this.#check(request, await this.#client.call(UpdateMetadata, request.body, options), []);
+    } else if (request.api === "LeaderAndIsr") {
+      const response = await this.#client.call(LeaderAndIsr, request.body, options);
+      this.#check(
+        request,
+        response,
+        response.topics.flatMap(({ partitionErrors }) => partitionErrors),
+      );
+    } else {
+      const response = await this.#client.call(StopReplica, request.body, options);
+      const failed = new Set(
+        this.#check(request, response, response.partitionErrors).map(({ topicName }) => topicName),
+      );
+      this.#confirm(request.removals.filter(({ name }) => !failed.has(name)));
+    }
+  }
+
+  /** Returns the partitions that failed. For a partition, STALE_CONTROLLER_EPOCH only means "I knew that". */
+  #check<Result extends { readonly errorCode: number }>(
+    { api }: ControlRequest,
+    { errorCode }: { readonly errorCode: number },
+    partitions: readonly Result[],
+  ): Result[] {
+    const { controlAddress, recipient, tenure } = this.options;
+    if (errorCode !== ErrorCode.NONE)
+      throw new NetworkError(controlAddress, `it refused ${api} with ${errorNameOf(errorCode)}`);
+    const failed = partitions.filter(
+      (result) => result.errorCode !== ErrorCode.NONE && result.errorCode !== ErrorCode.STALE_CONTROLLER_EPOCH,
+    );
+    if (failed[0]) {
+      const fields = {
+        brokerId: recipient.broker.id,
+        api,
+        partitions: failed.length,
+        error: errorNameOf(failed[0].errorCode),
+      };
+      tenure.leadership.context.logger.warn(fields, "a broker refused some partitions");
+    }
+    return failed;
+  }
+
+  #confirm(removals: readonly Removal[]): void {
+    const { tenure, recipient } = this.options;
+    this.#scope.signal.throwIfAborted();
+    const records = removals.flatMap(({ name, topicId }) => {
+      const current = removalOf(tenure.leadership.ledger.working, name);
+      return current?.topicId === topicId ? [confirmRemovalRecord(current, [recipient.broker.id])] : [];
+    });
+    tenure.leadership.append(records);
+  }
+
+  async #untilAnswered<T>(attempt: () => Promise<T>): Promise<T> {
+    const { clock, logger } = this.options.tenure.leadership.context;
+    for (;;) {
+      this.#scope.signal.throwIfAborted();
+      try {
+        const answer = await attempt();
+        this.problem = "";
+        return answer;
+      } catch (error) {
+        if (!(error instanceof NetworkError) || this.#scope.signal.aborted) throw error;
+        if (!this.problem)
+          logger.warn({ brokerId: this.options.recipient.broker.id, problem: error.message }, "cannot reach a broker");
+        this.problem = error.message;
+        this.options.onProgress();
+      }
+      await pause(clock, RETRY_MS, this.#scope.signal);
+    }
+  }
+}

@@ -1,0 +1,99 @@
+// Legacy brokers find the controller only in their list of live brokers, so clients see it there too, and send it
+// whatever they would send any broker. It holds no replicas, so that is never Produce or Fetch.
+import { allocateProducerIds } from "../../src/controller/apis/allocate-producer-ids.ts";
+import { alterPartition } from "../../src/controller/apis/alter-partition.ts";
+import { createPartitions } from "../../src/controller/apis/create-partitions.ts";
+import { createTopics } from "../../src/controller/apis/create-topics.ts";
+import { deleteTopics } from "../../src/controller/apis/delete-topics.ts";
+import { electLeaders } from "../../src/controller/apis/elect-leaders.ts";
+import { listPartitionReassignments } from "../../src/controller/apis/list-partition-reassignments.ts";
+import { unregisterBroker } from "../../src/controller/apis/unregister-broker.ts";
+import { type Leadership, notController } from "../../src/controller/leadership.ts";
+import type { Dial } from "../../src/network/client.ts";
+import { type Dispatch, dispatcher, type Route, route } from "../../src/network/dispatch.ts";
+import { DescribeConfigs, ResourceType } from "../../src/protocol/messages/describe-configs.ts";
+import { DescribeLogDirs } from "../../src/protocol/messages/describe-log-dirs.ts";
+import { ListGroups } from "../../src/protocol/messages/list-groups.ts";
+import { ListTransactions } from "../../src/protocol/messages/list-transactions.ts";
+import { Reader } from "../../src/protocol/reader.ts";
+import { controlledShutdown } from "./controlled-shutdown.ts";
+import type { LegacyDriver } from "./driver.ts";
+import { Relay } from "./relay.ts";
+
+export interface GatewayOptions {
+  readonly listenerName: string;
+  readonly nodeId: number;
+  readonly dial: Dial;
+  /** Undefined unless this node holds the claim and drives the brokers. */
+  readonly acting: () => { readonly leadership: Leadership; readonly driver: LegacyDriver } | undefined;
+}
+
+/** What any broker can answer, in the versions that every supported legacy and stock release has. */
+const RELAYED = {
+  Metadata: { key: 3, min: 0, max: 12 },
+  FindCoordinator: { key: 10, min: 0, max: 4 },
+  InitProducerId: { key: 22, min: 0, max: 4 },
+  DescribeAcls: { key: 29, min: 1, max: 3 },
+  CreateAcls: { key: 30, min: 1, max: 3 },
+  DeleteAcls: { key: 31, min: 1, max: 3 },
+  AlterConfigs: { key: 33, min: 0, max: 2 },
+  IncrementalAlterConfigs: { key: 44, min: 0, max: 1 },
+  DescribeClientQuotas: { key: 48, min: 0, max: 1 },
+  AlterClientQuotas: { key: 49, min: 0, max: 1 },
+  DescribeUserScramCredentials: { key: 50, min: 0, max: 0 },
+  DescribeCluster: { key: 60, min: 0, max: 0 },
+} as const;
+
+/** A broker that hangs must not hold up a reply for longer. */
+const BROKERS_TOLD_TIMEOUT_MS = 3_000;
+
+export function gatewayDispatch({ listenerName, nodeId, dial, acting }: GatewayOptions): Dispatch {
+  const relay = new Relay(listenerName, dial);
+  const relayed: Route["serve"] = (body, { peer }) => relay.send(body.buffer, peer, acting()?.leadership);
+  const active = (): Leadership => {
+    const leadership = acting()?.leadership;
+    if (!leadership) throw notController();
+    return leadership;
+  };
+  // The caller's next step goes to a broker, or is to close its sockets, so the brokers should know by then.
+  const beforeReply = async (): Promise<void> =>
+    acting()
+      ?.driver.settled(BROKERS_TOLD_TIMEOUT_MS)
+      .catch(() => {});
+
+  return dispatcher([
+    ...[alterPartition, allocateProducerIds, listPartitionReassignments, unregisterBroker].map((api) =>
+      api({ active }),
+    ),
+    ...[controlledShutdown, createTopics, deleteTopics, createPartitions, electLeaders].map((api) =>
+      api({ active, beforeReply }),
+    ),
+    ...Object.values(RELAYED).map(({ key, ...versions }) => ({ key, versions, serve: relayed })),
+    describeConfigs(nodeId, relayed),
+    route(ListGroups, () => ({})),
+    route(ListTransactions, () => ({})),
+    // The Java client takes a reply with no directories for a refusal.
+    route(DescribeLogDirs, () => ({ results: [{ logDir: "" }] })),
+  ]);
+}
+
+/** The gateway's own id has no settings, and no broker would answer for it. */
+function describeConfigs(nodeId: number, relayed: Route["serve"]): Route {
+  const own = route(DescribeConfigs, ({ resources }) => ({
+    results: resources.map(({ resourceType, resourceName }) => ({ resourceType, resourceName, errorMessage: null })),
+  }));
+  return {
+    ...own,
+    serve(body, call) {
+      const { apiVersion } = call.header;
+      const peek = new Reader(body.buffer, body.position);
+      if (DescribeConfigs.request.isFlexible(apiVersion)) peek.skipTaggedFields();
+      const isOwn = DescribeConfigs.request
+        .read(peek, apiVersion)
+        .resources.every(
+          ({ resourceType, resourceName }) => resourceType !== ResourceType.TOPIC && resourceName === String(nodeId),
+        );
+      return isOwn ? own.serve(body, call) : relayed(body, call);
+    },
+  };
+}

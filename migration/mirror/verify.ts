@@ -1,0 +1,173 @@
+// The comparison, put into words.
+import { type Config, type ConfigResource, configOf, type Image } from "../../src/metadata/image.ts";
+import { hasStarted, type Partition } from "../../src/metadata/partition-table.ts";
+import { readBrokers } from "../zookeeper/brokers.ts";
+import { Paths } from "../zookeeper/paths.ts";
+import { findUnsupportedMetadata } from "../zookeeper/unsupported.ts";
+import { isSettled } from "./adoption.ts";
+import { readClusterView } from "./cluster-wide.ts";
+import {
+  allTopicNames,
+  compareTopic,
+  type Mismatch,
+  readViewsWithStates,
+  slicesOf,
+  type TopicView,
+  type VersionedState,
+} from "./compare.ts";
+import { configPathOf, differingKeys, topicResource } from "./entities.ts";
+import { matchesZnode } from "./legacy-registration.ts";
+import { removalOf } from "./removals.ts";
+import { legacyBrokers } from "./state.ts";
+import { type Tenure, untilCaughtUp } from "./tenure.ts";
+
+export interface Difference {
+  /** The znode. */
+  readonly path: string;
+  readonly inZooKeeper: string;
+  readonly inLog: string;
+}
+
+export interface VerifyReport {
+  readonly passed: boolean;
+  readonly topicsCompared: number;
+  readonly partitionsCompared: number;
+  /** All that were found; `differences` lists at most the first 1,000. */
+  readonly differenceCount: number;
+  readonly differences: readonly Difference[];
+}
+
+const MAX_DIFFERENCES_LISTED = 1_000;
+/** A topic with a change on its way to ZooKeeper is compared again, up to this many times. */
+const MAX_ROUNDS = 50;
+const NOTHING = "nothing";
+
+export async function verifyMirror(tenure: Tenure): Promise<VerifyReport> {
+  const { claim, leadership, lane, scope } = tenure;
+  const { ledger, config } = leadership;
+  const differences: Difference[] = [];
+  const report = { topicsCompared: 0, partitionsCompared: 0, differenceCount: 0, differences };
+  const note = (difference: Difference): void => {
+    if (report.differenceCount++ < MAX_DIFFERENCES_LISTED) differences.push(difference);
+  };
+
+  await claim.zookeeper.sync();
+  let names = await allTopicNames(claim.zookeeper, ledger.working);
+  for (let round = 0; names.length > 0 && round < MAX_ROUNDS; round++) {
+    await untilCaughtUp(leadership, scope.signal, "released");
+    const unsettled: string[] = [];
+    const judge = (view: TopicView): void => {
+      report.topicsCompared += Number(view.info !== undefined && !removalOf(ledger.released, view.name));
+      report.partitionsCompared += ledger.released.topics.get(view.name)?.partitions.size ?? 0;
+      for (const mismatch of compareTopic(ledger.released, view, config.deleteTopicsEnabled)) {
+        for (const difference of describe(ledger.released, view, mismatch)) note(difference);
+      }
+    };
+    for (const slice of slicesOf(names, ledger.working)) {
+      await lane.run(async () => {
+        for await (const views of readViewsWithStates(claim.zookeeper, slice)) {
+          for (const view of views) {
+            if (isSettled(ledger.released, ledger.working, view.name)) judge(view);
+            else unsettled.push(view.name);
+          }
+        }
+      });
+    }
+    names = unsettled;
+  }
+  for (const name of names) note({ path: Paths.topic(name), inZooKeeper: "not compared", inLog: "it keeps changing" });
+  await untilCaughtUp(leadership, scope.signal, "released");
+  for (const difference of await lane.run(() => clusterWideDifferences(tenure))) note(difference);
+  return { passed: report.differenceCount === 0, ...report };
+}
+
+async function clusterWideDifferences({ claim: { zookeeper }, leadership: { ledger } }: Tenure): Promise<Difference[]> {
+  const [view, brokers, unsupported] = await Promise.all([
+    readClusterView(zookeeper, ledger.working),
+    readBrokers(zookeeper),
+    findUnsupportedMetadata(zookeeper),
+  ]);
+  const { released, working } = ledger;
+  const differences: Difference[] = unsupported.map(({ path, what }) => ({
+    path,
+    inZooKeeper: what,
+    inLog: "not carried",
+  }));
+  for (const { resource, config } of view.brokerConfigs) {
+    const logged = configOf(released, resource);
+    const isOwed = logged !== configOf(working, resource);
+    // A value that cannot be carried may be a secret, and is not shown.
+    if (isOwed || unsupported.some(({ path }) => path === configPathOf(resource))) continue;
+    differences.push(...configDifferences(resource, config, logged));
+  }
+  for (const znode of brokers.filter((znode) => !matchesZnode(working.brokers.get(znode.id), znode))) {
+    differences.push({
+      path: Paths.broker(znode.id),
+      inZooKeeper: `a live broker, epoch ${znode.epoch}`,
+      inLog: "not that broker",
+    });
+  }
+  for (const { id } of legacyBrokers(working).filter(
+    ({ id, fenced }) => !fenced && !brokers.some((znode) => znode.id === id),
+  )) {
+    differences.push({ path: Paths.broker(id), inZooKeeper: NOTHING, inLog: "a live legacy broker" });
+  }
+  // ZooKeeper is ahead while a block is being handed out, and the comparison before finalize catches up with it.
+  if (view.nextProducerId < released.nextProducerId) {
+    const [inZooKeeper, inLog] = [`next id ${view.nextProducerId}`, `next id ${released.nextProducerId}`];
+    differences.push({ path: Paths.producerIdBlock, inZooKeeper, inLog });
+  }
+  return differences;
+}
+
+function describe(image: Image, view: TopicView, mismatch: Mismatch): Difference[] {
+  const { name, info } = view;
+  const path = Paths.topic(name);
+  const topic = image.topics.get(name);
+  const inZooKeeper = info
+    ? `topic ${info.topicId ?? "without an id"}, ${info.assignment.length} partition(s)`
+    : NOTHING;
+  const absent = removalOf(image, name) ? "a topic that is being deleted" : NOTHING;
+  const inLog = topic ? `topic ${topic.id}, ${topic.partitions.size} partition(s)` : absent;
+  switch (mismatch.kind) {
+    case "malformed":
+      return [{ path: mismatch.error.path, inZooKeeper: `malformed: ${mismatch.error.problem}`, inLog }];
+    case "only-in-log":
+      // A topic that was deleted before it reached ZooKeeper never had a znode.
+      return topic ? [{ path, inZooKeeper, inLog }] : [];
+    case "deletion-asked":
+    case "void-deletion":
+      return [{ path: Paths.deleteTopic(name), inZooKeeper: "a request to delete", inLog }];
+    case "reassigning":
+      return [{ path, inZooKeeper: "a reassignment in flight", inLog }];
+    case "config":
+      return configDifferences(topicResource(name), view.config, mismatch.topic.config);
+    case "partition": {
+      const { index } = mismatch;
+      const partition = mismatch.topic.partitions.get(index) as Partition;
+      const logged = hasStarted(partition) ? { ...partition, version: partition.partitionEpoch } : undefined;
+      return [
+        {
+          path: Paths.partitionState(name, index),
+          inZooKeeper: partitionText(mismatch.info.assignment[index] ?? [], view.states?.[index]),
+          inLog: partitionText(partition.replicas, logged),
+        },
+      ];
+    }
+    default:
+      return [{ path, inZooKeeper, inLog }];
+  }
+}
+
+function configDifferences(resource: ConfigResource, found: Config, logged: Config): Difference[] {
+  const text = (config: Config, key: string): string => (config.has(key) ? `${key}=${config.get(key)}` : `no ${key}`);
+  const path = configPathOf(resource);
+  return differingKeys(found, logged).map((key) => ({ path, inZooKeeper: text(found, key), inLog: text(logged, key) }));
+}
+
+function partitionText(replicas: readonly number[], state: VersionedState | undefined): string {
+  if (!state) return `replicas [${replicas}], not started`;
+  const { leader, leaderEpoch, isr, version, recovering } = state;
+  const epochs = `leader epoch ${leaderEpoch}, partition epoch ${version}`;
+  return `replicas [${replicas}], leader ${leader}${recovering ? " (recovering)" : ""}, ISR [${isr}], ${epochs}`;
+}

@@ -1,0 +1,94 @@
+import { messageOf, OperatorError } from "../../src/base/errors.ts";
+import type { Proposal } from "../../src/controller/decision.ts";
+import { type Leadership, notController } from "../../src/controller/leadership.ts";
+import type { ControllerPlugin } from "../../src/controller/plugin.ts";
+import { type Broker, type Image, metadataLevelOf, topicById } from "../../src/metadata/image.ts";
+import type { MetadataRecord } from "../../src/metadata/records.ts";
+import type { Dial } from "../../src/network/client.ts";
+import type { KafkaError } from "../../src/protocol/error-codes.ts";
+import type { ObserverAccess } from "../../src/raft/quorum.ts";
+import { takeProducerIds } from "../mirror/producer-ids.ts";
+import { assignmentOf, beginRemovalRecord } from "../mirror/removals.ts";
+import { isMirrored, loggedStateOf, stateOf } from "../mirror/state.ts";
+import type { BridgeConfig } from "./config.ts";
+import { upgradeObstacle } from "./guards.ts";
+import type { Sessions } from "./sessions.ts";
+import { Term } from "./term.ts";
+import { vetoOf } from "./vetoes.ts";
+
+/** The migration as the controller sees it. */
+export class Bridge implements ControllerPlugin {
+  readonly #config: BridgeConfig;
+  readonly #sessions: Sessions;
+  readonly #dial: Dial;
+  #term: Term | undefined;
+
+  constructor(config: BridgeConfig, sessions: Sessions, dial: Dial) {
+    this.#config = config;
+    this.#sessions = sessions;
+    this.#dial = dial;
+  }
+
+  /** Undefined on a standby. */
+  get term(): Term | undefined {
+    return this.#term?.leadership.ended.aborted ? undefined : this.#term;
+  }
+
+  lead(leadership: Leadership): void {
+    this.#term = new Term(leadership, this.#config, this.#sessions, this.#dial);
+    leadership.inBackground(this.#term.run());
+  }
+
+  holdsRelease(image: Image): boolean {
+    // A controller that lacked zookeeper.connect led first. Its empty image would make brokers set their data aside.
+    if (!loggedStateOf(image) && metadataLevelOf(image) > 0) {
+      throw new OperatorError(
+        "This node has zookeeper.connect, but the quorum's log is of a cluster that began without ZooKeeper.",
+        "To migrate, give every controller zookeeper.connect and an empty data directory. Otherwise remove the key.",
+      );
+    }
+    return isMirrored(stateOf(image).stage);
+  }
+
+  veto(proposal: Proposal, image: Image): KafkaError | undefined {
+    const obstacle = (): string | undefined => {
+      const error = this.term && upgradeObstacle(this.term);
+      return error && `${error.message} ${error.fix}`;
+    };
+    return vetoOf(proposal, image, { config: this.#config, upgradeObstacle: obstacle });
+  }
+
+  companionsOf(records: readonly MetadataRecord[], image: Image): MetadataRecord[] {
+    if (!this.holdsRelease(image)) return [];
+    return records.flatMap((record) => {
+      const topic = record.type === "RemoveTopic" ? topicById(image, record.topicId) : undefined;
+      return topic ? [beginRemovalRecord(image, topic, assignmentOf(topic))] : [];
+    });
+  }
+
+  readonly observerAccess = observerAccessOf;
+
+  takeProducerIds(broker: Broker, image: Image): Promise<bigint> | undefined {
+    if (stateOf(image).stage === "finalized") return undefined;
+    const acting = this.term?.acting;
+    if (!acting) return Promise.reject(notController());
+    acting.askedForIds.add(broker.id);
+    // The broker asks again, and a block that was taken but never handed out is only a gap.
+    return takeProducerIds(acting, broker.id).catch((error: unknown) => {
+      throw notController(messageOf(error));
+    });
+  }
+}
+
+/**
+ * A stock broker sets aside every partition that its first image lacks. So it gets nothing until its registration is
+ * released, by which time the claim is persistent and its legacy self is gone, and no image from before that.
+ */
+export function observerAccessOf(replicaId: number, released: Image): ObserverAccess {
+  const { stage, importEndOffset } = stateOf(released);
+  const broker = released.brokers.get(replicaId);
+  const isUpgraded = broker?.vouched === false;
+  if (stage !== "finalized" && !(isUpgraded && isMirrored(stage))) return { admitted: false };
+  const joinedOffset = isUpgraded ? broker.firstEpoch : 0n;
+  return { admitted: true, floorOffset: (joinedOffset > importEndOffset ? joinedOffset : importEndOffset) + 1n };
+}

@@ -1,0 +1,133 @@
+// What a leader does while it holds the claim: everything from the end of the import to hand-back or finalize.
+import { Wakeup } from "../../src/base/concurrency.ts";
+import { OperatorError } from "../../src/base/errors.ts";
+import { repairPartitions } from "../../src/controller/duties.ts";
+import type { Dial } from "../../src/network/client.ts";
+import { LegacyDriver } from "../legacy/driver.ts";
+import { shakeHands } from "../legacy/handshake.ts";
+import { followLegacyBrokers } from "../legacy/liveness.ts";
+import { Adoption } from "../mirror/adoption.ts";
+import { ClaimLost } from "../mirror/errors.ts";
+import { runMirror } from "../mirror/push.ts";
+import { isMirrored, type Stage, stateOf, upgradedBrokers } from "../mirror/state.ts";
+import { pause, type Tenure, until, untilCaughtUp } from "../mirror/tenure.ts";
+import { Paths } from "../zookeeper/paths.ts";
+import { decodeController } from "../zookeeper/znodes.ts";
+import { ZooKeeperError } from "../zookeeper/zookeeper.ts";
+import type { BridgeConfig } from "./config.ts";
+import { finalize, move } from "./moves.ts";
+
+/** The parts that run while this node is the cluster's controller. */
+export interface Acting extends Tenure {
+  readonly driver: LegacyDriver;
+  readonly adoption: Adoption;
+  readonly askedForIds: Set<number>;
+}
+
+export interface Reporter {
+  activity(text: string): void;
+  acting(acting: Acting): void;
+  directWrite(): void;
+}
+
+/** Hand-back is safe at any instant, so it waits this long for changes in flight only to spare their callers a retry. */
+const DRAIN_TIMEOUT_MS = 2_000;
+/** When someone deletes `/controller`, they mean the brokers to win it. */
+const ELECTION_HEAD_START_MS = 2_000;
+
+/** Ends the tenure as soon as the claim is in doubt. */
+export async function guardClaim({ claim, scope, leadership }: Tenure): Promise<void> {
+  const { zookeeper } = claim;
+  const onDisconnect = (): void => scope.end(new ZooKeeperError("unreachable", "The connection was lost."));
+  scope.onEnd(zookeeper.onStateChange(onDisconnect));
+  const changed = new Wakeup();
+  for (;;) {
+    const [controller, epoch] = await Promise.all([
+      zookeeper.get(Paths.controller, changed.raise),
+      zookeeper.get(Paths.controllerEpoch, changed.raise),
+    ]);
+    if (
+      !claim.isCurrent(epoch) ||
+      (controller && decodeController(Paths.controller, controller.data) !== claim.nodeId)
+    ) {
+      throw new ClaimLost("another controller was elected");
+    }
+    if (!controller)
+      scope.onEnd(
+        leadership.context.clock.after(ELECTION_HEAD_START_MS, () =>
+          scope.end(new ClaimLost("/controller was deleted")),
+        ),
+      );
+    await changed.wait(scope.signal);
+  }
+}
+
+/** Returns when the migration has been handed back or finalized. */
+export async function act(tenure: Tenure, config: BridgeConfig, dial: Dial, report: Reporter): Promise<void> {
+  const { leadership, scope, claim } = tenure;
+  const { ledger } = leadership;
+  scope.spawn(runMirror(tenure));
+  await until(leadership, scope.signal, () => isMirrored(stateOf(ledger.released).stage));
+  const acting: Acting = {
+    ...tenure,
+    driver: new LegacyDriver(tenure, config, dial),
+    adoption: new Adoption(tenure, config.controllerIds, report.directWrite),
+    askedForIds: new Set(),
+  };
+  report.acting(acting);
+  repairPartitions(leadership);
+  scope.spawn(followLegacyBrokers(tenure, config));
+  scope.spawn(acting.adoption.run());
+
+  const stageNow = (): Stage => stateOf(ledger.working).stage;
+  for (;;) {
+    const stage = stageNow();
+    report.activity("");
+    if (stage === "handshake") {
+      await handshake(acting, config, dial, report);
+    } else if (stage === "rolling-back" && upgradedBrokers(ledger.working).length === 0) {
+      move(leadership, "handing-back", stateOf(ledger.working).notice);
+    } else if (stage === "handing-back") {
+      report.activity("Handing /controller back to Kafka");
+      await untilCaughtUp(leadership, scope.signal, "committed");
+      await acting.driver.settled(DRAIN_TIMEOUT_MS);
+      await untilCaughtUp(leadership, scope.signal, "released", DRAIN_TIMEOUT_MS);
+      return claim.handBack();
+    } else if (stage === "finalizing") {
+      await untilCaughtUp(leadership, scope.signal, "released");
+      return finalize(leadership);
+    } else {
+      const { brokers } = ledger.working;
+      await until(leadership, scope.signal, () => stageNow() !== stage || ledger.working.brokers !== brokers);
+    }
+  }
+}
+
+async function handshake(acting: Acting, config: BridgeConfig, dial: Dial, report: Reporter): Promise<void> {
+  const { leadership, scope, driver, askedForIds } = acting;
+  const isWanted = (): boolean => stateOf(leadership.ledger.working).stage === "handshake";
+  const onProgress = (waits: string): void => report.activity(`Checking that every broker calls Pontoon: ${waits}`);
+  try {
+    await shakeHands({
+      tenure: acting,
+      driver,
+      config,
+      dial,
+      askedForIds,
+      timeoutMs: config.handshakeTimeoutMs,
+      isWanted,
+      onProgress,
+    });
+    // The scratch topic should be gone by the time that the operator looks.
+    await untilCaughtUp(leadership, scope.signal, "released");
+    await driver.settled(DRAIN_TIMEOUT_MS);
+    if (isWanted()) move(leadership, "bridged");
+  } catch (error) {
+    if (!(error instanceof OperatorError) || scope.signal.aborted) throw error;
+    leadership.context.logger.error({ problem: error.message, fix: error.fix }, "the handshake failed");
+    // Kafka's controller would drop upgraded brokers from every ISR, so with any of those there is only trying again.
+    if (upgradedBrokers(leadership.ledger.working).length > 0)
+      await pause(leadership.context.clock, DRAIN_TIMEOUT_MS, scope.signal);
+    else if (isWanted()) move(leadership, "rolling-back", `${error.message} ${error.fix}`);
+  }
+}

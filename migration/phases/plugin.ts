@@ -1,0 +1,115 @@
+// Plugs the migration into a node.
+import { OperatorError } from "../../src/base/errors.ts";
+import { type Leadership, notController } from "../../src/controller/leadership.ts";
+import { NO_PLUGIN } from "../../src/controller/plugin.ts";
+import type { Image } from "../../src/metadata/image.ts";
+import type { NodePlugin, PluginHost } from "../../src/node/plugin.ts";
+import { gatewayDispatch } from "../legacy/gateway.ts";
+import { isMirrored, loggedStateOf, stateOf } from "../mirror/state.ts";
+import { readClusterId } from "../zookeeper/cluster-id.ts";
+import { formatZooKeeperConnect, openZooKeeper, withZooKeeper } from "../zookeeper/connect.ts";
+import { Paths } from "../zookeeper/paths.ts";
+import { Bridge, observerAccessOf } from "./bridge.ts";
+import { finalizedCommands, MigrationCommands } from "./commands.ts";
+import { type BridgeConfig, bridgeConfigOf, GATEWAY_KEY } from "./config.ts";
+import { migrationService } from "./service.ts";
+import { Sessions } from "./sessions.ts";
+import type { Term } from "./term.ts";
+
+export async function migrationPlugin(host: PluginHost): Promise<NodePlugin> {
+  const config = bridgeConfigOf(host.config);
+  if (!config) return withoutZooKeeper(host);
+  // A node with a past must start even if ZooKeeper is down, or gone for good.
+  return withBridge(host, config, host.isNew ? await checkZooKeeper(host, config) : undefined);
+}
+
+function withBridge(host: PluginHost, config: BridgeConfig, clusterId: string | undefined): NodePlugin {
+  const { clock, logger, dial } = host;
+  const sessions = new Sessions(() => openZooKeeper(config.zookeeper), clock, logger);
+  const bridge = new Bridge(config, sessions, dial);
+  const term = (): Term => {
+    if (!bridge.term) throw notController();
+    return bridge.term;
+  };
+  const closing = new AbortController();
+  let needsZooKeeper = (): boolean => true;
+  let keptOpen: Promise<void> | undefined;
+  return {
+    clusterId,
+    controller: bridge,
+    listeners: config.gatewayListeners.map((address) => ({
+      address,
+      configKey: GATEWAY_KEY,
+      dispatch: gatewayDispatch({
+        listenerName: address.name,
+        nodeId: config.nodeId,
+        dial,
+        acting: () => bridge.term?.acting,
+      }),
+    })),
+    services: [migrationService(new MigrationCommands({ node: host.config, config, sessions, dial, term }), clock)],
+    fitToLead: () => !needsZooKeeper() || sessions.connected !== undefined,
+    start(committed) {
+      needsZooKeeper = () => stateOf(committed()).stage !== "finalized";
+      keptOpen = sessions.keepOpen(needsZooKeeper, closing.signal).catch(host.onFatal);
+    },
+    async close() {
+      closing.abort();
+      await keptOpen;
+    },
+  };
+}
+
+function withoutZooKeeper(host: PluginHost): NodePlugin {
+  let leadership: Leadership | undefined;
+  const active = (): Leadership => {
+    if (!leadership || leadership.ended.aborted) throw notController();
+    return leadership;
+  };
+  return {
+    clusterId: undefined,
+    controller: {
+      ...NO_PLUGIN,
+      // Releasing what ZooKeeper may lack would break the way back.
+      holdsRelease: (image) => isMirrored(stateOf(image).stage),
+      observerAccess: (replicaId, released) =>
+        loggedStateOf(released) ? observerAccessOf(replicaId, released) : NO_PLUGIN.observerAccess(replicaId, released),
+      lead(started) {
+        checkLogNeedsNoZooKeeper(host, started.ledger.committed);
+        leadership = started;
+      },
+    },
+    listeners: [],
+    services: [migrationService(finalizedCommands(host.config, active), host.clock)],
+    fitToLead: () => true,
+    start() {},
+    async close() {},
+  };
+}
+
+/** Returns the cluster's id. */
+function checkZooKeeper({ config: { settings }, clusterId }: PluginHost, config: BridgeConfig): Promise<string> {
+  return withZooKeeper(config.zookeeper, async (zookeeper) => {
+    const found = await readClusterId(zookeeper, config.zookeeper);
+    if (clusterId !== undefined && found !== clusterId) {
+      throw new OperatorError(
+        `${settings.source} has cluster.id ${clusterId}, but ZooKeeper at ${formatZooKeeperConnect(config.zookeeper)} has ${found}.`,
+        "Correct cluster.id or zookeeper.connect, or write the file again with `pontoon migrate init`.",
+      );
+    }
+    const clash = (await zookeeper.children(Paths.brokerIds))?.find((id) => config.controllerIds.includes(Number(id)));
+    if (clash === undefined) return found;
+    throw new OperatorError(
+      `${settings.source} gives a controller the id ${clash}, which a running broker has.`,
+      "Give the controllers ids that no broker uses. `pontoon migrate init` picks such ids.",
+    );
+  });
+}
+
+function checkLogNeedsNoZooKeeper({ config: { settings } }: PluginHost, image: Image): void {
+  if ((loggedStateOf(image)?.stage ?? "finalized") === "finalized") return;
+  throw new OperatorError(
+    `${settings.source} has no zookeeper.connect, but the quorum's migration is not finalized.`,
+    "Put zookeeper.connect back, as `pontoon migrate init` wrote it.",
+  );
+}

@@ -1,0 +1,106 @@
+import type { Leadership } from "../../src/controller/leadership.ts";
+import type { Image } from "../../src/metadata/image.ts";
+import { formatVoters, type NodeConfig } from "../../src/node/config.ts";
+import { readSeat } from "../mirror/claim.ts";
+import { removalsOf } from "../mirror/removals.ts";
+import { legacyBrokers, phaseOf, sortedBrokers, stateOf, upgradedBrokers } from "../mirror/state.ts";
+import { readBrokers } from "../zookeeper/brokers.ts";
+import type { ZooKeeper } from "../zookeeper/zookeeper.ts";
+import { finalizeObstacle, idsOf, upgradeObstacle } from "./guards.ts";
+import type { BrokerStatus, MigrationStatus } from "./migration.ts";
+import type { Term } from "./term.ts";
+
+/** Also the whole status of a cluster that never had ZooKeeper. */
+export function finalizedStatus(config: NodeConfig, { ledger, context }: Leadership): MigrationStatus {
+  return {
+    phase: "finalized",
+    clusterId: context.clusterId,
+    activeController: config.nodeId,
+    voters: formatVoters(config.voters),
+    controllerListenerName: config.listener.name,
+    brokers: brokersOf(ledger.released),
+    mirrorLag: 0,
+    directWrites: 0,
+    canRollBack: false,
+    canUpgradeBrokers: false,
+    canFinalize: false,
+    activity: "",
+    notice: "",
+    next: "Nothing. The cluster does not use ZooKeeper.",
+  };
+}
+
+export function migrationStatus(config: NodeConfig, term: Term): MigrationStatus {
+  const { ledger } = term.leadership;
+  const { committed, released } = ledger;
+  const status = { ...finalizedStatus(config, term.leadership), directWrites: term.directWrites };
+  const { stage, notice } = stateOf(committed);
+  if (stage === "finalized") return status;
+  const isReleased = stateOf(released).stage === stage;
+  return {
+    ...status,
+    phase: phaseOf(committed),
+    brokers: stage === "zookeeper" ? [] : brokersOf(committed, term),
+    mirrorLag: Number(committed.endOffset - released.endOffset),
+    canRollBack: stage !== "zookeeper" && stage !== "finalizing",
+    canUpgradeBrokers: stage === "bridged" && isReleased && !upgradeObstacle(term),
+    canFinalize: !finalizeObstacle(term, false),
+    activity: term.activity || backgroundWaits(term),
+    notice: term.stoppedBy || notice,
+    next: nextStep(term),
+  };
+}
+
+/** Before the import, only ZooKeeper knows the brokers. */
+export async function withZooKeeperView(
+  status: MigrationStatus,
+  term: Term,
+  zookeeper: ZooKeeper,
+): Promise<MigrationStatus> {
+  const [znodes, { marker, controllerEpoch }] = await Promise.all([readBrokers(zookeeper), readSeat(zookeeper)]);
+  const brokers = znodes.map(({ id }): BrokerStatus => ({ id, kind: "legacy", alive: true, problem: "" }));
+  const isForeign =
+    marker?.controllerEpoch === controllerEpoch && marker.logIdentity !== term.leadership.quorum.status().logIdentity;
+  if (!isForeign) return { ...status, brokers };
+  return {
+    ...status,
+    brokers,
+    notice: `Another metadata log (${marker.logIdentity}) holds the claim on this cluster, so this quorum does nothing.`,
+    next: "Start the controllers on the data directories that they had when the migration began.",
+  };
+}
+
+function brokersOf(image: Image, term?: Term): BrokerStatus[] {
+  return sortedBrokers(image).map((broker) => ({
+    id: broker.id,
+    kind: broker.vouched ? "legacy" : "stock",
+    alive: !broker.fenced,
+    problem: (broker.vouched && !broker.fenced && term?.acting?.driver.problemOf(broker)) || "",
+  }));
+}
+
+function backgroundWaits({ acting, leadership }: Term): string {
+  const [unadopted] = acting?.adoption.waiting ?? [];
+  if (unadopted) return `The new topic ${unadopted[0]} waits. ${unadopted[1]}`;
+  const { working } = leadership.ledger;
+  const stalled = removalsOf(working).find(({ brokerIds }) => brokerIds.some((id) => working.brokers.get(id)?.fenced));
+  return acting && stalled
+    ? `The deletion of ${stalled.name} waits for broker(s) ${stalled.brokerIds.join(", ")}.`
+    : "";
+}
+
+function nextStep(term: Term): string {
+  const image = term.leadership.ledger.committed;
+  const { stage } = stateOf(image);
+  if (stage === "zookeeper") return "Run `pontoon migrate start`.";
+  if (term.stoppedBy) return "Mend what the notice says, or run `pontoon migrate rollback`.";
+  if (stage === "rolling-back" && upgradedBrokers(image).length > 0) {
+    return `Restart broker(s) ${idsOf(upgradedBrokers(image))} in ZooKeeper mode, one at a time, with \`pontoon migrate broker --to zookeeper\`.`;
+  }
+  if (stage !== "bridged") return "Wait.";
+  const legacy = legacyBrokers(image);
+  const obstacle = legacy.length > 0 ? upgradeObstacle(term) : finalizeObstacle(term, false);
+  if (obstacle) return `${obstacle.message} ${obstacle.fix}`;
+  if (legacy.length === 0) return "Run `pontoon migrate finalize`. After it there is no way back.";
+  return `Restart broker(s) ${idsOf(legacy)} upgraded, one at a time, with \`pontoon migrate broker --to kafka\`.`;
+}

@@ -1,0 +1,236 @@
+import { Lane, Scope } from "../../src/base/concurrency.ts";
+import { invariant, messageOf, OperatorError } from "../../src/base/errors.ts";
+import { isNotController, type Leadership } from "../../src/controller/leadership.ts";
+import type { Dial } from "../../src/network/client.ts";
+import { Claim, readSeat, type Seat } from "../mirror/claim.ts";
+import { ClaimLost, Superseded } from "../mirror/errors.ts";
+import { importCluster } from "../mirror/import.ts";
+import { loggedStateOf, type MigrationState, type Stage, stateOf, upgradedBrokers } from "../mirror/state.ts";
+import { pause, type Tenure, until, untilCaughtUp } from "../mirror/tenure.ts";
+import { type ZooKeeper, ZooKeeperError } from "../zookeeper/zookeeper.ts";
+import type { BridgeConfig } from "./config.ts";
+import { type Acting, act, guardClaim } from "./hold-claim.ts";
+import { judgeSeat, type SeatVerdict } from "./judge-seat.ts";
+import { finalize, move } from "./moves.ts";
+import type { Sessions } from "./sessions.ts";
+
+const POLL_MS = 50;
+const RETRY_MS = 250;
+/** A ZooKeeper that is down for everyone must not start a round of hand-overs before the standbys have noticed. */
+const HAND_OVER_AFTER_MS = 1_500;
+/** How often a stopped bridge looks whether ZooKeeper has been mended. */
+const STOPPED_RETRY_MS = 10_000;
+
+/** Drives the migration from whatever stage the log has, for as long as this node leads. */
+export class Term {
+  readonly leadership: Leadership;
+  /** What it is doing or waiting for. */
+  activity = "";
+  /** Why the bridge has stopped, if it has. */
+  stoppedBy = "";
+  directWrites = 0;
+  readonly #config: BridgeConfig;
+  readonly #sessions: Sessions;
+  readonly #dial: Dial;
+  #attempt: Scope | undefined;
+  #acting: Acting | undefined;
+  #claimedWith: ZooKeeper | undefined;
+
+  constructor(leadership: Leadership, config: BridgeConfig, sessions: Sessions, dial: Dial) {
+    this.leadership = leadership;
+    this.#config = config;
+    this.#sessions = sessions;
+    this.#dial = dial;
+    // The next leader replaces an ephemeral claim before its session times out. If there is none, Kafka does.
+    leadership.ended.addEventListener("abort", () => this.#claimedWith?.abandon());
+  }
+
+  /** Undefined unless this node holds the claim and drives the brokers. */
+  get acting(): Acting | undefined {
+    return this.#acting?.scope.signal.aborted ? undefined : this.#acting;
+  }
+
+  get state(): MigrationState {
+    return stateOf(this.leadership.ledger.working);
+  }
+
+  /** Drops the work in hand, for when the stage has been moved from under it. */
+  interrupt(): void {
+    this.#attempt?.end(new Superseded());
+  }
+
+  /** Ends by throwing NOT_CONTROLLER when the leadership does, unless the migration is finalized first. */
+  async run(): Promise<void> {
+    const { leadership } = this;
+    if (!loggedStateOf(leadership.ledger.working)) move(leadership, "zookeeper");
+    for (;;) {
+      await until(leadership, leadership.ended, () => this.state.stage !== "zookeeper");
+      if (this.state.stage === "finalized") return;
+      const scope = new Scope(leadership.ended);
+      this.#attempt = scope;
+      try {
+        await scope.finishWith(this.#makeAttempt(scope));
+        this.activity = "";
+        this.stoppedBy = "";
+      } catch (error) {
+        await this.#recoverFrom(error);
+      }
+    }
+  }
+
+  async #makeAttempt(scope: Scope): Promise<void> {
+    const { leadership } = this;
+    const { signal } = scope;
+    if (this.state.stage === "rolling-back" && upgradedBrokers(leadership.ledger.working).length === 0) {
+      move(leadership, "handing-back", this.state.notice);
+    }
+    // A claim that the log does not yet account for would be abandoned by the next leader.
+    await untilCaughtUp(leadership, signal, "committed");
+    const zookeeper = await this.#connect(signal);
+    if (this.state.stage === "importing" && (await this.#judge(zookeeper, signal)).verdict.action === "claim") {
+      await this.#import(zookeeper, signal, "Copying metadata from ZooKeeper");
+    }
+
+    const claim = await this.#claim(zookeeper, signal);
+    if (!claim) return;
+    const tenure: Tenure = { leadership, claim, scope, lane: new Lane() };
+    scope.spawn(guardClaim(tenure));
+    if (this.state.stage === "importing") {
+      await this.#import(zookeeper, signal, "Copying what changed before the takeover");
+      signal.throwIfAborted();
+      move(leadership, "handshake", this.state.notice);
+      leadership.leases.renewAll(leadership.context.clock.nowMs());
+    }
+    if (this.state.stage === "handing-back") await claim.handBack();
+    else await this.#act(tenure);
+    // Nothing of this tenure may reach a broker, or the log, after the move.
+    scope.end(new Superseded());
+    if (this.state.stage === "handing-back") move(leadership, "zookeeper", this.state.notice);
+  }
+
+  #act(tenure: Tenure): Promise<void> {
+    return act(tenure, this.#config, this.#dial, {
+      activity: (text) => {
+        this.activity = text;
+      },
+      acting: (acting) => {
+        this.#acting = acting;
+        this.stoppedBy = "";
+      },
+      directWrite: () => this.directWrites++,
+    });
+  }
+
+  /** Meanwhile the quorum gets the chance of a leader that can reach ZooKeeper. */
+  async #connect(signal: AbortSignal): Promise<ZooKeeper> {
+    const { clock } = this.leadership.context;
+    const handOverAtMs = clock.nowMs() + HAND_OVER_AFTER_MS;
+    while (!this.#sessions.connected) {
+      this.activity = `Waiting for ZooKeeper. ${this.#sessions.problem}`;
+      if (clock.nowMs() > handOverAtMs) this.leadership.quorum.handOver();
+      await pause(clock, POLL_MS, signal);
+    }
+    return this.#sessions.connected;
+  }
+
+  #import(zookeeper: ZooKeeper, signal: AbortSignal, doing: string): Promise<void> {
+    this.activity = doing;
+    const onProgress = (done: number, count: number): void => {
+      this.activity = `${doing}: ${done} of ${count} topics`;
+    };
+    return importCluster({ leadership: this.leadership, zookeeper, signal, onProgress });
+  }
+
+  async #judge(zookeeper: ZooKeeper, signal: AbortSignal): Promise<{ seat: Seat; verdict: SeatVerdict }> {
+    const { ledger, context } = this.leadership;
+    const seat = await readSeat(zookeeper);
+    signal.throwIfAborted();
+    const { released, committed } = ledger;
+    return {
+      seat,
+      verdict: judgeSeat(seat, {
+        ...this.#identity(),
+        clusterId: context.clusterId,
+        state: this.state,
+        released,
+        committed,
+      }),
+    };
+  }
+
+  #identity(): { logIdentity: string; raftEpoch: number } {
+    const { logIdentity } = this.leadership.quorum.status();
+    invariant(logIdentity, "a leader's log has an identity");
+    return { logIdentity, raftEpoch: this.leadership.epoch };
+  }
+
+  /** Undefined if the stage has moved instead. */
+  async #claim(zookeeper: ZooKeeper, signal: AbortSignal): Promise<Claim | undefined> {
+    const { leadership } = this;
+    const { clock, logger } = leadership.context;
+    this.activity = "Claiming /controller";
+    for (;;) {
+      const { seat, verdict } = await this.#judge(zookeeper, signal);
+      if (verdict.action === "yield") throw new ClaimLost("a later leader holds the claim");
+      if (verdict.action === "stand-down") return void (await this.#standDown(verdict, signal));
+      leadership.release(verdict.mirroredOffset);
+      this.#claimedWith = zookeeper;
+      const options = { ...this.#identity(), zookeeper, nodeId: this.#config.nodeId, clock };
+      const claim = await Claim.take(options, seat, leadership.ledger.released);
+      signal.throwIfAborted();
+      if (!claim) continue;
+      logger.info({ controllerEpoch: claim.controllerEpoch }, "claimed /controller");
+      return claim;
+    }
+  }
+
+  async #standDown({ reason, mayReclaim }: SeatVerdict & { action: "stand-down" }, signal: AbortSignal): Promise<void> {
+    const { leadership } = this;
+    leadership.failHeldReplies();
+    const reclaim = mayReclaim && (await this.#anUpgradedBrokerRuns(signal));
+    const stage: Stage = this.state.stage;
+    if (stage === "finalizing") finalize(leadership, { force: true });
+    else if (stage === "handing-back") move(leadership, "zookeeper", this.state.notice);
+    else if (reclaim)
+      move(leadership, "importing", `${reason} Upgraded brokers still run, so Pontoon took over again.`);
+    else move(leadership, "zookeeper", `${reason} Pontoon has stood down.`);
+  }
+
+  /** A new leader has heard from nobody, so this waits for a heartbeat, or for the leases to run out. */
+  async #anUpgradedBrokerRuns(signal: AbortSignal): Promise<boolean> {
+    const { ledger, leases, context } = this.leadership;
+    for (;;) {
+      const nowMs = context.clock.nowMs();
+      const upgraded = upgradedBrokers(ledger.working);
+      if (upgraded.some((broker) => leases.heardRecently(broker, nowMs))) return true;
+      if (upgraded.every((broker) => leases.hasExpired(broker, nowMs))) return false;
+      await pause(context.clock, POLL_MS, signal);
+    }
+  }
+
+  async #recoverFrom(error: unknown): Promise<void> {
+    const { leadership } = this;
+    const { clock, logger } = leadership.context;
+    leadership.ended.throwIfAborted();
+    if (error instanceof Superseded) return;
+    const isPassing =
+      error instanceof ClaimLost ||
+      isNotController(error) ||
+      (error instanceof ZooKeeperError && error.reason !== "refused");
+    if (isPassing) {
+      logger.warn({ problem: messageOf(error) }, "stopped acting for ZooKeeper, and will try again");
+      return pause(clock, RETRY_MS, leadership.ended);
+    }
+    if (!(error instanceof OperatorError || error instanceof ZooKeeperError)) throw error;
+
+    const explanation = error instanceof OperatorError ? `${error.message} ${error.fix}` : error.message;
+    const { stage } = this.state;
+    if (stage === "importing" && upgradedBrokers(leadership.ledger.working).every(({ fenced }) => fenced)) {
+      return move(leadership, "handing-back", `The import failed. ${explanation}`);
+    }
+    logger.error({ problem: explanation }, "the bridge has stopped");
+    this.stoppedBy = explanation;
+    this.activity = "Stopped until ZooKeeper is mended";
+    await until(leadership, leadership.ended, () => this.state.stage !== stage, STOPPED_RETRY_MS);
+  }
+}

@@ -1,0 +1,84 @@
+// What the controller may not do while a migration runs.
+import type { Proposal } from "../../src/controller/decision.ts";
+import { notController } from "../../src/controller/leadership.ts";
+import type { Broker, Config, ConfigResource, Image } from "../../src/metadata/image.ts";
+import { KafkaError } from "../../src/protocol/error-codes.ts";
+import { ResourceType } from "../../src/protocol/messages/describe-configs.ts";
+import { endpointOf, type LegacyConfig } from "../legacy/config.ts";
+import { removalOf } from "../mirror/removals.ts";
+import { stateOf } from "../mirror/state.ts";
+import { encodeConfig, encodeTopic } from "../zookeeper/znodes.ts";
+
+/** A topic's znode and its config are written in one multi, which ZooKeeper limits to 1 MiB. */
+const MAX_TOPIC_ZNODE_BYTES = 700_000;
+const MAX_CONFIG_ZNODE_BYTES = 150_000;
+
+/** The broker settings that Kafka stores encrypted in ZooKeeper. */
+const SECRET_KEY = /(password|sasl\.jaas\.config|ssl\.keystore\.key|certificate\.chain|ssl\.truststore\.certificates)$/;
+
+export interface VetoContext {
+  readonly config: LegacyConfig;
+  /** Why no further broker may be upgraded just now, if so. */
+  readonly upgradeObstacle: () => string | undefined;
+}
+
+export function vetoOf(proposal: Proposal, image: Image, context: VetoContext): KafkaError | undefined {
+  const { stage } = stateOf(image);
+  if (stage === "finalized") return undefined;
+  switch (proposal.kind) {
+    case "change": {
+      const isClosed = stage === "zookeeper" || stage === "importing" || stage === "handing-back";
+      return isClosed
+        ? notController("Pontoon does not control this cluster. See `pontoon migrate status`.")
+        : undefined;
+    }
+    case "broker":
+      return vetoBroker(proposal.broker, image, context);
+    case "assignment":
+      return vetoAssignment(proposal, image);
+    case "config":
+      return vetoConfig(proposal.resource, proposal.config);
+  }
+}
+
+function vetoBroker(broker: Broker, image: Image, { config, upgradeObstacle }: VetoContext): KafkaError | undefined {
+  if (config.controllerIds.includes(broker.id)) {
+    return new KafkaError("INVALID_REGISTRATION", `${broker.id} is a controller's id. Give the broker another.`);
+  }
+  if (!endpointOf(broker, config.interBrokerListenerName)) {
+    return new KafkaError(
+      "INVALID_REGISTRATION",
+      `The broker has no listener named ${config.interBrokerListenerName}.`,
+    );
+  }
+  // One that is upgraded already may hold the only copy of some data, so it may always come back.
+  const obstacle = image.brokers.get(broker.id)?.vouched === false ? undefined : upgradeObstacle();
+  return obstacle === undefined ? undefined : new KafkaError("BROKER_ID_NOT_REGISTERED", obstacle);
+}
+
+function vetoAssignment(
+  { topicName, assignment }: Proposal & { kind: "assignment" },
+  image: Image,
+): KafkaError | undefined {
+  const removal = removalOf(image, topicName);
+  if (removal) {
+    const message = `Topic '${topicName}' is marked for deletion, which waits for broker(s) ${removal.brokerIds.join(", ")}.`;
+    return new KafkaError("TOPIC_ALREADY_EXISTS", message);
+  }
+  if (encodeTopic({ topicId: undefined, assignment }).length <= MAX_TOPIC_ZNODE_BYTES) return undefined;
+  return new KafkaError(
+    "POLICY_VIOLATION",
+    "The topic would be too large for ZooKeeper. Finalize the migration first.",
+  );
+}
+
+function vetoConfig({ type }: ConfigResource, config: Config): KafkaError | undefined {
+  if (type === ResourceType.BROKER && [...config.keys()].some((key) => SECRET_KEY.test(key))) {
+    return new KafkaError("POLICY_VIOLATION", "A secret cannot be set dynamically until the migration is finalized.");
+  }
+  if (encodeConfig(config).length <= MAX_CONFIG_ZNODE_BYTES) return undefined;
+  return new KafkaError(
+    "POLICY_VIOLATION",
+    "The config would be too large for ZooKeeper. Finalize the migration first.",
+  );
+}

@@ -1,0 +1,25 @@
+import { KafkaError } from "../../protocol/error-codes.ts";
+import { BrokerRegistration } from "../../protocol/messages/broker-registration.ts";
+import { registerBroker } from "../brokers.ts";
+import { controllerApi } from "./controller-api.ts";
+
+export const brokerRegistration = controllerApi(BrokerRegistration, {
+  async handle(request, leadership) {
+    const { clusterId, logger } = leadership.context;
+    const { brokerId } = request;
+    try {
+      if (request.clusterId !== clusterId) {
+        const message = `The broker's meta.properties names cluster ${request.clusterId}, but this is ${clusterId}.`;
+        throw new KafkaError("INCONSISTENT_CLUSTER_ID", message);
+      }
+      const brokerEpoch = await leadership.decideExclusively((image) => registerBroker(image, request, leadership));
+      logger.info({ brokerId, brokerEpoch }, "registered a broker");
+      return { brokerEpoch };
+    } catch (error) {
+      // The reply has room only for a code, so this is where the operator can read the reason.
+      if (error instanceof KafkaError) logger.warn({ brokerId, reason: error.message }, "refused a broker");
+      throw error;
+    }
+  },
+  refuse: (_request, { errorCode }) => ({ errorCode }),
+});

@@ -1,0 +1,53 @@
+import type { Image } from "../../metadata/image.ts";
+import type { MetadataRecord } from "../../metadata/records.ts";
+import { KafkaError } from "../../protocol/error-codes.ts";
+import type { RequestOf } from "../../protocol/message.ts";
+import { CreatePartitions } from "../../protocol/messages/create-partitions.ts";
+import { decideEach, outcomeOf, type Rules, repeatGuard, SUCCESS } from "../decision.ts";
+import { placeReplicas } from "../placement.ts";
+import { checkAssignment, checkPartitionsAdded, newPartitionRecords } from "../topic-rules.ts";
+import { controllerApi } from "./controller-api.ts";
+
+type Wanted = RequestOf<typeof CreatePartitions>["topics"][number];
+
+export const createPartitions = controllerApi(CreatePartitions, {
+  async handle({ topics, validateOnly }, leadership) {
+    const checkOnce = repeatGuard(topics, ({ name }) => name);
+    const results = await leadership.decide((start) =>
+      decideEach(
+        start,
+        topics,
+        (wanted, image) => {
+          checkOnce(wanted);
+          const records = addedPartitions(image, wanted, leadership);
+          return { records: validateOnly ? [] : records, result: { name: wanted.name, ...SUCCESS } };
+        },
+        ({ name }, error) => ({ name, ...outcomeOf(error) }),
+      ),
+    );
+    return { results };
+  },
+  refuse: ({ topics }, outcome) => ({ results: topics.map(({ name }) => ({ name, ...outcome })) }),
+});
+
+function addedPartitions(image: Image, { name, count, assignments }: Wanted, rules: Rules): MetadataRecord[] {
+  const topic = image.topics.get(name);
+  if (!topic) throw new KafkaError("UNKNOWN_TOPIC_OR_PARTITION", "There is no such topic.");
+  const { size } = topic.partitions;
+  if (count <= size) {
+    throw new KafkaError("INVALID_PARTITIONS", `The topic already has ${size} partition(s), so ${count} adds none.`);
+  }
+  checkPartitionsAdded(image, count - size);
+  if (assignments && assignments.length !== count - size) {
+    const message = `${count - size} partition(s) would be added, but ${assignments.length} are assigned.`;
+    throw new KafkaError("INVALID_REPLICA_ASSIGNMENT", message);
+  }
+
+  const existing = Array.from(topic.partitions.entries(), ([, { replicas }]) => replicas);
+  const replicationFactor = existing[0]?.length ?? 1;
+  const given = assignments?.map(({ brokerIds }) => brokerIds);
+  if (given) checkAssignment(image, given, replicationFactor);
+  const added = given ?? placeReplicas(image, count - size, replicationFactor, rules.random);
+  rules.check({ kind: "assignment", topicName: name, assignment: [...existing, ...added] }, image);
+  return newPartitionRecords(image, topic.id, size, added);
+}

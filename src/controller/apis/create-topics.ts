@@ -1,0 +1,95 @@
+// Each topic is created whole, in one batch, or refused alone. Version 5 adds its settings to the reply, and 7 its id.
+import { randomUuid } from "../../base/uuid.ts";
+import { configRecords } from "../../metadata/build-records.ts";
+import { type Config, EMPTY_CONFIG, type Image, metricNameOf } from "../../metadata/image.ts";
+import type { MetadataRecord } from "../../metadata/records.ts";
+import { KafkaError } from "../../protocol/error-codes.ts";
+import type { RequestOf, ResponseOf } from "../../protocol/message.ts";
+import { CreateTopics } from "../../protocol/messages/create-topics.ts";
+import { ConfigSource, ResourceType } from "../../protocol/messages/describe-configs.ts";
+import { checkTopicConfig } from "../config-rules.ts";
+import { decideEach, type ItemDecision, outcomeOf, type Rules, repeatGuard, SUCCESS } from "../decision.ts";
+import { type Assignment, placeReplicas } from "../placement.ts";
+import { checkAssignment, checkNewTopicName, checkPartitionsAdded, newPartitionRecords } from "../topic-rules.ts";
+import { controllerApi } from "./controller-api.ts";
+
+type Wanted = RequestOf<typeof CreateTopics>["topics"][number];
+type Result = Partial<ResponseOf<typeof CreateTopics>["topics"][number]>;
+
+const USE_DEFAULT = -1;
+
+export const createTopics = controllerApi(CreateTopics, {
+  async handle({ topics, validateOnly }, leadership) {
+    const checkOnce = repeatGuard(topics, ({ name }) => metricNameOf(name));
+    const decideOne = (wanted: Wanted, image: Image): ItemDecision<Result> => {
+      checkOnce(wanted);
+      const { records, result } = decideTopic(image, wanted, leadership);
+      return validateOnly ? { records: [], result: { ...result, topicId: undefined } } : { records, result };
+    };
+    return {
+      topics: await leadership.decide((image) =>
+        decideEach(image, topics, decideOne, ({ name }, error) => ({ name, ...outcomeOf(error) })),
+      ),
+    };
+  },
+  refuse: ({ topics }, outcome) => ({ topics: topics.map(({ name }) => ({ name, ...outcome })) }),
+});
+
+function decideTopic(image: Image, wanted: Wanted, rules: Rules): ItemDecision<Result> {
+  const { name } = wanted;
+  checkNewTopicName(image, name);
+  const resource = { type: ResourceType.TOPIC, name };
+  const config = configOf(wanted);
+  const assignment = wanted.assignments.length > 0 ? givenAssignment(image, wanted) : placed(image, wanted, rules);
+  rules.check({ kind: "assignment", topicName: name, assignment }, image);
+  rules.check({ kind: "config", resource, config }, image);
+
+  const topicId = randomUuid(rules.random);
+  const records: MetadataRecord[] = [
+    { type: "Topic", name, topicId },
+    ...configRecords(resource, EMPTY_CONFIG, config),
+    ...newPartitionRecords(image, topicId, 0, assignment),
+  ];
+  const configs = [...config].map(([name, value]) => ({
+    name,
+    value,
+    readOnly: false,
+    configSource: ConfigSource.TOPIC,
+    isSensitive: false,
+  }));
+  const shape = { numPartitions: assignment.length, replicationFactor: assignment[0]?.length };
+  return { records, result: { name, topicId, ...SUCCESS, ...shape, configs } };
+}
+
+function configOf({ configs }: Wanted): Config {
+  const config = new Map<string, string>();
+  for (const { name, value } of configs) {
+    if (value === null) throw new KafkaError("INVALID_CONFIG", `The config ${name.slice(0, 200)} has no value.`);
+    config.set(name, value);
+  }
+  checkTopicConfig(EMPTY_CONFIG, config);
+  return config;
+}
+
+function placed(image: Image, { numPartitions, replicationFactor }: Wanted, { config, random }: Rules): Assignment {
+  const partitions = numPartitions === USE_DEFAULT ? config.defaultPartitions : numPartitions;
+  const replicas = replicationFactor === USE_DEFAULT ? config.defaultReplicationFactor : replicationFactor;
+  if (replicas < 1) throw new KafkaError("INVALID_REPLICATION_FACTOR", "The replication factor must be 1 or more.");
+  if (partitions < 1) throw new KafkaError("INVALID_PARTITIONS", "The number of partitions must be 1 or more.");
+  checkPartitionsAdded(image, partitions);
+  return placeReplicas(image, partitions, replicas, random);
+}
+
+function givenAssignment(image: Image, { assignments, numPartitions, replicationFactor }: Wanted): Assignment {
+  if (numPartitions !== USE_DEFAULT || replicationFactor !== USE_DEFAULT) {
+    throw new KafkaError("INVALID_REQUEST", "Give either an assignment, or counts of partitions and replicas.");
+  }
+  checkPartitionsAdded(image, assignments.length);
+  const sorted = assignments.toSorted((a, b) => a.partitionIndex - b.partitionIndex);
+  if (sorted.some(({ partitionIndex }, position) => partitionIndex !== position)) {
+    throw new KafkaError("INVALID_REPLICA_ASSIGNMENT", "Partitions must be numbered from 0, each once.");
+  }
+  const assignment = sorted.map(({ brokerIds }) => brokerIds);
+  checkAssignment(image, assignment, assignment[0]?.length ?? 0);
+  return assignment;
+}

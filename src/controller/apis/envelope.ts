@@ -1,0 +1,21 @@
+// A broker forwards a client's admin request whole. It retries elsewhere only on the outer NOT_CONTROLLER.
+import { dispatcher, HangUp, type Route, route } from "../../network/dispatch.ts";
+import { ErrorCode, KafkaError } from "../../protocol/error-codes.ts";
+import { Envelope } from "../../protocol/messages/envelope.ts";
+import { DecodeError } from "../../protocol/reader.ts";
+import type { Leadership } from "../leadership.ts";
+
+export function envelopeRoute(forwardable: readonly Route[], active: () => Leadership): Route {
+  const dispatch = dispatcher(forwardable);
+  return route(Envelope, async ({ requestData }, { peer }) => {
+    try {
+      active();
+      return { responseData: await dispatch(requestData, peer) };
+    } catch (error) {
+      if (error instanceof KafkaError) return { errorCode: error.code };
+      if (error instanceof HangUp) return { errorCode: ErrorCode.UNSUPPORTED_VERSION };
+      if (error instanceof DecodeError) return { errorCode: ErrorCode.INVALID_REQUEST };
+      throw error;
+    }
+  });
+}

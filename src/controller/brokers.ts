@@ -1,0 +1,133 @@
+// Decisions about a broker's life. They must run one at a time, since each ends by repairing the partitions.
+import type { Uuid } from "../base/uuid.ts";
+import { brokerChangeRecord, registerBrokerRecord } from "../metadata/build-records.ts";
+import { isReservedDirectory } from "../metadata/directories.ts";
+import { type Broker, type Image, metadataLevelOf } from "../metadata/image.ts";
+import { MetadataLevel } from "../metadata/metadata-version.ts";
+import { KafkaError } from "../protocol/error-codes.ts";
+import type { RequestOf } from "../protocol/message.ts";
+import type { BrokerRegistration } from "../protocol/messages/broker-registration.ts";
+import type { ControllerConfig } from "./config.ts";
+import type { Rules, Slices } from "./decision.ts";
+import { repairAll } from "./elections.ts";
+
+export interface BrokerIdentity {
+  readonly brokerId: number;
+  readonly brokerEpoch: bigint;
+}
+
+/** The broker that sent a request, if that is its current registration. */
+export function senderOf(image: Image, { brokerId, brokerEpoch }: BrokerIdentity): Broker {
+  const broker = image.brokers.get(brokerId);
+  if (broker?.epoch === brokerEpoch) return broker;
+  throw new KafkaError("STALE_BROKER_EPOCH", `Broker ${brokerId} is not registered with epoch ${brokerEpoch}.`);
+}
+
+/** Returns the broker's epoch. It is registered as fenced. */
+export function* registerBroker(
+  start: Image,
+  request: RequestOf<typeof BrokerRegistration>,
+  rules: Rules,
+): Slices<bigint> {
+  const { brokerId: id, incarnationId, features, rack } = request;
+  const previous = start.brokers.get(id);
+  const repeated = previous?.incarnationId === incarnationId && !previous.vouched;
+  if (previous && !repeated && !previous.fenced) {
+    throw new KafkaError("DUPLICATE_BROKER_REGISTRATION", `Another broker with id ${id} is still running.`);
+  }
+  checkRegistration(start, request);
+
+  const epoch = repeated ? previous.epoch : start.endOffset;
+  const broker: Broker = {
+    id,
+    epoch,
+    incarnationId,
+    features,
+    rack,
+    firstEpoch: previous && !previous.vouched ? previous.firstEpoch : epoch,
+    endpoints: request.listeners,
+    logDirs: metadataLevelOf(start) >= MetadataLevel.DIRECTORIES ? request.logDirs : [],
+    fenced: repeated ? previous.fenced : true,
+    shuttingDown: repeated && previous.shuttingDown,
+    vouched: false,
+  };
+  rules.check({ kind: "broker", broker }, start);
+  yield [registerBrokerRecord(broker)];
+  return epoch;
+}
+
+function checkRegistration(image: Image, request: RequestOf<typeof BrokerRegistration>): void {
+  if (request.isMigratingZkBroker) {
+    const message =
+      "This broker has zookeeper.metadata.migration.enable=true. Remove that setting: Pontoon needs none.";
+    throw new KafkaError("BROKER_ID_NOT_REGISTERED", message);
+  }
+  if (request.brokerId < 0 || request.listeners.length === 0) {
+    throw new KafkaError("INVALID_REGISTRATION", "A broker needs an id of 0 or more, and a listener.");
+  }
+  for (const [name, level] of image.features) {
+    const range = request.features.find((feature) => feature.name === name);
+    if (!range || level < range.minSupportedVersion || level > range.maxSupportedVersion) {
+      throw new KafkaError("UNSUPPORTED_VERSION", `The cluster is at ${name} ${level}, which this broker lacks.`);
+    }
+  }
+  if (metadataLevelOf(image) < MetadataLevel.DIRECTORIES) return;
+  const { logDirs } = request;
+  const others = [...image.brokers.values()].filter((broker) => broker.id !== request.brokerId);
+  const unusable = (id: Uuid, index: number): boolean =>
+    isReservedDirectory(id) || logDirs.indexOf(id) !== index || others.some((broker) => broker.logDirs.includes(id));
+  if (logDirs.length === 0 || logDirs.some(unusable)) {
+    throw new KafkaError("INVALID_REGISTRATION", "Each log directory needs a directory.id of its own.");
+  }
+}
+
+/** Enters a broker that a plug-in vouches for. A new epoch is a new process, so the old one leaves its ISRs first. */
+export function* admitVouchedBroker(start: Image, broker: Broker, config: ControllerConfig): Slices<Image> {
+  const previous = start.brokers.get(broker.id);
+  if (previous?.vouched && previous.epoch === broker.epoch && !previous.fenced) {
+    return yield [registerBrokerRecord({ ...broker, shuttingDown: previous.shuttingDown })];
+  }
+  yield* fenceBroker(start, broker.id, config);
+  return yield* repairAll(yield [registerBrokerRecord(broker)], config);
+}
+
+/** Also repairs after a broker that was fenced already, in case the leader that fenced it did not finish. */
+export function* fenceBroker(start: Image, id: number, config: ControllerConfig): Slices<Image> {
+  const broker = start.brokers.get(id);
+  if (!broker) return start;
+  return yield* repairAll(broker.fenced ? start : yield [brokerChangeRecord(broker, { fenced: true })], config);
+}
+
+/** A broker that was away may have lost data, so it must be out of every ISR that can spare it before it is back. */
+export function* unfenceBroker(start: Image, sender: BrokerIdentity, config: ControllerConfig): Slices<void> {
+  if (!senderOf(start, sender).fenced) return;
+  const broker = senderOf(yield* repairAll(start, config), sender);
+  yield* repairAll(yield [brokerChangeRecord(broker, { fenced: false })], config);
+}
+
+/** Moves the broker's leaderships away. Returns the end offset of the last change. */
+export function* beginShutdown(start: Image, sender: BrokerIdentity, config: ControllerConfig): Slices<bigint> {
+  const image = yield [brokerChangeRecord(senderOf(start, sender), { shuttingDown: true })];
+  return (yield* repairAll(image, config)).endOffset;
+}
+
+export function* takeDirectoriesOffline(
+  start: Image,
+  sender: BrokerIdentity,
+  offline: readonly Uuid[],
+  config: ControllerConfig,
+): Slices<void> {
+  const broker = senderOf(start, sender);
+  const logDirs = broker.logDirs.filter((id) => !offline.includes(id));
+  // The record cannot say "none left", and Kafka stops a broker in that state.
+  if (logDirs.length === 0) yield* fenceBroker(start, broker.id, config);
+  else yield* repairAll(yield [brokerChangeRecord(broker, { logDirs })], config);
+}
+
+export function* unregisterBroker(start: Image, brokerId: number, config: ControllerConfig): Slices<void> {
+  const broker = start.brokers.get(brokerId);
+  if (!broker) throw new KafkaError("BROKER_ID_NOT_REGISTERED", `Broker ${brokerId} is not registered.`);
+  // A running broker never registers again, so it would heartbeat in vain.
+  if (!broker.fenced) throw new KafkaError("INVALID_REQUEST", `Broker ${brokerId} is running. Stop it first.`);
+  yield* repairAll(yield [{ type: "UnregisterBroker", brokerId, brokerEpoch: broker.epoch }], config);
+}

@@ -1,0 +1,29 @@
+import type { Settings } from "../base/settings.ts";
+
+export interface ControllerConfig {
+  readonly defaultPartitions: number;
+  readonly defaultReplicationFactor: number;
+  /** For topics and clusters that have no dynamic setting. */
+  readonly uncleanElection: boolean;
+  readonly deleteTopicsEnabled: boolean;
+  readonly brokerLeaseMs: number;
+  /** Undefined when leaders are not moved back to their preferred replicas. */
+  readonly rebalanceIntervalMs: number | undefined;
+}
+
+/** The defaults are Kafka's. */
+export function controllerConfigOf(settings: Settings): ControllerConfig {
+  const rebalanceSeconds = settings.integer("leader.imbalance.check.interval.seconds", {
+    min: 1,
+    max: 2_000_000,
+    fallback: 300,
+  });
+  return {
+    defaultPartitions: settings.integer("num.partitions", { min: 1, fallback: 1 }),
+    defaultReplicationFactor: settings.integer("default.replication.factor", { min: 1, max: 32_767, fallback: 1 }),
+    uncleanElection: settings.boolean("unclean.leader.election.enable", false),
+    deleteTopicsEnabled: settings.boolean("delete.topic.enable", true),
+    brokerLeaseMs: settings.integer("broker.session.timeout.ms", { min: 1, fallback: 9_000 }),
+    rebalanceIntervalMs: settings.boolean("auto.leader.rebalance.enable", true) ? rebalanceSeconds * 1000 : undefined,
+  };
+}

@@ -1,0 +1,87 @@
+import { invariant } from "../base/errors.ts";
+import { EMPTY_IMAGE } from "../metadata/image.ts";
+import { Ledger } from "../metadata/ledger.ts";
+import { decodeRecord } from "../metadata/records.ts";
+import { replay } from "../metadata/replay.ts";
+import { snapshotValues } from "../metadata/snapshot.ts";
+import type { CommittedBatch, ObserverAccess, Quorum, SnapshotLoader, StateMachine } from "../raft/quorum.ts";
+import { startDuties } from "./duties.ts";
+import { type ControllerContext, Leadership, notController } from "./leadership.ts";
+
+/** Follows the log on every voter, so a standby has its images already and failover loads nothing. */
+export class Controller implements StateMachine {
+  readonly ledger = new Ledger();
+  readonly #context: ControllerContext;
+  #quorum: Quorum | undefined;
+  #leadership: Leadership | undefined;
+
+  constructor(context: ControllerContext) {
+    this.#context = context;
+  }
+
+  /** Must be called before the quorum starts. */
+  attach(quorum: Quorum): void {
+    this.#quorum = quorum;
+  }
+
+  /** Throws NOT_CONTROLLER on a standby. */
+  active(): Leadership {
+    if (!this.#leadership) throw notController();
+    return this.#leadership;
+  }
+
+  loadSnapshot(): SnapshotLoader {
+    let image = EMPTY_IMAGE;
+    return {
+      add: (values) => {
+        image = replay(image, values.map(decodeRecord), 0n).image;
+      },
+      finish: (endOffset) => {
+        this.ledger.reset({ ...image, endOffset });
+        this.#quorum?.release(endOffset);
+      },
+    };
+  }
+
+  commit({ values, endOffset }: CommittedBatch): void {
+    const step = this.ledger.commit(values, endOffset);
+    this.#release(this.#context.plugin.holdsRelease(step.image) ? step.releasedOffset : endOffset);
+    this.#leadership?.events.emit("committed", step);
+  }
+
+  captureSnapshot(): ReturnType<StateMachine["captureSnapshot"]> {
+    const image = this.ledger.released;
+    return { endOffset: image.endOffset, values: snapshotValues(image) };
+  }
+
+  startLeading(epoch: number): void {
+    invariant(this.#quorum, "the controller leads before it is attached to a quorum");
+    const release = (endOffset: bigint): void => this.#release(endOffset);
+    this.#leadership = new Leadership(epoch, this.#context, { ledger: this.ledger, quorum: this.#quorum, release });
+    this.#context.logger.info({ epoch }, "became the active controller");
+    this.#context.plugin.lead(this.#leadership);
+    startDuties(this.#leadership);
+  }
+
+  stopLeading(): void {
+    if (this.#leadership) this.#context.logger.info({ epoch: this.#leadership.epoch }, "became a standby");
+    this.#leadership?.end();
+    this.#leadership = undefined;
+    this.ledger.dropUncommitted();
+  }
+
+  leaderReleased(endOffset: bigint): void {
+    this.#release(endOffset);
+  }
+
+  observerAccess(replicaId: number): ObserverAccess {
+    return this.#context.plugin.observerAccess(replicaId, this.ledger.released);
+  }
+
+  #release(endOffset: bigint): void {
+    const release = this.ledger.release(endOffset);
+    if (!release) return;
+    this.#quorum?.release(release.after.endOffset);
+    this.#leadership?.events.emit("released", release);
+  }
+}

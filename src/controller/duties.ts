@@ -1,0 +1,73 @@
+// What the active controller does without being asked.
+import { every } from "../base/clock.ts";
+import { metadataLevelRecord } from "../metadata/build-records.ts";
+import { type Image, metadataLevelOf } from "../metadata/image.ts";
+import type { Release } from "../metadata/ledger.ts";
+import { MetadataLevel } from "../metadata/metadata-version.ts";
+import { fenceBroker } from "./brokers.ts";
+import type { Slices } from "./decision.ts";
+import { preferAllLeaders, repairAll, UNCLEAN_ELECTION_KEY } from "./elections.ts";
+import type { Leadership } from "./leadership.ts";
+
+const LEASE_CHECK_INTERVAL_MS = 250;
+/** A check that comes this late means that the process was paused, with heartbeats unread. */
+const PAUSE_MS = 2_000;
+
+export function startDuties(leadership: Leadership): void {
+  const { clock, config } = leadership.context;
+  leadership.inBackground(leadership.decide(bootstrap));
+  repairPartitions(leadership);
+  leadership.events.on("released", (release) => {
+    if (changesUncleanElection(release)) repairPartitions(leadership);
+  });
+
+  const timers = [every(clock, LEASE_CHECK_INTERVAL_MS, leaseChecker(leadership))];
+  if (config.rebalanceIntervalMs !== undefined) {
+    const rebalance = (): void => leadership.inBackground(leadership.decideExclusively(preferAllLeaders));
+    timers.push(every(clock, config.rebalanceIntervalMs, rebalance));
+  }
+  leadership.ended.addEventListener("abort", () => {
+    for (const cancel of timers) cancel();
+  });
+}
+
+export function repairPartitions(leadership: Leadership): void {
+  leadership.inBackground(leadership.decideExclusively((image) => repairAll(image, leadership.config)));
+}
+
+function* bootstrap(image: Image): Slices<void> {
+  if (metadataLevelOf(image) === 0) yield [metadataLevelRecord(MetadataLevel.LATEST)];
+}
+
+function changesUncleanElection({ delta }: Release): boolean {
+  for (const keys of delta.brokerConfigKeys.values()) if (keys.has(UNCLEAN_ELECTION_KEY)) return true;
+  for (const { configKeys } of delta.topics.values()) if (configKeys.has(UNCLEAN_ELECTION_KEY)) return true;
+  return false;
+}
+
+function leaseChecker(leadership: Leadership): () => void {
+  const { leases, config } = leadership;
+  const { clock, logger } = leadership.context;
+  let lastCheckMs = clock.nowMs();
+  let checking = false;
+
+  function* fenceExpired(start: Image): Slices<void> {
+    let image = start;
+    for (const broker of start.brokers.values()) {
+      if (broker.fenced || !leases.hasExpired(broker, clock.nowMs())) continue;
+      logger.warn({ brokerId: broker.id }, "fencing a broker that stopped heartbeating");
+      image = yield* fenceBroker(image, broker.id, config);
+    }
+  }
+
+  return () => {
+    if (clock.nowMs() - lastCheckMs > PAUSE_MS) leases.renewAll(clock.nowMs());
+    lastCheckMs = clock.nowMs();
+    if (checking) return;
+    checking = true;
+    const check = leadership.decideExclusively(fenceExpired).finally(() => {
+      checking = false;
+    });
+    leadership.inBackground(check);
+  };
+}

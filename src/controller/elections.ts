@@ -1,0 +1,106 @@
+// Who leads each partition. Every change here names the leader, and so raises the leader epoch: a legacy broker
+// ignores any change that does not.
+import { type PartitionChange, partitionChangeRecord } from "../metadata/build-records.ts";
+import { Directory } from "../metadata/directories.ts";
+import { ALL_BROKERS, type Broker, type Image, type Topic } from "../metadata/image.ts";
+import { hasStarted, type Partition } from "../metadata/partition-table.ts";
+import { type MetadataRecord, NO_LEADER } from "../metadata/records.ts";
+import type { ControllerConfig } from "./config.ts";
+import { SLICE_RECORDS, type Slices } from "./decision.ts";
+
+export const UNCLEAN_ELECTION_KEY = "unclean.leader.election.enable";
+
+/** A slice also ends once it has looked at this many partitions. */
+const SLICE_VISITS = 50_000;
+
+/** The broker runs, and the replica's directory is online. */
+export function isOnline(image: Image, partition: Partition, brokerId: number): boolean {
+  const broker = image.brokers.get(brokerId);
+  if (!broker || broker.fenced) return false;
+  const directory = partition.directories[partition.replicas.indexOf(brokerId)] ?? Directory.MIGRATING;
+  if (directory === Directory.MIGRATING || directory === Directory.UNASSIGNED) return true;
+  return directory !== Directory.LOST && (broker.logDirs.length === 0 || broker.logDirs.includes(directory));
+}
+
+/** The replica may lead, or join the ISR. */
+export function isEligible(image: Image, partition: Partition, brokerId: number): boolean {
+  return isOnline(image, partition, brokerId) && !image.brokers.get(brokerId)?.shuttingDown;
+}
+
+/** It starts at once on its eligible replicas. With none, it waits unstarted, and no ISR is invented. */
+export function newPartition(image: Image, replicas: readonly number[]): Partition {
+  const waiting = unstartedPartition(image, replicas);
+  const isr = replicas.filter((id) => isEligible(image, waiting, id));
+  return isr[0] === undefined ? waiting : { ...waiting, isr, leader: isr[0], leaderEpoch: 0, partitionEpoch: 0 };
+}
+
+export function unstartedPartition(image: Image, replicas: readonly number[]): Partition {
+  const directories = replicas.map((id) => defaultDirectory(image.brokers.get(id)));
+  return { replicas, directories, isr: [], leader: NO_LEADER, leaderEpoch: -1, partitionEpoch: -1, recovering: false };
+}
+
+function defaultDirectory(broker: Broker | undefined): string {
+  const [first = Directory.MIGRATING, second] = broker?.logDirs ?? [];
+  return second === undefined ? first : Directory.UNASSIGNED;
+}
+
+/** The change that brings a partition into line with its brokers' states, if it needs one. */
+export function repair(image: Image, partition: Partition, uncleanAllowed: boolean): PartitionChange | undefined {
+  const { replicas, leader } = partition;
+  const eligible = (id: number): boolean => isEligible(image, partition, id);
+  const isr = (hasStarted(partition) ? partition.isr : replicas).filter(eligible);
+  const changeTo = (change: Required<Pick<Partition, "leader" | "isr">>): PartitionChange | undefined =>
+    change.leader === leader && change.isr.length === partition.isr.length ? undefined : change;
+
+  const clean = isr.includes(leader) ? leader : replicas.find((id) => isr.includes(id));
+  if (clean !== undefined) return changeTo({ leader: clean, isr });
+  // A broker that is shutting down keeps, until it stops, the partitions that nobody can take from it.
+  if (leader !== NO_LEADER && isOnline(image, partition, leader)) return changeTo({ leader, isr: [leader] });
+  const unclean = uncleanAllowed ? replicas.find(eligible) : undefined;
+  if (unclean !== undefined) return { leader: unclean, isr: [unclean] };
+  // The last leader stays in the ISR: it is the one replica known to hold everything.
+  return leader === NO_LEADER ? undefined : { leader: NO_LEADER, isr: [leader] };
+}
+
+/** Moves leadership to the first replica, if that is in sync and does not lead already. */
+export function preferLeader(image: Image, partition: Partition): PartitionChange | undefined {
+  const [preferred = NO_LEADER] = partition.replicas;
+  const possible = partition.isr.includes(preferred) && isEligible(image, partition, preferred);
+  return possible && partition.leader !== preferred ? { leader: preferred } : undefined;
+}
+
+/** It depends on the image alone, so a new leader finishes an interrupted one by running it again. */
+export function repairAll(start: Image, config: ControllerConfig): Slices<Image> {
+  return sweep(start, (image, topic, partition) => {
+    const setting =
+      topic.config.get(UNCLEAN_ELECTION_KEY) ?? image.brokerConfigs.get(ALL_BROKERS)?.get(UNCLEAN_ELECTION_KEY);
+    return repair(image, partition, setting === undefined ? config.uncleanElection : /^\s*true\s*$/i.test(setting));
+  });
+}
+
+export function preferAllLeaders(start: Image): Slices<Image> {
+  return sweep(start, (image, _topic, partition) => preferLeader(image, partition));
+}
+
+/** Visits every partition, each as it stands when its turn comes, and returns the image after the last change. */
+function* sweep(
+  start: Image,
+  changeOf: (image: Image, topic: Topic, partition: Partition) => PartitionChange | undefined,
+): Slices<Image> {
+  let image = start;
+  let records: MetadataRecord[] = [];
+  let visits = 0;
+  for (const name of start.topics.keys()) {
+    let topic = image.topics.get(name);
+    for (let index = 0; topic && index < topic.partitions.size; index++) {
+      const change = changeOf(image, topic, topic.partitions.get(index) as Partition);
+      if (change) records.push(partitionChangeRecord(topic.id, index, change));
+      if (++visits % SLICE_VISITS === 0 || records.length >= SLICE_RECORDS) {
+        image = yield records;
+        records = [];
+        topic = image.topics.get(name);
+      }
+    }
+  }
+  return records.length > 0 ? yield records : image;
+}

@@ -1,0 +1,34 @@
+import type { Broker, Image } from "../metadata/image.ts";
+import type { MetadataRecord } from "../metadata/records.ts";
+import type { KafkaError } from "../protocol/error-codes.ts";
+import type { ObserverAccess } from "../raft/quorum.ts";
+import type { Proposal } from "./decision.ts";
+import type { Leadership } from "./leadership.ts";
+
+export const PRODUCER_ID_BLOCK_SIZE = 1000;
+
+/**
+ * All that the controller knows of a plug-in. Through its Leadership, a plug-in also submits decisions, follows the
+ * images, keeps notes in the log, releases what it has held, and vouches for brokers.
+ */
+export interface ControllerPlugin {
+  /** Asked on every node for each committed image. While it is true, only `Leadership.release` releases. */
+  holdsRelease(image: Image): boolean;
+  veto(proposal: Proposal, image: Image): KafkaError | undefined;
+  /** The plug-in's own records, at most one for each of these, to go in the same batch. */
+  companionsOf(records: readonly MetadataRecord[], image: Image): MetadataRecord[];
+  observerAccess(replicaId: number, released: Image): ObserverAccess;
+  /** The first id of a block that starts at or above the image's next one, or undefined to leave it to the log. */
+  takeProducerIds(broker: Broker, image: Image): Promise<bigint> | undefined;
+  /** This node has become the active controller, until `leadership.ended` aborts. */
+  lead(leadership: Leadership): void;
+}
+
+export const NO_PLUGIN: ControllerPlugin = {
+  holdsRelease: () => false,
+  veto: () => undefined,
+  companionsOf: () => [],
+  observerAccess: () => ({ admitted: true, floorOffset: 0n }),
+  takeProducerIds: () => undefined,
+  lead: () => {},
+};

@@ -1,0 +1,43 @@
+import type { Route } from "../network/dispatch.ts";
+import { DescribeQuorum } from "../protocol/messages/describe-quorum.ts";
+import { allocateProducerIds } from "./apis/allocate-producer-ids.ts";
+import { alterConfigs, incrementalAlterConfigs } from "./apis/alter-configs.ts";
+import { alterPartition } from "./apis/alter-partition.ts";
+import { assignReplicasToDirs } from "./apis/assign-replicas-to-dirs.ts";
+import { brokerHeartbeat } from "./apis/broker-heartbeat.ts";
+import { brokerRegistration } from "./apis/broker-registration.ts";
+import { createPartitions } from "./apis/create-partitions.ts";
+import { createTopics } from "./apis/create-topics.ts";
+import { deleteTopics } from "./apis/delete-topics.ts";
+import { electLeaders } from "./apis/elect-leaders.ts";
+import { envelopeRoute } from "./apis/envelope.ts";
+import { listPartitionReassignments } from "./apis/list-partition-reassignments.ts";
+import { unregisterBroker } from "./apis/unregister-broker.ts";
+import type { Leadership } from "./leadership.ts";
+
+const BROKER_APIS = [brokerRegistration, brokerHeartbeat, alterPartition, allocateProducerIds, assignReplicasToDirs];
+
+/** A stock broker offers its clients only those of these that the controller's listener advertises. */
+const ADMIN_APIS = [
+  createTopics,
+  deleteTopics,
+  createPartitions,
+  alterConfigs,
+  incrementalAlterConfigs,
+  electLeaders,
+  listPartitionReassignments,
+  unregisterBroker,
+];
+
+/** Everything that the controller's listener serves. */
+export function controllerRoutes(active: () => Leadership, quorumRoutes: readonly Route[]): Route[] {
+  const forwardable = [
+    ...ADMIN_APIS.map((api) => api({ active, enveloped: true })),
+    ...quorumRoutes.filter(({ key }) => key === DescribeQuorum.key),
+  ];
+  return [
+    ...quorumRoutes,
+    ...[...BROKER_APIS, ...ADMIN_APIS].map((api) => api({ active })),
+    envelopeRoute(forwardable, active),
+  ];
+}

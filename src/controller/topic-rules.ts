@@ -1,0 +1,57 @@
+// What makes a topic's name and replicas acceptable.
+import { partitionRecord } from "../metadata/build-records.ts";
+import { type Image, metricNameOf } from "../metadata/image.ts";
+import { hasStarted } from "../metadata/partition-table.ts";
+import type { MetadataRecord } from "../metadata/records.ts";
+import { KafkaError } from "../protocol/error-codes.ts";
+import { newPartition } from "./elections.ts";
+import type { Assignment } from "./placement.ts";
+
+/** With its configs, a new topic must fit in one batch. */
+const MAX_PARTITIONS_ADDED_AT_ONCE = 9_900;
+/** A bound on memory, at about 52 bytes a partition with three replicas. */
+const MAX_CLUSTER_PARTITIONS = 10_000_000;
+const MAX_NAME_LENGTH = 249;
+const METADATA_TOPIC = "__cluster_metadata";
+
+export function checkNewTopicName(image: Image, name: string): void {
+  if (!/^[\w.-]+$/.test(name) || name === "." || name === ".." || name.length > MAX_NAME_LENGTH) {
+    const rule = `1 to ${MAX_NAME_LENGTH} ASCII letters, digits, ".", "_" or "-", and is not "." or ".."`;
+    throw new KafkaError("INVALID_TOPIC_EXCEPTION", `A topic's name has ${rule}.`);
+  }
+  if (name === METADATA_TOPIC) throw new KafkaError("INVALID_REQUEST", `${METADATA_TOPIC} is reserved.`);
+  if (image.topics.has(name)) throw new KafkaError("TOPIC_ALREADY_EXISTS", `Topic '${name}' already exists.`);
+  if (image.topics.has(metricNameOf(name)) || image.dottedNames.has(metricNameOf(name))) {
+    throw new KafkaError("INVALID_TOPIC_EXCEPTION", `Topic '${name}' differs from another only in "." and "_".`);
+  }
+}
+
+export function checkPartitionsAdded(image: Image, count: number): void {
+  if (count > MAX_PARTITIONS_ADDED_AT_ONCE) {
+    const message = `A topic gains at most ${MAX_PARTITIONS_ADDED_AT_ONCE} partitions at once. Add the rest in steps.`;
+    throw new KafkaError("POLICY_VIOLATION", message);
+  }
+  if (image.partitionCount + count > MAX_CLUSTER_PARTITIONS) {
+    throw new KafkaError("POLICY_VIOLATION", `A cluster holds at most ${MAX_CLUSTER_PARTITIONS} partitions.`);
+  }
+}
+
+/** For replicas that the caller chose. */
+export function checkAssignment(image: Image, assignment: Assignment, replicationFactor: number): void {
+  for (const replicas of assignment) {
+    const problem = replicasProblem(image, replicas, replicationFactor);
+    if (problem) throw new KafkaError("INVALID_REPLICA_ASSIGNMENT", `The replicas [${replicas}] ${problem}.`);
+  }
+}
+
+function replicasProblem(image: Image, replicas: readonly number[], replicationFactor: number): string | undefined {
+  if (replicas.length !== replicationFactor) return `are not ${replicationFactor} in number, like the others`;
+  if (new Set(replicas).size !== replicas.length) return "name a broker twice";
+  const unknown = replicas.find((id) => !image.brokers.has(id));
+  if (unknown !== undefined) return `name broker ${unknown}, which is not registered`;
+  return hasStarted(newPartition(image, replicas)) ? undefined : "include no running broker";
+}
+
+export function newPartitionRecords(image: Image, topicId: string, first: number, added: Assignment): MetadataRecord[] {
+  return added.map((replicas, index) => partitionRecord(topicId, first + index, newPartition(image, replicas)));
+}

@@ -1,0 +1,107 @@
+// Records in the terms of the image.
+import type { Uuid } from "../base/uuid.ts";
+import type { Broker, Config, ConfigResource } from "./image.ts";
+import { METADATA_VERSION } from "./metadata-version.ts";
+import type { Partition } from "./partition-table.ts";
+import { LEADER_UNCHANGED, type RecordOf } from "./records.ts";
+
+export function registerBrokerRecord(broker: Broker): RecordOf<"RegisterBroker"> {
+  const { firstEpoch, incarnationId, features, rack, logDirs, fenced, vouched } = broker;
+  return {
+    type: "RegisterBroker",
+    brokerId: broker.id,
+    brokerEpoch: broker.epoch,
+    endPoints: broker.endpoints,
+    inControlledShutdown: broker.shuttingDown,
+    isMigratingZkBroker: false,
+    firstEpoch,
+    incarnationId,
+    features,
+    rack,
+    logDirs,
+    fenced,
+    vouched,
+  };
+}
+
+export function brokerChangeRecord(
+  broker: Broker,
+  change: { readonly fenced?: boolean; readonly shuttingDown?: true; readonly logDirs?: readonly Uuid[] },
+): RecordOf<"BrokerRegistrationChange"> {
+  return {
+    type: "BrokerRegistrationChange",
+    brokerId: broker.id,
+    brokerEpoch: broker.epoch,
+    fenced: change.fenced === undefined ? 0 : change.fenced ? 1 : -1,
+    inControlledShutdown: change.shuttingDown ? 1 : 0,
+    logDirs: change.logDirs ?? [],
+  };
+}
+
+export function partitionRecord(topicId: Uuid, partitionId: number, partition: Partition): RecordOf<"Partition"> {
+  const { replicas, directories, isr, leader, leaderEpoch, partitionEpoch } = partition;
+  return {
+    type: "Partition",
+    partitionId,
+    topicId,
+    replicas,
+    directories,
+    isr,
+    leader,
+    leaderEpoch,
+    partitionEpoch,
+    removingReplicas: [],
+    addingReplicas: [],
+    leaderRecoveryState: Number(partition.recovering),
+  };
+}
+
+/** Naming the leader raises the leader epoch, even if it is the same leader. */
+export type PartitionChange = Partial<Pick<Partition, "leader" | "isr" | "recovering" | "directories">>;
+
+export function partitionChangeRecord(
+  topicId: Uuid,
+  partitionId: number,
+  change: PartitionChange,
+): RecordOf<"PartitionChange"> {
+  return {
+    type: "PartitionChange",
+    partitionId,
+    topicId,
+    isr: change.isr ?? null,
+    leader: change.leader ?? LEADER_UNCHANGED,
+    replicas: null,
+    removingReplicas: null,
+    addingReplicas: null,
+    leaderRecoveryState: change.recovering === undefined ? -1 : Number(change.recovering),
+    directories: change.directories ?? null,
+  };
+}
+
+/** One record for each key that differs. */
+export function configRecords(resource: ConfigResource, before: Config, after: Config): RecordOf<"Config">[] {
+  return [...new Set([...before.keys(), ...after.keys()])]
+    .filter((name) => before.get(name) !== after.get(name))
+    .map((name) => ({
+      type: "Config",
+      resourceType: resource.type,
+      resourceName: resource.name,
+      name,
+      value: after.get(name) ?? null,
+    }));
+}
+
+export function metadataLevelRecord(featureLevel: number): RecordOf<"FeatureLevel"> {
+  return { type: "FeatureLevel", name: METADATA_VERSION, featureLevel };
+}
+
+export function producerIdsRecord(nextProducerId: bigint, broker?: Broker): RecordOf<"ProducerIds"> {
+  return { type: "ProducerIds", brokerId: broker?.id ?? -1, brokerEpoch: broker?.epoch ?? -1n, nextProducerId };
+}
+
+export const NO_OP: RecordOf<"NoOp"> = { type: "NoOp", notes: [], adopted: false, releasedOffset: -1n };
+
+/** A null value removes the note. */
+export function noteRecord(key: string, value: string | null): RecordOf<"NoOp"> {
+  return { ...NO_OP, notes: [{ key, value }] };
+}

@@ -1,0 +1,47 @@
+export interface TopicDelta {
+  readonly partitions: Set<number>;
+  readonly configKeys: Set<string>;
+}
+
+/** The keys that some records touched. What became of each is in the image. */
+export class Delta {
+  /** By name. A topic that was created or removed has an entry too. */
+  readonly topics = new Map<string, TopicDelta>();
+  readonly brokers = new Set<number>();
+  readonly brokerConfigKeys = new Map<string, Set<string>>();
+  readonly notes = new Set<string>();
+
+  topic(name: string): TopicDelta {
+    let topic = this.topics.get(name);
+    if (!topic) {
+      topic = { partitions: new Set(), configKeys: new Set() };
+      this.topics.set(name, topic);
+    }
+    return topic;
+  }
+
+  brokerConfig(name: string): Set<string> {
+    let keys = this.brokerConfigKeys.get(name);
+    if (!keys) {
+      keys = new Set();
+      this.brokerConfigKeys.set(name, keys);
+    }
+    return keys;
+  }
+
+  include(other: Delta): this {
+    for (const [name, { partitions, configKeys }] of other.topics) {
+      const topic = this.topic(name);
+      addAll(topic.partitions, partitions);
+      addAll(topic.configKeys, configKeys);
+    }
+    for (const [name, keys] of other.brokerConfigKeys) addAll(this.brokerConfig(name), keys);
+    addAll(this.brokers, other.brokers);
+    addAll(this.notes, other.notes);
+    return this;
+  }
+}
+
+function addAll<T>(target: Set<T>, items: Iterable<T>): void {
+  for (const item of items) target.add(item);
+}

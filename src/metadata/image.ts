@@ -1,0 +1,98 @@
+import { Map as PersistentMap } from "immutable";
+import type { Listener } from "../base/address.ts";
+import type { Uuid } from "../base/uuid.ts";
+import { ResourceType } from "../protocol/messages/describe-configs.ts";
+import { METADATA_VERSION } from "./metadata-version.ts";
+import type { PartitionTable } from "./partition-table.ts";
+import type { RecordOf } from "./records.ts";
+
+export interface Endpoint extends Listener {
+  readonly securityProtocol: number;
+}
+
+export interface Broker {
+  readonly id: number;
+  /** Compared only for equality, since a plug-in chooses it for the brokers that it vouches for. */
+  readonly epoch: bigint;
+  /** The epoch with which the broker began to follow the log. It lasts across restarts. */
+  readonly firstEpoch: bigint;
+  readonly incarnationId: Uuid;
+  readonly endpoints: readonly Endpoint[];
+  readonly features: RecordOf<"RegisterBroker">["features"];
+  readonly rack: string | null;
+  /** The directories that are online; empty if the broker does not say. */
+  readonly logDirs: readonly Uuid[];
+  readonly fenced: boolean;
+  readonly shuttingDown: boolean;
+  /** It neither follows the log nor heartbeats. A plug-in says whether it is alive. */
+  readonly vouched: boolean;
+}
+
+export type Config = ReadonlyMap<string, string>;
+export const EMPTY_CONFIG: Config = new Map();
+
+export interface ConfigResource {
+  readonly type: number;
+  /** A topic's name, a broker's id, or ALL_BROKERS. */
+  readonly name: string;
+}
+
+export const ALL_BROKERS = "";
+
+export interface Topic {
+  readonly id: Uuid;
+  readonly name: string;
+  readonly partitions: PartitionTable;
+  readonly config: Config;
+}
+
+/**
+ * The cluster's metadata as of one offset. Immutable, and shares all that a batch did not touch with the image before
+ * it, so `===` on a topic, a broker or a config says whether it changed.
+ */
+export interface Image {
+  readonly endOffset: bigint;
+  readonly features: ReadonlyMap<string, number>;
+  readonly brokers: ReadonlyMap<number, Broker>;
+  readonly brokerConfigs: ReadonlyMap<string, Config>;
+  readonly topics: PersistentMap<string, Topic>;
+  readonly topicNames: PersistentMap<Uuid, string>;
+  /** How many topics with a dot in their name have each metric name. */
+  readonly dottedNames: PersistentMap<string, number>;
+  readonly partitionCount: number;
+  readonly nextProducerId: bigint;
+  /** State that plug-ins keep in the log. */
+  readonly notes: PersistentMap<string, string>;
+}
+
+export const EMPTY_IMAGE: Image = {
+  endOffset: 0n,
+  features: new Map(),
+  brokers: new Map(),
+  brokerConfigs: new Map(),
+  topics: PersistentMap(),
+  topicNames: PersistentMap(),
+  dottedNames: PersistentMap(),
+  partitionCount: 0,
+  nextProducerId: 0n,
+  notes: PersistentMap(),
+};
+
+/** 0 until the cluster has been given one. */
+export function metadataLevelOf(image: Image): number {
+  return image.features.get(METADATA_VERSION) ?? 0;
+}
+
+/** Kafka's metrics write "." as "_", so it refuses a new topic whose metric name is taken. */
+export function metricNameOf(topicName: string): string {
+  return topicName.replaceAll(".", "_");
+}
+
+export function topicById(image: Image, id: Uuid): Topic | undefined {
+  const name = image.topicNames.get(id);
+  return name === undefined ? undefined : image.topics.get(name);
+}
+
+export function configOf(image: Image, { type, name }: ConfigResource): Config {
+  return (type === ResourceType.TOPIC ? image.topics.get(name)?.config : image.brokerConfigs.get(name)) ?? EMPTY_CONFIG;
+}

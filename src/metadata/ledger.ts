@@ -1,0 +1,85 @@
+import { invariant } from "../base/errors.ts";
+import { Delta } from "./delta.ts";
+import { EMPTY_IMAGE, type Image } from "./image.ts";
+import { decodeRecord, type MetadataRecord } from "./records.ts";
+import { replay, type Step } from "./replay.ts";
+
+/** A move of the released image. */
+export interface Release {
+  readonly before: Image;
+  readonly after: Image;
+  readonly delta: Delta;
+}
+
+/**
+ * A node's three images, and the batches between them: released <= committed <= working. Brokers and clients learn only
+ * of the released one. Only a leader has a working image ahead of the committed one.
+ */
+export class Ledger {
+  #released: Image = EMPTY_IMAGE;
+  #unreleased: Step[] = [];
+  #uncommitted: Step[] = [];
+
+  get released(): Image {
+    return this.#released;
+  }
+
+  get committed(): Image {
+    return this.#unreleased.at(-1)?.image ?? this.#released;
+  }
+
+  get working(): Image {
+    return this.#uncommitted.at(-1)?.image ?? this.committed;
+  }
+
+  /** Committed batches that wait for release, oldest first. */
+  get unreleased(): readonly Step[] {
+    return this.#unreleased;
+  }
+
+  get batchesAheadOfRelease(): number {
+    return this.#unreleased.length + this.#uncommitted.length;
+  }
+
+  /** A snapshot is only ever cut from a released image. */
+  reset(image: Image): void {
+    this.#released = image;
+    this.#unreleased = [];
+    this.#uncommitted = [];
+  }
+
+  /** Moves the working image, unless `append` says that the log did not take the batch. */
+  propose(records: readonly MetadataRecord[], append: () => bigint | undefined): boolean {
+    // Replaying first keeps a record that cannot be replayed out of the log, where it would stop every node.
+    const step = replay(this.working, records, this.working.endOffset + BigInt(records.length));
+    const endOffset = append();
+    if (endOffset === undefined) return false;
+    invariant(endOffset === step.image.endOffset, `the log ends at ${endOffset}, not ${step.image.endOffset}`);
+    this.#uncommitted.push(step);
+    return true;
+  }
+
+  dropUncommitted(): void {
+    this.#uncommitted = [];
+  }
+
+  /** A leader has replayed its own batches already, and does not do so again. */
+  commit(values: readonly Buffer[], endOffset: bigint): Step {
+    const step = this.#uncommitted.shift() ?? replay(this.committed, values.map(decodeRecord), endOffset);
+    invariant(step.image.endOffset === endOffset, `batch ${endOffset} committed in place of ${step.image.endOffset}`);
+    this.#unreleased.push(step);
+    return step;
+  }
+
+  /** Releases every committed batch that ends at or below the offset. */
+  release(endOffset: bigint): Release | undefined {
+    const held = this.#unreleased.findIndex((step) => step.image.endOffset > endOffset);
+    const steps = this.#unreleased.splice(0, held < 0 ? Infinity : held);
+    const last = steps.at(-1);
+    if (!last) return undefined;
+    const before = this.#released;
+    this.#released = last.image;
+    const delta = steps.length === 1 ? last.delta : steps.reduce((all, step) => all.include(step.delta), new Delta());
+    return { before, after: last.image, delta };
+  }
+}

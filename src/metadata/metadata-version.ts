@@ -1,0 +1,11 @@
+/** The feature whose level decides which record versions the log may hold. */
+export const METADATA_VERSION = "metadata.version";
+
+export const MetadataLevel = {
+  /** The highest level at which stock brokers can replicate from every legacy release from 3.1. */
+  BRIDGE: 8,
+  /** From here the log says which directory holds each replica. */
+  DIRECTORIES: 17,
+  /** The highest level that both Kafka 3.9 and Kafka 4 support. */
+  LATEST: 21,
+} as const;

@@ -1,0 +1,239 @@
+// The only way that metadata changes. Leaders, standbys and restarts all come through here.
+import { invariant } from "../base/errors.ts";
+import type { Uuid } from "../base/uuid.ts";
+import { ResourceType } from "../protocol/messages/describe-configs.ts";
+import { Delta, type TopicDelta } from "./delta.ts";
+import { type Broker, type Config, EMPTY_CONFIG, type Image, metricNameOf, type Topic, topicById } from "./image.ts";
+import { type Partition, PartitionTable } from "./partition-table.ts";
+import { LEADER_UNCHANGED, type MetadataRecord, type RecordOf } from "./records.ts";
+
+/** What one batch did. */
+export interface Step {
+  readonly image: Image;
+  readonly delta: Delta;
+  readonly adopted: boolean;
+  /** The released offset that the batch attests, or -1. */
+  readonly releasedOffset: bigint;
+}
+
+export function replay(image: Image, records: readonly MetadataRecord[], endOffset: bigint): Step {
+  const draft = new ImageDraft(image);
+  for (const record of records) draft.apply(record);
+  return draft.finish(endOffset);
+}
+
+/** A topic's changes are gathered first, so that each page of its table is copied once per batch. */
+interface TopicDraft {
+  readonly topic: Topic;
+  readonly partitions: Map<number, Partition>;
+  readonly delta: TopicDelta;
+  config?: Map<string, string>;
+}
+
+class ImageDraft {
+  readonly #image: { -readonly [K in keyof Image]: Image[K] };
+  readonly #topics = new Map<Uuid, TopicDraft>();
+  readonly #delta = new Delta();
+  #adopted = false;
+  #releasedOffset = -1n;
+
+  constructor(image: Image) {
+    this.#image = { ...image };
+  }
+
+  apply(record: MetadataRecord): void {
+    const image = this.#image;
+    switch (record.type) {
+      case "Partition":
+        this.#setPartition(this.#topic(record.topicId), record.partitionId, partitionOf(record));
+        break;
+      case "PartitionChange":
+        this.#changePartition(record);
+        break;
+      case "Topic":
+        this.#addTopic(record);
+        break;
+      case "RemoveTopic":
+        this.#removeTopic(record.topicId);
+        break;
+      case "Config":
+        this.#setConfig(record);
+        break;
+      case "RegisterBroker":
+        this.#setBroker(record.brokerId, brokerOf(record));
+        break;
+      case "BrokerRegistrationChange":
+        this.#setBroker(record.brokerId, changedBroker(this.#broker(record), record));
+        break;
+      case "UnregisterBroker":
+        this.#setBroker(this.#broker(record).id, undefined);
+        break;
+      case "FeatureLevel":
+        image.features = withEntry(image.features, record.name, record.featureLevel || undefined);
+        break;
+      case "ProducerIds":
+        invariant(record.nextProducerId > image.nextProducerId, `producer ids fall to ${record.nextProducerId}`);
+        image.nextProducerId = record.nextProducerId;
+        break;
+      case "NoOp":
+        this.#applyNotes(record);
+        break;
+    }
+  }
+
+  finish(endOffset: bigint): Step {
+    const image = this.#image;
+    for (const { topic, partitions: changes, config } of this.#topics.values()) {
+      const partitions = topic.partitions.with(changes);
+      image.partitionCount += partitions.size - topic.partitions.size;
+      image.topics = image.topics.set(topic.name, { ...topic, partitions, config: config ?? topic.config });
+    }
+    image.endOffset = endOffset;
+    return { image, delta: this.#delta, adopted: this.#adopted, releasedOffset: this.#releasedOffset };
+  }
+
+  #topic(id: Uuid): TopicDraft {
+    let draft = this.#topics.get(id);
+    if (!draft) {
+      const topic = topicById(this.#image, id);
+      invariant(topic, `a record names the unknown topic ${id}`);
+      draft = { topic, partitions: new Map(), delta: this.#delta.topic(topic.name) };
+      this.#topics.set(id, draft);
+    }
+    return draft;
+  }
+
+  #addTopic({ name, topicId: id }: RecordOf<"Topic">): void {
+    const image = this.#image;
+    invariant(!image.topics.has(name) && !image.topicNames.has(id), `topic ${name} (${id}) is created twice`);
+    image.topics = image.topics.set(name, { id, name, partitions: PartitionTable.EMPTY, config: EMPTY_CONFIG });
+    image.topicNames = image.topicNames.set(id, name);
+    this.#countDottedName(name, 1);
+    this.#delta.topic(name);
+  }
+
+  #removeTopic(id: Uuid): void {
+    const image = this.#image;
+    const { topic } = this.#topic(id);
+    this.#topics.delete(id);
+    image.topics = image.topics.delete(topic.name);
+    image.topicNames = image.topicNames.delete(id);
+    image.partitionCount -= topic.partitions.size;
+    this.#countDottedName(topic.name, -1);
+  }
+
+  #countDottedName(name: string, change: number): void {
+    if (!name.includes(".")) return;
+    const { dottedNames } = this.#image;
+    const key = metricNameOf(name);
+    const count = (dottedNames.get(key) ?? 0) + change;
+    this.#image.dottedNames = count === 0 ? dottedNames.delete(key) : dottedNames.set(key, count);
+  }
+
+  #setPartition(draft: TopicDraft, index: number, partition: Partition): void {
+    draft.partitions.set(index, partition);
+    draft.delta.partitions.add(index);
+  }
+
+  /** The record carries no epochs: each one is a step of the partition epoch, and naming a leader is one of its own. */
+  #changePartition(record: RecordOf<"PartitionChange">): void {
+    const draft = this.#topic(record.topicId);
+    const before = draft.partitions.get(record.partitionId) ?? draft.topic.partitions.get(record.partitionId);
+    invariant(before, `a record changes the unknown partition ${draft.topic.name}-${record.partitionId}`);
+    const namesLeader = record.leader !== LEADER_UNCHANGED;
+    this.#setPartition(draft, record.partitionId, {
+      replicas: record.replicas ?? before.replicas,
+      directories: record.directories ?? before.directories,
+      isr: record.isr ?? before.isr,
+      leader: namesLeader ? record.leader : before.leader,
+      leaderEpoch: before.leaderEpoch + Number(namesLeader),
+      partitionEpoch: before.partitionEpoch + 1,
+      recovering: record.leaderRecoveryState < 0 ? before.recovering : record.leaderRecoveryState === 1,
+    });
+  }
+
+  #setConfig({ resourceType, resourceName, name, value }: RecordOf<"Config">): void {
+    const image = this.#image;
+    if (resourceType === ResourceType.TOPIC) {
+      const topic = image.topics.get(resourceName);
+      invariant(topic, `a record configures the unknown topic ${resourceName}`);
+      const draft = this.#topic(topic.id);
+      draft.config ??= new Map(topic.config);
+      if (value === null) draft.config.delete(name);
+      else draft.config.set(name, value);
+      draft.delta.configKeys.add(name);
+      return;
+    }
+    invariant(resourceType === ResourceType.BROKER, `a record configures a resource of type ${resourceType}`);
+    const config: Config = withEntry(image.brokerConfigs.get(resourceName) ?? EMPTY_CONFIG, name, value ?? undefined);
+    image.brokerConfigs = withEntry(image.brokerConfigs, resourceName, config.size > 0 ? config : undefined);
+    this.#delta.brokerConfig(resourceName).add(name);
+  }
+
+  #broker({ brokerId, brokerEpoch }: { readonly brokerId: number; readonly brokerEpoch: bigint }): Broker {
+    const broker = this.#image.brokers.get(brokerId);
+    invariant(broker?.epoch === brokerEpoch, `broker ${brokerId} is not registered with epoch ${brokerEpoch}`);
+    return broker;
+  }
+
+  #setBroker(id: number, broker: Broker | undefined): void {
+    this.#image.brokers = withEntry(this.#image.brokers, id, broker);
+    this.#delta.brokers.add(id);
+  }
+
+  #applyNotes({ notes, adopted, releasedOffset }: RecordOf<"NoOp">): void {
+    const image = this.#image;
+    for (const { key, value } of notes) {
+      image.notes = value === null ? image.notes.delete(key) : image.notes.set(key, value);
+      this.#delta.notes.add(key);
+    }
+    this.#adopted ||= adopted;
+    if (releasedOffset > this.#releasedOffset) this.#releasedOffset = releasedOffset;
+  }
+}
+
+function withEntry<K, V>(map: ReadonlyMap<K, V>, key: K, value: V | undefined): ReadonlyMap<K, V> {
+  const copy = new Map(map);
+  if (value === undefined) copy.delete(key);
+  else copy.set(key, value);
+  return copy;
+}
+
+function partitionOf(record: RecordOf<"Partition">): Partition {
+  const { replicas, directories, isr, leader, leaderEpoch, partitionEpoch } = record;
+  return {
+    replicas,
+    directories,
+    isr,
+    leader,
+    leaderEpoch,
+    partitionEpoch,
+    recovering: record.leaderRecoveryState === 1,
+  };
+}
+
+function brokerOf(record: RecordOf<"RegisterBroker">): Broker {
+  const { firstEpoch, incarnationId, features, rack, logDirs, fenced, vouched } = record;
+  return {
+    id: record.brokerId,
+    epoch: record.brokerEpoch,
+    endpoints: record.endPoints,
+    shuttingDown: record.inControlledShutdown,
+    firstEpoch,
+    incarnationId,
+    features,
+    rack,
+    logDirs,
+    fenced,
+    vouched,
+  };
+}
+
+function changedBroker(broker: Broker, change: RecordOf<"BrokerRegistrationChange">): Broker {
+  return {
+    ...broker,
+    fenced: change.fenced === 0 ? broker.fenced : change.fenced > 0,
+    shuttingDown: broker.shuttingDown || change.inControlledShutdown > 0,
+    logDirs: change.logDirs.length > 0 ? change.logDirs : broker.logDirs,
+  };
+}

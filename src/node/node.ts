@@ -1,0 +1,92 @@
+import { systemClock } from "../base/clock.ts";
+import type { Logger } from "../base/logger.ts";
+import { systemRandom } from "../base/random.ts";
+import { startControlServer } from "../control/server.ts";
+import { Controller } from "../controller/controller.ts";
+import { NO_PLUGIN } from "../controller/plugin.ts";
+import { controllerRoutes } from "../controller/routes.ts";
+import { tcpDial } from "../network/client.ts";
+import { type Dispatch, dispatcher, HangUp } from "../network/dispatch.ts";
+import { listen } from "../network/server.ts";
+import { openQuorum } from "../raft/open-quorum.ts";
+import type { Quorum } from "../raft/quorum.ts";
+import { openDataDirectory, readStoredClusterId } from "../storage/data-directory.ts";
+import { CONTROL_KEY, derivedClusterId, type NodeConfig } from "./config.ts";
+import type { PluginFactory } from "./plugin.ts";
+
+export interface NodeOptions {
+  readonly config: NodeConfig;
+  readonly logger: Logger;
+  readonly plugin?: PluginFactory;
+  /** The node cannot go on. The caller must end the process, or close the node. */
+  readonly onFatal: (error: unknown) => void;
+}
+
+export interface RunningNode {
+  readonly clusterId: string;
+  readonly controller: Controller;
+  /** An active controller hands over first. */
+  close(): Promise<void>;
+}
+
+/** Ports are bound before the data directory is touched, so a start that is refused changes nothing. */
+export async function startNode({ config, logger, plugin: createPlugin, onFatal }: NodeOptions): Promise<RunningNode> {
+  const { nodeId, voters, settings } = config;
+  const world = { clock: systemClock, random: systemRandom, dial: tcpDial(`pontoon-${nodeId}`), logger, onFatal };
+  const storedClusterId = readStoredClusterId(config.directory);
+  const knownClusterId = settings.optional("cluster.id") ?? storedClusterId;
+  const plugin = await createPlugin?.({ ...world, config, clusterId: knownClusterId, isNew: !storedClusterId });
+  const clusterId = knownClusterId ?? plugin?.clusterId ?? derivedClusterId(voters);
+  const controller = new Controller({
+    ...world,
+    clusterId,
+    config: config.controller,
+    plugin: plugin?.controller ?? NO_PLUGIN,
+  });
+
+  const opened: { close(): unknown }[] = [];
+  const close = async (): Promise<void> => {
+    for (const part of opened.splice(0).reverse()) await part.close();
+  };
+  let quorum: Quorum | undefined;
+  let dispatch: Dispatch = () => Promise.reject(new HangUp("the node is starting"));
+  const activeControlAddress = (): string | undefined => {
+    const leaderId = quorum?.status().leaderId;
+    return leaderId === undefined || leaderId === nodeId ? undefined : quorum?.cardOf(leaderId)?.controlAddress;
+  };
+
+  try {
+    const own = {
+      address: config.listener,
+      configKey: "listeners",
+      dispatch: ((frame, peer) => dispatch(frame, peer)) as Dispatch,
+    };
+    for (const listener of [own, ...(plugin?.listeners ?? [])]) opened.push(await listen({ ...listener, logger }));
+    const control = { address: config.controlListener, configKey: CONTROL_KEY, services: plugin?.services ?? [] };
+    opened.push(await startControlServer({ ...control, activeControlAddress, logger }));
+    const directory = openDataDirectory({ path: config.directory, nodeId, clusterId, source: settings.source });
+    opened.push(directory);
+    if (plugin) opened.push(plugin);
+
+    const running = openQuorum({
+      ...world,
+      nodeId,
+      clusterId,
+      voters,
+      directory: directory.path,
+      stateMachine: controller,
+      card: () => ({ controlAddress: config.controlAddress, fitToLead: plugin?.fitToLead() ?? true }),
+      tuning: config.quorumTuning,
+    });
+    opened.push(running);
+    quorum = running;
+    controller.attach(running);
+    dispatch = dispatcher(controllerRoutes(() => controller.active(), running.routes));
+    plugin?.start(() => controller.ledger.committed);
+    running.start();
+  } catch (error) {
+    await close();
+    throw error;
+  }
+  return { clusterId, controller, close };
+}

@@ -1,0 +1,46 @@
+import type { Address } from "../base/address.ts";
+import type { Clock } from "../base/clock.ts";
+import type { Logger } from "../base/logger.ts";
+import type { Random } from "../base/random.ts";
+import type { ControlService } from "../control/server.ts";
+import type { ControllerPlugin } from "../controller/plugin.ts";
+import type { Image } from "../metadata/image.ts";
+import type { Dial } from "../network/client.ts";
+import type { Dispatch } from "../network/dispatch.ts";
+import type { NodeConfig } from "./config.ts";
+
+/** What a node gives its plug-in. */
+export interface PluginHost {
+  readonly config: NodeConfig;
+  /** From the config or the data directory, if either has one. */
+  readonly clusterId: string | undefined;
+  /** The data directory has never been used. */
+  readonly isNew: boolean;
+  readonly dial: Dial;
+  readonly clock: Clock;
+  readonly random: Random;
+  readonly logger: Logger;
+  /** Stops the node. */
+  readonly onFatal: (error: unknown) => void;
+}
+
+export interface PluginListener {
+  readonly address: Address;
+  readonly configKey: string;
+  readonly dispatch: Dispatch;
+}
+
+export interface NodePlugin {
+  /** The id of the cluster that this node is to join, if the plug-in found one. */
+  readonly clusterId: string | undefined;
+  readonly controller: ControllerPlugin;
+  readonly listeners: readonly PluginListener[];
+  readonly services: readonly ControlService[];
+  fitToLead(): boolean;
+  /** Nothing may be left running before this. */
+  start(committed: () => Image): void;
+  close(): Promise<void>;
+}
+
+/** Rejects with an OperatorError if the node should not start. */
+export type PluginFactory = (host: PluginHost) => Promise<NodePlugin>;
