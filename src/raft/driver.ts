@@ -46,6 +46,8 @@ export interface DriverOptions extends Tuning {
   readonly onFatal: (error: Error) => void;
 }
 
+const AT_ONCE = -Infinity;
+
 /** Undefined means that the node is not running, and the connection should be dropped. */
 type Respond = (reply: Reply | undefined) => void;
 
@@ -165,7 +167,7 @@ export class Driver implements Quorum {
       this.#sync();
       if (!this.#applier.isLeading) this.#applier.stopLeading();
       if (!this.#isBusy) this.#work();
-      this.#wakeAt(this.#isBusy ? -Infinity : wakeAtMs);
+      this.#wakeAt(this.#isBusy ? AT_ONCE : wakeAtMs);
       if (this.#mayFinishClosing()) {
         this.#applier.stopLeading();
         this.#stop({ isHealthy: true });
@@ -210,14 +212,16 @@ export class Driver implements Quorum {
   }
 
   #wakeSoon(): void {
-    this.#wakeAt(-Infinity);
+    this.#wakeAt(AT_ONCE);
   }
 
   #wakeAt(atMs: number): void {
     if (this.#state !== "running" || (this.#timer && this.#timer.atMs <= atMs)) return;
     const { clock } = this.#options;
     this.#timer?.cancel();
-    const cancel = clock.after(Math.max(0, Math.ceil(atMs - clock.nowMs())), () => {
+    // A deadline that rounding has left a hair ahead must not be polled for without time passing.
+    const delayMs = atMs === AT_ONCE ? 0 : Math.max(1, Math.ceil(atMs - clock.nowMs()));
+    const cancel = clock.after(delayMs, () => {
       this.#timer = undefined;
       this.#isBusy = false;
       this.#step({ kind: "wake" });
@@ -227,8 +231,7 @@ export class Driver implements Quorum {
 
   #mayFinishClosing(): boolean {
     if (!this.#closing || this.#state !== "running") return false;
-    const { leaderId, leader } = this.#replica;
-    return (leaderId !== undefined && !leader) || this.#options.clock.nowMs() >= this.#closing.byMs;
+    return this.#replica.isRelieved || this.#options.clock.nowMs() >= this.#closing.byMs;
   }
 
   #fail(error: unknown): void {

@@ -59,6 +59,11 @@ export class Replica {
     return this.leader && this.context.nodeId;
   }
 
+  /** After leading: another voter has taken over, or none can. */
+  get isRelieved(): boolean {
+    return this.#role instanceof Follower || (this.#role instanceof Resigned && this.#role.isAlone);
+  }
+
   status(): QuorumStatus {
     const { context, leader, leaderId } = this;
     return {
@@ -114,6 +119,12 @@ export class Replica {
     if (epoch < context.epoch) return { errorCode: ErrorCode.FENCED_LEADER_EPOCH };
     if (request.kind === "fetch" || request.kind === "fetchSnapshot") {
       const { leader } = this;
+      if (epoch > context.epoch && leader && !isVoter) {
+        context.warnOnce(
+          { broker: from, theirEpoch: epoch, ourEpoch: context.epoch },
+          "a broker is at a later epoch than this leader: if that lasts, its __cluster_metadata-0 is from another quorum",
+        );
+      }
       if (epoch > context.epoch) return { errorCode: ErrorCode.UNKNOWN_LEADER_EPOCH };
       if (!leader) return { errorCode: ErrorCode.NOT_LEADER_OR_FOLLOWER };
       if (request.maxBytes < 0) return { errorCode: ErrorCode.INVALID_REQUEST };

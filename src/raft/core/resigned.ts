@@ -8,6 +8,7 @@ export class Resigned implements Role {
   readonly #context: Context;
   readonly #successors: readonly number[];
   readonly #untold: Set<number>;
+  readonly #unreachable = new Set<number>();
   #standAtMs: number;
 
   constructor(context: Context, successors: readonly number[]) {
@@ -16,6 +17,11 @@ export class Resigned implements Role {
     this.#successors = successors;
     this.#untold = new Set(context.peerIds);
     this.#standAtMs = context.peerIds.length > 0 ? context.randomDeadline(1, 2) : context.nowMs;
+  }
+
+  /** No other voter can be reached, so no successor is to be expected. */
+  get isAlone(): boolean {
+    return this.#unreachable.size === this.#context.peerIds.length;
   }
 
   /** Its log is better than a rival's. It still leaves a little time, since a successor may win without it. */
@@ -34,7 +40,12 @@ export class Resigned implements Role {
   }
 
   onOutcome({ to }: Call, outcome: Outcome): void {
-    if (typeof outcome === "string") this.calls.pause(to);
-    else this.#untold.delete(to);
+    if (typeof outcome === "string") {
+      this.#unreachable.add(to);
+      this.calls.pause(to);
+    } else {
+      this.#unreachable.delete(to);
+      this.#untold.delete(to);
+    }
   }
 }

@@ -1,0 +1,133 @@
+import { inspect } from "node:util";
+import type { Random } from "../../../src/base/random.ts";
+import type { Tuning } from "../../../src/raft/driver.ts";
+import type { ObserverAccess } from "../../../src/raft/quorum.ts";
+import { seededRandom } from "../../support/seeded-random.ts";
+import { check, History } from "./invariants.ts";
+import { Network } from "./network.ts";
+import { SimulatedObserver } from "./observer.ts";
+import { Timeline } from "./timeline.ts";
+import { SimulatedVoter } from "./voter.ts";
+
+/** A quorum with a writer, a lagging release gate and two observers. Everything in it follows from the seed. */
+export class World {
+  readonly timeline = new Timeline();
+  readonly history = new History();
+  readonly random: Random;
+  readonly network: Network;
+  readonly voterIds: number[];
+  readonly voters: SimulatedVoter[];
+  readonly observers = [1, 2].map((id) => new SimulatedObserver(id, this));
+  readonly tuning: Tuning;
+  readonly isGated: boolean;
+  readonly maxSyncMs: number;
+  isWriting = true;
+  readonly #notes: [atMs: number, nodeId: number | string, message: string, fields?: object][] = [];
+  #written = 0;
+
+  constructor(seed: number, size?: number) {
+    this.random = seededRandom(seed);
+    this.voterIds = Array.from(
+      { length: size ?? this.pick([1, 2, 3, 3, 3, 3, 3, 4, 5, 5]) },
+      (_, index) => 3000 + index,
+    );
+    this.isGated = this.random.below(3) > 0;
+    this.maxSyncMs = this.pick([3, 30, 200]);
+    this.tuning = {
+      fetchTimeoutMs: 2000,
+      electionTimeoutMs: 1000,
+      snapshotEveryBytes: this.pick([400, 3000, 1_000_000]),
+      segmentBytes: this.pick([300, 2000, 1_000_000]),
+    };
+    this.voters = this.voterIds.map((id) => new SimulatedVoter(id, this));
+    this.network = new Network(this.timeline, this.random, new Map(this.voters.map((voter) => [voter.id, voter])));
+
+    for (const voter of this.voters) this.timeline.after(this.random.below(500), () => voter.start());
+    for (const observer of this.observers) {
+      observer.fetch();
+      this.timeline.after(this.random.below(15_000), () => {
+        observer.floorOffset = this.random.below(3) ? this.history.committedOffset : 0n;
+      });
+    }
+    this.repeat(150, () => this.#write());
+    this.repeat(300, () => this.#release());
+    this.repeat(200, () => this.pick(this.voters).checkFiles());
+  }
+
+  /** The voters whose state machines believe that they lead. */
+  get leaders() {
+    return this.voters.filter(({ process }) => process?.machine.leadingEpoch !== undefined);
+  }
+
+  pick<T>(choices: readonly T[]) {
+    return choices[this.random.below(choices.length)] as T;
+  }
+
+  /** At random intervals, until the action returns false. */
+  repeat(maxIntervalMs: number, action: () => unknown) {
+    this.timeline.after(1 + this.random.below(maxIntervalMs), () => {
+      if (action() !== false) this.repeat(maxIntervalMs, action);
+    });
+  }
+
+  run(forMs: number) {
+    this.timeline.run(forMs, () => false);
+  }
+
+  runUntil(progress: string, withinMs: number, isReached: () => boolean) {
+    check(this.timeline.run(withinMs, isReached), progress, () => `Waited ${withinMs} ms.`);
+  }
+
+  /** A new write commits, and then every voter and observer comes to hold all that was ever committed. */
+  requireProgress(withinMs: number) {
+    const { history } = this;
+    const written = this.#written;
+    this.runUntil("a new write commits", withinMs, () => Number(history.values.at(-1)) > written);
+    this.isWriting = false;
+    const isLevel = (offset: bigint | undefined) => offset === history.committedOffset;
+    this.runUntil(
+      "every voter counts and every replica catches up",
+      withinMs,
+      () =>
+        this.voters.every((voter) => isLevel(voter.process?.machine.releasedOffset) && voter.isMember) &&
+        this.observers.every(({ highWatermark }) => isLevel(highWatermark)),
+    );
+    for (const { process } of this.voters) {
+      check(process?.machine.texts.join() === history.values.join(), "every committed write survives");
+    }
+  }
+
+  accessOf(replicaId: number): ObserverAccess {
+    const floorOffset = this.observers.find(({ id }) => id === replicaId)?.floorOffset;
+    return floorOffset === undefined ? { admitted: false } : { admitted: true, floorOffset };
+  }
+
+  note(nodeId: number | string, message: string, fields?: object) {
+    this.#notes.push([this.timeline.nowMs, nodeId, message, fields]);
+  }
+
+  transcript() {
+    const show = (fields?: object) => (fields ? inspect(fields, { breakLength: Infinity }) : "");
+    return this.#notes.map(([atMs, nodeId, message, fields]) => `${atMs} ms, ${nodeId}: ${message} ${show(fields)}`);
+  }
+
+  #write() {
+    if (!this.isWriting) return;
+    for (const leader of this.leaders) {
+      const values = Array.from({ length: 1 + this.random.below(3) }, () => Buffer.from(String(++this.#written)));
+      leader.act(({ driver }) => driver.append(values));
+    }
+  }
+
+  /** Each leader goes on from its own released offset, which may be behind its predecessor's. */
+  #release() {
+    for (const leader of this.isGated ? this.leaders : []) {
+      leader.act(({ machine }) => {
+        const boundaries = [...machine.boundaries.keys()];
+        const endOffset = this.random.below(2) ? machine.endOffset : this.pick(boundaries);
+        if (endOffset > this.history.releasedOffset) this.history.releasedOffset = endOffset;
+        machine.release(endOffset);
+      });
+    }
+  }
+}
