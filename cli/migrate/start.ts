@@ -58,7 +58,7 @@ async function start(flags: Flags): Promise<void> {
   if (!previewed && preflight.findings.length > 0) progress(...renderFindings(preflight), "");
   const status = await follow(client, deadlineMs, {
     what: "the takeover",
-    reached: ({ phase, canUpgradeBrokers }) => canUpgradeBrokers || phase === "zookeeper" || phase === "finalized",
+    reached: ({ phase, takenOver }) => takenOver || phase === "zookeeper",
   });
   if (status.phase === "zookeeper") {
     throw new OperatorError(

@@ -5,10 +5,12 @@ import type { Image } from "../../src/metadata/image.ts";
 import type { Client, Dial } from "../../src/network/client.ts";
 import { NetworkError } from "../../src/network/connection.ts";
 import { ErrorCode, errorNameOf } from "../../src/protocol/error-codes.ts";
+import type { ResponseOf } from "../../src/protocol/message.ts";
 import { LeaderAndIsr } from "../../src/protocol/messages/leader-and-isr.ts";
 import { Metadata } from "../../src/protocol/messages/metadata.ts";
 import { StopReplica } from "../../src/protocol/messages/stop-replica.ts";
 import { UpdateMetadata } from "../../src/protocol/messages/update-metadata.ts";
+import { Superseded } from "../mirror/errors.ts";
 import { confirmRemovalRecord, type Removal, removalOf } from "../mirror/removals.ts";
 import { pause, type Tenure } from "../mirror/tenure.ts";
 import { type BrokerProbe, probeBroker } from "./probe.ts";
@@ -17,6 +19,8 @@ import { type ControlRequest, controlRequests, type Forgotten, forgetRequests, t
 /** Making thousands of logs can take a broker this long. */
 const REQUEST_TIMEOUT_MS = 120_000;
 const RETRY_MS = 100;
+
+type ListedTopic = ResponseOf<typeof Metadata>["topics"][number];
 
 export interface ChannelOptions {
   readonly tenure: Tenure;
@@ -38,12 +42,12 @@ export class Channel {
   /** The end of the last image that the broker has answered all of, or -1. */
   sentOffset = -1n;
   probe: BrokerProbe | undefined;
-  /** Why the last attempt failed. Empty if it did not. */
-  problem = "";
+  readonly #problems = { control: "", survey: "" };
   readonly #scope: Scope;
   readonly #client: Client;
   readonly #work = new Wakeup();
   #touched = new Delta();
+  #listed: ListedTopic[] = [];
 
   constructor(options: ChannelOptions) {
     this.options = options;
@@ -52,18 +56,21 @@ export class Channel {
     this.#scope.onEnd(() => this.#client.close());
   }
 
+  /** Why the last attempt failed. Empty if it did not. */
+  get problem(): string {
+    return this.#problems.control || this.#problems.survey;
+  }
+
   /** Runs until closed. */
   async run(): Promise<void> {
-    try {
-      await this.#keepUpToDate();
-    } catch (error) {
-      if (!this.#scope.signal.aborted) throw error;
-    }
+    await this.#scope.finishWith(this.#keepUpToDate()).catch((error: unknown) => {
+      if (!(error instanceof Superseded)) throw error;
+    });
   }
 
   /** Drops whatever was not sent. */
   close(): void {
-    this.#scope.end();
+    this.#scope.end(new Superseded());
   }
 
   released(delta: Delta): void {
@@ -72,15 +79,28 @@ export class Channel {
   }
 
   async #keepUpToDate(): Promise<void> {
-    const { tenure, dial, dataAddress, recipient } = this.options;
     let sent = await this.#catchUp(undefined);
-    this.probe = await this.#untilAnswered(() => probeBroker(dial, dataAddress, recipient.broker.id));
-    this.options.onProgress();
-    await this.#sendAll(forgetRequests(this.#recipientIn(sent), sent, await this.#findLeftovers(sent)));
+    this.#scope.spawn(this.#survey());
     for (;;) {
-      if (sent === tenure.leadership.ledger.released) await this.#work.wait(this.#scope.signal);
+      const leftovers = leftoversOf(this.#listed.splice(0), sent);
+      await this.#sendAll(forgetRequests(this.#recipientIn(sent), sent, leftovers));
+      if (sent === this.options.tenure.leadership.ledger.released) await this.#work.wait(this.#scope.signal);
       else sent = await this.#catchUp(sent);
     }
+  }
+
+  /** Asks what the broker is and what it lists, on another connection, so that no control request waits for it. */
+  async #survey(): Promise<void> {
+    const { dial, dataAddress, recipient, onProgress } = this.options;
+    this.probe = await this.#untilAnswered("survey", () => probeBroker(dial, dataAddress, recipient.broker.id));
+    onProgress();
+    const client = dial(dataAddress);
+    this.#scope.onEnd(() => client.close());
+    const request = { topics: null, allowAutoTopicCreation: false };
+    const { topics } = await this.#untilAnswered("survey", () => client.call(Metadata, request));
+    client.close();
+    this.#listed = [...topics];
+    this.#work.raise();
   }
 
   async #catchUp(sent: Image | undefined): Promise<Image> {
@@ -99,21 +119,8 @@ export class Channel {
     return { ...recipient, broker: image.brokers.get(recipient.broker.id) ?? recipient.broker };
   }
 
-  /** A broker that missed a deletion, while cut off or between controllers, lists the topic until it is told. */
-  async #findLeftovers(image: Image): Promise<Forgotten[]> {
-    const client = this.options.dial(this.options.dataAddress);
-    this.#scope.onEnd(() => client.close());
-    const request = { topics: null, allowAutoTopicCreation: false };
-    const { topics } = await this.#untilAnswered(() => client.call(Metadata, request)).finally(() => client.close());
-    return topics.flatMap(({ name, topicId, partitions }) => {
-      const size = image.topics.get(name ?? "")?.partitions.size ?? 0;
-      const indexes = partitions.map(({ partitionIndex }) => partitionIndex).filter((index) => index >= size);
-      return name !== null && indexes.length > 0 ? [{ name, topicId, indexes }] : [];
-    });
-  }
-
   async #sendAll(requests: Iterable<ControlRequest>): Promise<void> {
-    for (const request of requests) await this.#untilAnswered(() => this.#send(request));
+    for (const request of requests) await this.#untilAnswered("control", () => this.#send(request));
   }
 
   async #send(request: ControlRequest): Promise<void> {
@@ -170,22 +177,31 @@ export class Channel {
     tenure.leadership.append(records);
   }
 
-  async #untilAnswered<T>(attempt: () => Promise<T>): Promise<T> {
+  async #untilAnswered<T>(line: "control" | "survey", attempt: () => Promise<T>): Promise<T> {
     const { clock, logger } = this.options.tenure.leadership.context;
     for (;;) {
       this.#scope.signal.throwIfAborted();
       try {
         const answer = await attempt();
-        this.problem = "";
+        this.#problems[line] = "";
         return answer;
       } catch (error) {
         if (!(error instanceof NetworkError) || this.#scope.signal.aborted) throw error;
         if (!this.problem)
           logger.warn({ brokerId: this.options.recipient.broker.id, problem: error.message }, "cannot reach a broker");
-        this.problem = error.message;
+        this.#problems[line] = error.message;
         this.options.onProgress();
       }
       await pause(clock, RETRY_MS, this.#scope.signal);
     }
   }
+}
+
+/** A broker that missed a deletion, while cut off or between controllers, lists the topic until it is told. */
+function leftoversOf(listed: readonly ListedTopic[], image: Image): Forgotten[] {
+  return listed.flatMap(({ name, topicId, partitions }) => {
+    const size = image.topics.get(name ?? "")?.partitions.size ?? 0;
+    const indexes = partitions.map(({ partitionIndex }) => partitionIndex).filter((index) => index >= size);
+    return name !== null && indexes.length > 0 ? [{ name, topicId, indexes }] : [];
+  });
 }

@@ -40,17 +40,12 @@ export class LegacyDriver {
     const { leadership, scope } = this.#tenure;
     const { endOffset } = leadership.ledger.released;
     const progressed = new Wakeup();
-    let timedOut = false;
-    const cancel = leadership.context.clock.after(timeoutMs, () => {
-      timedOut = true;
-      progressed.raise();
-    });
     const isBehind = ({ sentOffset, problem }: Channel): boolean => sentOffset < endOffset && !problem;
     this.#events.on("progress", progressed.raise);
     try {
-      while (!timedOut && [...this.#channels.values()].some(isBehind)) await progressed.wait(scope.signal);
+      const isSettled = (): boolean => ![...this.#channels.values()].some(isBehind);
+      await progressed.until(isSettled, scope.signal, leadership.context.clock, timeoutMs);
     } finally {
-      cancel();
       this.#events.off("progress", progressed.raise);
     }
   }

@@ -9,6 +9,7 @@ import type { StopReplica } from "../../src/protocol/messages/stop-replica.ts";
 import type { UpdateMetadata } from "../../src/protocol/messages/update-metadata.ts";
 import { indexesBelow, runsOf } from "../mirror/read-topics.ts";
 import { type Removal, removalOf, removalsOf } from "../mirror/removals.ts";
+import { stateOf } from "../mirror/state.ts";
 import type { LegacyConfig } from "./config.ts";
 
 export type ControlRequest =
@@ -52,7 +53,8 @@ const PLAINTEXT = 0;
 /** The order matters: a follower ignores a LeaderAndIsr whose leader no UpdateMetadata has listed. */
 export function* controlRequests(to: Recipient, known: Known, image: Image): Generator<ControlRequest> {
   const { id, shuttingDown } = to.broker;
-  if (!known || known.delta.brokers.size > 0) yield updateMetadata(to, image, []);
+  if (!known || known.delta.brokers.size > 0 || listsGateway(known.image) !== listsGateway(image))
+    yield updateMetadata(to, image, []);
   if (known) yield* forgetRequests(to, image, deletedTopics(known, image));
   yield* removalRequests(to, known, image);
 
@@ -69,7 +71,7 @@ export function* controlRequests(to: Recipient, known: Known, image: Image): Gen
   }
   for (const changes of byRequest()) {
     const topicStates = byTopic(changes, (change) => ({
-      ...stateOf(to, change),
+      ...partitionStateOf(to, change),
       zkVersion: change.partition.partitionEpoch,
       offlineReplicas: change.partition.replicas.filter((replica) => image.brokers.get(replica)?.fenced ?? true),
     }));
@@ -133,7 +135,7 @@ function* changesOf(known: Known, image: Image): Generator<Change> {
 
 function leaderAndIsr(to: Recipient, changes: readonly Change[], canTellNew: boolean): ControlRequest {
   const topicStates = byTopic(changes, (change) => ({
-    ...stateOf(to, change),
+    ...partitionStateOf(to, change),
     partitionEpoch: change.partition.partitionEpoch,
     leaderRecoveryState: Number(change.partition.recovering),
     // Said of an old partition, it would have a replica that was lost with its disk made again, empty, on another.
@@ -160,12 +162,17 @@ function updateMetadata(
     // Brokers cannot place replicas over a list in which only some have a rack.
     rack: live.find(({ rack }) => rack !== null)?.rack ?? null,
   };
-  const liveBrokers = [...live, gateway].map(({ id, endpoints, rack }) => ({
+  const liveBrokers = (listsGateway(image) ? [...live, gateway] : live).map(({ id, endpoints, rack }) => ({
     id,
     rack,
     endpoints: endpoints.map(({ name, ...endpoint }) => ({ ...endpoint, listener: name })),
   }));
   return { api: "UpdateMetadata", body: { ...headerOf(to), topicStates, liveBrokers } };
+}
+
+/** Brokers place new topics over their list until Kafka's controller replaces it, so the gateway leaves it first. */
+function listsGateway(image: Image): boolean {
+  return stateOf(image).stage !== "handing-back";
 }
 
 function headerOf({ config, controllerEpoch, broker }: Recipient): {
@@ -176,7 +183,7 @@ function headerOf({ config, controllerEpoch, broker }: Recipient): {
   return { controllerId: config.nodeId, controllerEpoch, brokerEpoch: broker.epoch };
 }
 
-function stateOf(
+function partitionStateOf(
   { controllerEpoch }: Recipient,
   { index: partitionIndex, partition: { leader, leaderEpoch, isr, replicas } }: Change,
 ): Pick<Partition, "leader" | "leaderEpoch" | "isr" | "replicas"> & {

@@ -14,7 +14,6 @@ import { announcedWrite, entityPathOf, resourceOf, topicResource } from "./entit
 import { readNotices, watchForHints } from "./hints.ts";
 import { type AdoptionStep, planAdoption } from "./plan-adoption.ts";
 import { removalOf } from "./removals.ts";
-import { stateOf } from "./state.ts";
 import { onRelease, type Tenure, untilCaughtUp } from "./tenure.ts";
 
 const FULL_COMPARISON_INTERVAL_MS = 60_000;
@@ -101,6 +100,14 @@ export class Adoption {
       await this.#compareHinted();
     }
     await this.#compareHinted();
+  }
+
+  /** Adopts the topics that exist by now, without waiting for a watch. */
+  async adoptNewTopics(): Promise<void> {
+    const { claim, leadership } = this.#tenure;
+    await claim.zookeeper.sync();
+    const names = (await claim.zookeeper.children(Paths.topics)) ?? [];
+    await this.#compareTopics(names.filter((name) => !leadership.ledger.working.topics.has(name)));
   }
 
   #hintEntity(entityPath: string): void {
@@ -194,20 +201,14 @@ export class Adoption {
         ({ resource }) => !this.unsupported.some(({ path }) => path === Paths.config(entityPathOf(resource))),
       );
       this.#adopt(brokerConfigRecords(ledger.working, carried), false);
-      this.#append(producerIdRecords(ledger.working, view), false);
+      leadership.append(producerIdRecords(ledger.working, view), { adopted: true });
     });
   }
 
   #adopt(records: readonly MetadataRecord[], owed: boolean): void {
-    if (records.length > 0 && this.#append(records, owed)) this.#onDirectWrite();
-  }
-
-  #append(records: readonly MetadataRecord[], owed: boolean): boolean {
-    const { leadership, scope } = this.#tenure;
-    scope.signal.throwIfAborted();
-    if (stateOf(leadership.ledger.working).stage === "handing-back") return false;
-    leadership.append(records, { adopted: !owed });
-    return true;
+    this.#tenure.scope.signal.throwIfAborted();
+    this.#tenure.leadership.append(records, { adopted: !owed });
+    if (records.length > 0) this.#onDirectWrite();
   }
 }
 

@@ -61,11 +61,15 @@ export async function importCluster({ leadership, zookeeper, signal, onProgress 
   adopt([...brokerConfigRecords(ledger.working, cluster.brokerConfigs), ...producerIdRecords(ledger.working, cluster)]);
 
   const replicaIds = new Set<number>();
+  const topicIds = new Set<string | undefined>();
   let topicsDone = 0;
   for (const slice of slicesOf(names, ledger.working)) {
     for await (const views of readViewsWithStates(zookeeper, slice)) {
-      for (const { info } of views)
+      for (const { name, info } of views) {
+        if (info?.topicId && topicIds.has(info.topicId)) throw cannotCarry(Paths.topic(name), "another topic's id");
+        topicIds.add(info?.topicId);
         for (const replicas of info?.assignment ?? []) for (const id of replicas) replicaIds.add(id);
+      }
       adopt(views.flatMap((view) => importTopic(ledger.working, view, config.deleteTopicsEnabled)));
       topicsDone += views.length;
       onProgress(topicsDone, names.length);
@@ -95,7 +99,7 @@ function absentBrokerRecords(image: Image, replicaIds: ReadonlySet<number>): Met
   ];
 }
 
-export function importTopic(image: Image, view: TopicView, deletesEnabled: boolean): MetadataRecord[] {
+function importTopic(image: Image, view: TopicView, deletesEnabled: boolean): MetadataRecord[] {
   const recordsFor = (mismatch: Mismatch): MetadataRecord[] => {
     switch (mismatch.kind) {
       case "malformed":

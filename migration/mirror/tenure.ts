@@ -28,18 +28,10 @@ export async function until(
   timeoutMs?: number,
 ): Promise<boolean> {
   const changed = new Wakeup();
-  let timedOut = false;
-  const giveUp = (): void => {
-    timedOut = true;
-    changed.raise();
-  };
-  const cancel = timeoutMs === undefined ? undefined : leadership.context.clock.after(timeoutMs, giveUp);
   leadership.events.on("committed", changed.raise).on("released", changed.raise);
   try {
-    while (!condition() && !timedOut) await changed.wait(signal);
-    return condition();
+    return await changed.until(condition, signal, leadership.context.clock, timeoutMs);
   } finally {
-    cancel?.();
     leadership.events.off("committed", changed.raise).off("released", changed.raise);
   }
 }

@@ -89,8 +89,10 @@ export async function act(tenure: Tenure, config: BridgeConfig, dial: Dial, repo
       move(leadership, "handing-back", stateOf(ledger.working).notice);
     } else if (stage === "handing-back") {
       report.activity("Handing /controller back to Kafka");
-      await untilCaughtUp(leadership, scope.signal, "committed");
+      await untilCaughtUp(leadership, scope.signal, "released", DRAIN_TIMEOUT_MS);
       await acting.driver.settled(DRAIN_TIMEOUT_MS);
+      // No broker lists the gateway now, but one may just have placed replicas on it.
+      await acting.adoption.adoptNewTopics();
       await untilCaughtUp(leadership, scope.signal, "released", DRAIN_TIMEOUT_MS);
       return claim.handBack();
     } else if (stage === "finalizing") {

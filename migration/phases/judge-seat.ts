@@ -66,7 +66,7 @@ function checkOffset(mirroredOffset: bigint, { state, released, committed }: Can
   if (released.endOffset > state.importEndOffset && mirroredOffset < released.endOffset) {
     throw new BridgeStopped(
       `ZooKeeper holds the metadata log up to offset ${mirroredOffset}, but it held it up to ${released.endOffset}.`,
-      "ZooKeeper was restored from a backup. Bring back its latest data, or upgrade no further and ask for --force at finalize.",
+      "ZooKeeper was restored from a backup. Bring back its latest data; or roll back; or, if no broker is legacy, finalize with --force.",
     );
   }
 }

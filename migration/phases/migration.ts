@@ -28,6 +28,8 @@ export interface MigrationStatus {
   readonly mirrorLag: number;
   /** Changes that others wrote to ZooKeeper, and that this active controller has adopted. */
   readonly directWrites: number;
+  /** Pontoon is the controller, every broker has called it, and no rollback was asked for. */
+  readonly takenOver: boolean;
   readonly canRollBack: boolean;
   /** Whether a legacy broker may be restarted as an upgraded one now. */
   readonly canUpgradeBrokers: boolean;
@@ -45,7 +47,7 @@ export interface MigrationStatus {
  * an OperatorError of kind `refused`. Each command is safe to repeat. It returns once its decision is in the log, and
  * the work goes on without the caller, across failovers too, so the caller follows the status:
  *
- * - `start` has succeeded when `canUpgradeBrokers` is true, and failed when the phase is `zookeeper` (see `notice`).
+ * - `start` has succeeded when `takenOver` is true, and failed when the phase is `zookeeper` (see `notice`).
  * - `rollback` is done when the phase is `zookeeper`.
  * - `finalize` is done when the phase is `finalized`.
  */

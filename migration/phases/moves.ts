@@ -9,8 +9,8 @@ const FORCED_PRODUCER_ID_GAP = 2n ** 32n;
 export function move(leadership: Leadership, stage: Stage, notice = ""): void {
   const { working } = leadership.ledger;
   const from = stateOf(working).stage;
-  // Reaching `zookeeper` releases the whole log, so no reply may still be waiting on it.
-  if (stage === "zookeeper") leadership.failHeldReplies();
+  // These two release the whole log without ZooKeeper holding it, so no reply may still be waiting on it.
+  if (stage === "zookeeper" || stage === "importing") leadership.failHeldReplies();
   leadership.append([moveRecord(working, stage, notice)]);
   leadership.context.logger[notice ? "warn" : "info"](
     { from, to: stage, notice: notice || undefined },

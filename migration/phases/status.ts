@@ -21,6 +21,7 @@ export function finalizedStatus(config: NodeConfig, { ledger, context }: Leaders
     brokers: brokersOf(ledger.released),
     mirrorLag: 0,
     directWrites: 0,
+    takenOver: true,
     canRollBack: false,
     canUpgradeBrokers: false,
     canFinalize: false,
@@ -36,14 +37,15 @@ export function migrationStatus(config: NodeConfig, term: Term): MigrationStatus
   const status = { ...finalizedStatus(config, term.leadership), directWrites: term.directWrites };
   const { stage, notice } = stateOf(committed);
   if (stage === "finalized") return status;
-  const isReleased = stateOf(released).stage === stage;
+  const takenOver = stage === "finalizing" || (stage === "bridged" && stateOf(released).stage === stage);
   return {
     ...status,
     phase: phaseOf(committed),
     brokers: stage === "zookeeper" ? [] : brokersOf(committed, term),
     mirrorLag: Number(committed.endOffset - released.endOffset),
+    takenOver,
     canRollBack: stage !== "zookeeper" && stage !== "finalizing",
-    canUpgradeBrokers: stage === "bridged" && isReleased && !upgradeObstacle(term),
+    canUpgradeBrokers: takenOver && !upgradeObstacle(term),
     canFinalize: !finalizeObstacle(term, false),
     activity: term.activity || backgroundWaits(term),
     notice: term.stoppedBy || notice,

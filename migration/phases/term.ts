@@ -5,7 +5,14 @@ import type { Dial } from "../../src/network/client.ts";
 import { Claim, readSeat, type Seat } from "../mirror/claim.ts";
 import { ClaimLost, Superseded } from "../mirror/errors.ts";
 import { importCluster } from "../mirror/import.ts";
-import { loggedStateOf, type MigrationState, type Stage, stateOf, upgradedBrokers } from "../mirror/state.ts";
+import {
+  loggedStateOf,
+  type MigrationState,
+  moveRecord,
+  type Stage,
+  stateOf,
+  upgradedBrokers,
+} from "../mirror/state.ts";
 import { pause, type Tenure, until, untilCaughtUp } from "../mirror/tenure.ts";
 import { type ZooKeeper, ZooKeeperError } from "../zookeeper/zookeeper.ts";
 import type { BridgeConfig } from "./config.ts";
@@ -62,7 +69,9 @@ export class Term {
   /** Ends by throwing NOT_CONTROLLER when the leadership does, unless the migration is finalized first. */
   async run(): Promise<void> {
     const { leadership } = this;
-    if (!loggedStateOf(leadership.ledger.working)) move(leadership, "zookeeper");
+    // From its first record on, the log says that this cluster has a ZooKeeper.
+    const { working } = leadership.ledger;
+    if (!loggedStateOf(working)) leadership.append([moveRecord(working, "zookeeper")]);
     for (;;) {
       await until(leadership, leadership.ended, () => this.state.stage !== "zookeeper");
       if (this.state.stage === "finalized") return;

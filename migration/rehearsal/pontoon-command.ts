@@ -1,13 +1,15 @@
 import { createRequire } from "node:module";
+import { extname, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { OperatorError } from "../../src/base/errors.ts";
 import { type Command, KEEP_LOGS } from "./child.ts";
 import type { RunResult, Workspace } from "./workspace.ts";
 
-/** The `pontoon` that this code belongs to: the built one, or the sources when they are what is running. */
+/** The script that PONTOON_BIN names, or else the `pontoon` that this code belongs to, built or not. */
 export function pontoonCommand(args: readonly string[]): Command {
-  const fromSource = import.meta.url.endsWith(".ts");
-  const main = fileURLToPath(new URL(`../../cli/main.${fromSource ? "ts" : "js"}`, import.meta.url));
+  const own = fileURLToPath(new URL(`../../cli/main${extname(import.meta.url)}`, import.meta.url));
+  const main = resolve(process.env["PONTOON_BIN"] || own);
+  const fromSource = main.endsWith(".ts");
   const loader = fromSource ? ["--import", pathToFileURL(createRequire(import.meta.url).resolve("tsx")).href] : [];
   return { program: process.execPath, args: [...loader, main, ...args] };
 }

@@ -1,4 +1,5 @@
 import { setMaxListeners } from "node:events";
+import type { Clock } from "./clock.ts";
 
 /** Runs tasks one at a time, in the order given. */
 export class Lane {
@@ -32,6 +33,22 @@ export class Wakeup {
     }
     this.#raised = false;
     signal.throwIfAborted();
+  }
+
+  /** Looks at the condition each time this is raised. False if the time runs out first. */
+  async until(condition: () => boolean, signal: AbortSignal, clock: Clock, timeoutMs?: number): Promise<boolean> {
+    let timedOut = false;
+    const giveUp = (): void => {
+      timedOut = true;
+      this.raise();
+    };
+    const cancel = timeoutMs === undefined ? undefined : clock.after(timeoutMs, giveUp);
+    try {
+      while (!condition() && !timedOut) await this.wait(signal);
+      return condition();
+    } finally {
+      cancel?.();
+    }
   }
 }
 

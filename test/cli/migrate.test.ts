@@ -83,7 +83,7 @@ describe("the migrate verbs", () => {
     quorum.active = 1;
     quorum.update({ phase: "bridged", activity: "Making each broker call." });
     await shown("Making each broker call.");
-    quorum.update({ canUpgradeBrokers: true, activity: "" });
+    quorum.update({ takenOver: true, activity: "" });
     const { code, stdout } = await ended;
     assert.equal(code, 0);
     assert.deepEqual(JSON.parse(stdout), { ...quorum.status, activeController: 3001, preflight: quorum.preflight });

@@ -1,9 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { fileURLToPath } from "node:url";
-
-const MAIN = fileURLToPath(new URL("../../cli/main.ts", import.meta.url));
-const TSX = import.meta.resolve("tsx");
+import { pontoonCommand } from "../../migration/rehearsal/pontoon-command.ts";
 
 export interface CliOptions {
   readonly cwd?: string;
@@ -13,9 +10,10 @@ export interface CliOptions {
   readonly timeoutMs?: number;
 }
 
-/** Starts the real `pontoon` command from source, with no terminal. `output` grows while it runs. */
+/** Starts the real `pontoon` command, with no terminal. `output` grows while it runs. */
 export function startCli(args: readonly string[], { cwd, env, timeoutMs = 60_000 }: CliOptions = {}) {
-  const child = spawn(process.execPath, ["--import", TSX, MAIN, ...args], {
+  const command = pontoonCommand(args);
+  const child = spawn(command.program, command.args, {
     cwd,
     // The developer's own PONTOON_CONTROL may name a real cluster.
     env: { ...process.env, PONTOON_CONTROL: undefined, ...env },

@@ -72,9 +72,14 @@ class KafkaFixture {
     return KafkaCluster.start(this.workspace, { ...options, properties: { ...QUICK, ...options.properties } });
   }
 
+  /** Controllers for the cluster that have their files, and are not running. */
+  configureControllers(cluster: KafkaCluster, options?: ControllersOptions) {
+    return Controllers.init(cluster.workspace, cluster.broker(1).configFile, options);
+  }
+
   /** Running controllers for the cluster, in the phase `zookeeper`. */
   async controllers(cluster: KafkaCluster, options?: ControllersOptions) {
-    const controllers = await Controllers.init(cluster.workspace, cluster.broker(1).configFile, options);
+    const controllers = await this.configureControllers(cluster, options);
     await controllers.start();
     return controllers;
   }

@@ -24,6 +24,7 @@ export class ScriptedQuorum {
     mirrorLag: 7,
     directWrites: 2 ** 40,
     canRollBack: false,
+    takenOver: false,
     canUpgradeBrokers: false,
     canFinalize: false,
     activity: "",
