@@ -1,11 +1,10 @@
 import { Command } from "commander";
-import type { RehearsalReport } from "../migration/rehearsal/rehearse.ts";
-import type { ReleaseRequest } from "../migration/rehearsal/release-plan.ts";
+import type { RehearsalReport, RehearsalRequest } from "../migration/rehearsal/rehearse.ts";
 import { EXIT_CODES } from "./exit-codes.ts";
 import { examples, jsonOption } from "./options.ts";
 import { progress, report, table } from "./output.ts";
 
-interface Flags extends ReleaseRequest {
+interface Flags extends RehearsalRequest {
   readonly json?: boolean;
 }
 
@@ -13,7 +12,11 @@ export function rehearseCommand(): Command {
   return new Command("rehearse")
     .description("migrate a throwaway Kafka cluster on this machine, under traffic, and report")
     .option("--from <RELEASE>", "the Apache Kafka release to start in ZooKeeper mode (default: 3.9.1)")
-    .option("--to <RELEASE>", "the Apache Kafka release that replaces it (default: 4.2.1)")
+    .option(
+      "--to <pontoon|RELEASE>",
+      "what replaces it: Pontoon brokers (the default), or a Kafka release such as 4.2.1",
+    )
+    .option("--rollback", "go all the way across, back to plain ZooKeeper mode, and across again")
     .option(
       "--kafka-home <DIR>",
       "an unpacked Kafka download, in place of jars from Maven; give it twice for both releases",
@@ -27,6 +30,7 @@ Needs a JDK (17 or later), and Maven for any release without a --kafka-home. Jar
 PONTOON_CACHE_DIR (default: ~/.cache/pontoon). Set PONTOON_KEEP=1 to keep the run's logs and data.
 ${examples(
   "pontoon rehearse",
+  "pontoon rehearse --from 2.8.2 --rollback",
   "pontoon rehearse --from 3.6.2 --to 4.0.1 --json",
   "pontoon rehearse --kafka-home /opt/kafka_2.13-3.9.1 --kafka-home /opt/kafka_2.13-4.2.1",
 )}`,
@@ -66,6 +70,6 @@ export function renderRehearsal({ passed, from, to, steps, restartsPerBroker, tr
     "",
     ...table([["Restarts per broker", String(restartsPerBroker)], ...trafficRows]),
     "",
-    `The rehearsal from Kafka ${from} on ZooKeeper to Kafka ${to} on Pontoon ${passed ? "passed" : "FAILED"}.`,
+    `The rehearsal from Kafka ${from} on ZooKeeper to ${to === "pontoon" ? "Pontoon brokers" : `Kafka ${to} on Pontoon`} ${passed ? "passed" : "FAILED"}.`,
   ];
 }

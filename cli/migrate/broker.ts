@@ -1,7 +1,6 @@
 import { type Command, InvalidArgumentError } from "commander";
 import type { SwapTarget } from "../../migration/preflight/broker-guards.ts";
 import type { SwapPlan, SwapRequest } from "../../migration/preflight/broker-swap.ts";
-import { OperatorError } from "../../src/base/errors.ts";
 import { readProperties } from "../../src/base/properties.ts";
 import { confirm } from "../confirm.ts";
 import { EXIT_CODES } from "../exit-codes.ts";
@@ -13,24 +12,33 @@ interface Flags extends RemoteFlags, SwapRequest {
   readonly dryRun?: boolean;
 }
 
-const MODES: Record<SwapTarget, string> = { kafka: "KRaft mode", zookeeper: "ZooKeeper mode" };
-const RELEASES: Record<SwapTarget, string> = {
-  kafka: "one of the Apache Kafka releases that preflight named",
-  zookeeper: "the release that it last ran in ZooKeeper mode",
+const MODES: Record<SwapTarget, string> = {
+  pontoon: "as a Pontoon broker",
+  kafka: "in KRaft mode",
+  zookeeper: "in ZooKeeper mode",
+};
+const HOW_TO_START: Record<SwapTarget, string> = {
+  pontoon: "by `pontoon start`",
+  kafka: "as one of the Apache Kafka releases that `pontoon migrate status` names",
+  zookeeper: "as the release that it last ran in ZooKeeper mode",
 };
 
 export function brokerCommand(): Command {
   return remoteVerb("broker", SHORT_TIMEOUT_SECONDS)
     .description("write a stopped broker's next config, and prepare its log directories")
     .requiredOption("--config <FILE>", "the broker's present config")
-    .requiredOption("--to <kafka|zookeeper>", "Apache Kafka in KRaft mode, or back to ZooKeeper mode", parseTarget)
+    .requiredOption(
+      "--to <pontoon|kafka|zookeeper>",
+      "a Pontoon broker, Apache Kafka in KRaft mode, or back to ZooKeeper mode",
+      parseTarget,
+    )
     .requiredOption("--out <FILE>", "where to write the next config")
     .option("--dry-run", "change nothing; on a running broker, also warn if stopping it is unsafe")
     .addOption(yesOption())
     .addHelpText(
       "after",
       examples(
-        "pontoon migrate broker --config server.properties --to kafka --out kraft.properties --dry-run",
+        "pontoon migrate broker --config server.properties --to pontoon --out pontoon.properties --dry-run",
         "pontoon migrate broker --config server.properties --to kafka --out kraft.properties",
         "pontoon migrate broker --config kraft.properties --to zookeeper --out server.properties",
       ),
@@ -39,13 +47,8 @@ export function brokerCommand(): Command {
 }
 
 function parseTarget(text: string): SwapTarget {
-  if (text === "kafka" || text === "zookeeper") return text;
-  if (text !== "pontoon") throw new InvalidArgumentError("Give kafka or zookeeper.");
-  throw new OperatorError(
-    "Pontoon has no brokers of its own yet.",
-    "Use --to kafka, which runs Apache Kafka in KRaft mode on Pontoon's quorum.",
-    "usage",
-  );
+  if (text === "pontoon" || text === "kafka" || text === "zookeeper") return text;
+  throw new InvalidArgumentError("Give pontoon, kafka or zookeeper.");
 }
 
 async function swapBroker(flags: Flags): Promise<void> {
@@ -55,7 +58,7 @@ async function swapBroker(flags: Flags): Promise<void> {
   const client = await connect(flags);
   const status = await client.status(deadlineOf(flags));
   let plan = planSwap(flags, status);
-  const heading = `Broker ${plan.brokerId} of cluster ${status.clusterId} will next start in ${MODES[flags.to]}.`;
+  const heading = `Broker ${plan.brokerId} of cluster ${status.clusterId} will next start ${MODES[flags.to]}.`;
   if (flags.dryRun) return preview(flags, heading, plan);
 
   checkSwap(plan);
@@ -65,7 +68,7 @@ async function swapBroker(flags: Flags): Promise<void> {
   applySwap(plan);
   report(flags, planAsJson(flags, plan), [
     `Wrote ${flags.out}.`,
-    `Next: start broker ${plan.brokerId} with it, as ${RELEASES[flags.to]}.`,
+    `Next: start broker ${plan.brokerId} with it, ${HOW_TO_START[flags.to]}.`,
     "Wait until its partitions are in sync before you stop another broker.",
   ]);
 }

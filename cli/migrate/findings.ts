@@ -11,7 +11,7 @@ export function renderFindings({ passed, findings, targets }: PreflightReport): 
   return [
     ...table(LEVELS.flatMap(at).flatMap(rowsOf)),
     "",
-    ...(targets.length > 0 ? [`Brokers can be restarted as Apache Kafka: ${targets.join(", ")}`] : []),
+    ...(targets.length > 0 ? [`Brokers can be restarted as: ${targets.join(", ")}`] : []),
     `Preflight ${passed ? "passed" : "failed"}: ${tally}.`,
   ];
 }

@@ -14,6 +14,7 @@ import { Superseded } from "../mirror/errors.ts";
 import { confirmRemovalRecord, type Removal, removalOf } from "../mirror/removals.ts";
 import { pause, type Tenure } from "../mirror/tenure.ts";
 import { type BrokerProbe, probeBroker } from "./probe.ts";
+import { releaseRecords } from "./releases.ts";
 import { type ControlRequest, controlRequests, type Forgotten, forgetRequests, type Recipient } from "./requests.ts";
 
 /** Making thousands of logs can take a broker this long. */
@@ -91,8 +92,10 @@ export class Channel {
 
   /** Asks what the broker is and what it lists, on another connection, so that no control request waits for it. */
   async #survey(): Promise<void> {
-    const { dial, dataAddress, recipient, onProgress } = this.options;
+    const { tenure, dial, dataAddress, recipient, onProgress } = this.options;
     this.probe = await this.#untilAnswered("survey", () => probeBroker(dial, dataAddress, recipient.broker.id));
+    this.#scope.signal.throwIfAborted();
+    tenure.leadership.append(releaseRecords(tenure.leadership.ledger.working, recipient.broker.id, this.probe.release));
     onProgress();
     const client = dial(dataAddress);
     this.#scope.onEnd(() => client.close());

@@ -10,7 +10,7 @@ import { listPartitionReassignments } from "../../src/controller/apis/list-parti
 import { unregisterBroker } from "../../src/controller/apis/unregister-broker.ts";
 import { type Leadership, notController } from "../../src/controller/leadership.ts";
 import type { Dial } from "../../src/network/client.ts";
-import { type Dispatch, dispatcher, type Route, route } from "../../src/network/dispatch.ts";
+import { type Dispatch, dispatcher, type Peer, type Route, route } from "../../src/network/dispatch.ts";
 import { DescribeConfigs, ResourceType } from "../../src/protocol/messages/describe-configs.ts";
 import { DescribeLogDirs } from "../../src/protocol/messages/describe-log-dirs.ts";
 import { ListGroups } from "../../src/protocol/messages/list-groups.ts";
@@ -19,6 +19,7 @@ import { Reader } from "../../src/protocol/reader.ts";
 import { controlledShutdown } from "./controlled-shutdown.ts";
 import type { LegacyDriver } from "./driver.ts";
 import { Relay } from "./relay.ts";
+import { mayRunOlderThan } from "./releases.ts";
 
 export interface GatewayOptions {
   readonly listenerName: string;
@@ -28,20 +29,20 @@ export interface GatewayOptions {
   readonly acting: () => { readonly leadership: Leadership; readonly driver: LegacyDriver } | undefined;
 }
 
-/** What any broker can answer, in the versions that every supported legacy and stock release has. */
+/** What any broker can answer. `max` is the highest version that every release from 3.3 has, and `max28` from 2.8. */
 const RELAYED = {
-  Metadata: { key: 3, min: 0, max: 12 },
-  FindCoordinator: { key: 10, min: 0, max: 4 },
-  InitProducerId: { key: 22, min: 0, max: 4 },
-  DescribeAcls: { key: 29, min: 1, max: 3 },
-  CreateAcls: { key: 30, min: 1, max: 3 },
-  DeleteAcls: { key: 31, min: 1, max: 3 },
-  AlterConfigs: { key: 33, min: 0, max: 2 },
-  IncrementalAlterConfigs: { key: 44, min: 0, max: 1 },
-  DescribeClientQuotas: { key: 48, min: 0, max: 1 },
-  AlterClientQuotas: { key: 49, min: 0, max: 1 },
-  DescribeUserScramCredentials: { key: 50, min: 0, max: 0 },
-  DescribeCluster: { key: 60, min: 0, max: 0 },
+  Metadata: { key: 3, min: 0, max: 12, max28: 11 },
+  FindCoordinator: { key: 10, min: 0, max: 4, max28: 3 },
+  InitProducerId: { key: 22, min: 0, max: 4, max28: 4 },
+  DescribeAcls: { key: 29, min: 1, max: 3, max28: 2 },
+  CreateAcls: { key: 30, min: 1, max: 3, max28: 2 },
+  DeleteAcls: { key: 31, min: 1, max: 3, max28: 2 },
+  AlterConfigs: { key: 33, min: 0, max: 2, max28: 2 },
+  IncrementalAlterConfigs: { key: 44, min: 0, max: 1, max28: 1 },
+  DescribeClientQuotas: { key: 48, min: 0, max: 1, max28: 1 },
+  AlterClientQuotas: { key: 49, min: 0, max: 1, max28: 1 },
+  DescribeUserScramCredentials: { key: 50, min: 0, max: 0, max28: 0 },
+  DescribeCluster: { key: 60, min: 0, max: 0, max28: 0 },
 } as const;
 
 /** A broker that hangs must not hold up a reply for longer. */
@@ -61,20 +62,37 @@ export function gatewayDispatch({ listenerName, nodeId, dial, acting }: GatewayO
       ?.driver.settled(BROKERS_TOLD_TIMEOUT_MS)
       .catch(() => {});
 
-  return dispatcher([
+  const own = [
     ...[alterPartition, allocateProducerIds, listPartitionReassignments, unregisterBroker].map((api) =>
       api({ active }),
     ),
     ...[controlledShutdown, createTopics, deleteTopics, createPartitions, electLeaders].map((api) =>
       api({ active, beforeReply }),
     ),
-    ...Object.values(RELAYED).map(({ key, ...versions }) => ({ key, versions, serve: relayed })),
     describeConfigs(nodeId, relayed),
     route(ListGroups, () => ({})),
     route(ListTransactions, () => ({})),
     // The Java client takes a reply with no directories for a refusal.
     route(DescribeLogDirs, () => ({ results: [{ logDir: "" }] })),
-  ]);
+  ];
+  const dispatchUpTo = (highest: "max" | "max28"): Dispatch =>
+    dispatcher([
+      ...own,
+      ...Object.values(RELAYED).map((api) => ({
+        key: api.key,
+        versions: { min: api.min, max: api[highest] },
+        serve: relayed,
+      })),
+    ]);
+  const [newer, older] = [dispatchUpTo("max"), dispatchUpTo("max28")];
+  // A connection keeps the versions that it was first told of.
+  const chosen = new WeakMap<Peer, Dispatch>();
+  return (frame, peer) => {
+    const image = acting()?.leadership.ledger.working;
+    const dispatch = chosen.get(peer) ?? (image && !mayRunOlderThan(image, "3.3") ? newer : older);
+    chosen.set(peer, dispatch);
+    return dispatch(frame, peer);
+  };
 }
 
 /** The gateway's own id has no settings, and no broker would answer for it. */

@@ -6,10 +6,16 @@ import type { VersionRange } from "../../src/protocol/message.ts";
 import { AllocateProducerIds } from "../../src/protocol/messages/allocate-producer-ids.ts";
 import { AlterPartition } from "../../src/protocol/messages/alter-partition.ts";
 import { DescribeConfigs, ResourceType } from "../../src/protocol/messages/describe-configs.ts";
+import { Fetch } from "../../src/protocol/messages/fetch.ts";
 import { LeaderAndIsr } from "../../src/protocol/messages/leader-and-isr.ts";
 
 /** As finely as ApiVersions tells them apart. A broker does not say its release. */
-export type ReleaseRange = "2.7 or older" | "2.8" | "3.0 to 3.1" | "3.2" | "3.3" | "3.4" | "3.5 to 3.9";
+export const RELEASE_RANGES = ["2.7 or older", "2.8", "3.0", "3.1", "3.2", "3.3", "3.4", "3.5 to 3.9"] as const;
+export type ReleaseRange = (typeof RELEASE_RANGES)[number];
+
+export function isAtLeast(release: ReleaseRange, wanted: ReleaseRange): boolean {
+  return RELEASE_RANGES.indexOf(release) >= RELEASE_RANGES.indexOf(wanted);
+}
 
 export interface BrokerProbe {
   readonly brokerId: number;
@@ -22,7 +28,6 @@ export interface BrokerProbe {
 }
 
 const TIMEOUT_MS = 10_000;
-const SUPPORTED_RELEASES: ReleaseRange = "3.5 to 3.9";
 
 /** Rejects with a NetworkError if the broker cannot be reached, will not answer, or is another broker. */
 export async function probeBroker(dial: Dial, address: Address, brokerId: number): Promise<BrokerProbe> {
@@ -45,9 +50,7 @@ export async function probeBroker(dial: Dial, address: Address, brokerId: number
 /** Why the bridge cannot drive this broker, as a clause that follows "broker 1". Undefined if it can. */
 export function unsupportedReason(probe: BrokerProbe): string | undefined {
   if (probe.release === undefined) return "is not in ZooKeeper mode";
-  if (probe.release !== SUPPORTED_RELEASES) {
-    return `runs Kafka ${probe.release}, and Pontoon supports ${SUPPORTED_RELEASES}`;
-  }
+  if (!isAtLeast(probe.release, "2.8")) return `runs Kafka ${probe.release}, and Pontoon supports 2.8 to 3.9`;
   // 2.8-IV0 is the one step of 2.8 whose control requests lack topic ids.
   if (!hasProtocol(probe, 2, 8) || /^2\.8\b.*-IV0$/.test(probe.protocolVersion ?? "")) {
     return `has inter.broker.protocol.version ${probe.protocolVersion ?? "unset"}, and Pontoon needs 2.8 or later`;
@@ -66,7 +69,8 @@ export function releaseOf(versions: ReadonlyMap<number, VersionRange>): ReleaseR
   const alterPartition = versions.get(AlterPartition.key)?.max ?? 0;
   if (leaderAndIsr === undefined) return undefined;
   if (leaderAndIsr < 5) return "2.7 or older";
-  if (leaderAndIsr === 5) return versions.has(AllocateProducerIds.key) ? "3.0 to 3.1" : "2.8";
+  if (!versions.has(AllocateProducerIds.key)) return "2.8";
+  if (leaderAndIsr === 5) return (versions.get(Fetch.key)?.max ?? 0) < 13 ? "3.0" : "3.1";
   if (leaderAndIsr === 6) return alterPartition < 2 ? "3.2" : "3.3";
   return alterPartition < 3 ? "3.4" : "3.5 to 3.9";
 }

@@ -159,8 +159,7 @@ function updateMetadata(
   const gateway = {
     id: to.config.nodeId,
     endpoints: to.config.gateway.map((listener) => ({ ...listener, securityProtocol: PLAINTEXT })),
-    // Brokers cannot place replicas over a list in which only some have a rack.
-    rack: live.find(({ rack }) => rack !== null)?.rack ?? null,
+    rack: gatewayRack(image),
   };
   const liveBrokers = (listsGateway(image) ? [...live, gateway] : live).map(({ id, endpoints, rack }) => ({
     id,
@@ -168,6 +167,11 @@ function updateMetadata(
     endpoints: endpoints.map(({ name, ...endpoint }) => ({ ...endpoint, listener: name })),
   }));
   return { api: "UpdateMetadata", body: { ...headerOf(to), topicStates, liveBrokers } };
+}
+
+/** Brokers cannot place replicas over a list in which only some have a rack. */
+export function gatewayRack(image: Image): string | null {
+  return [...image.brokers.values()].find(({ fenced, rack }) => !fenced && rack !== null)?.rack ?? null;
 }
 
 /** Brokers place new topics over their list until Kafka's controller replaces it, so the gateway leaves it first. */

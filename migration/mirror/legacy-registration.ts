@@ -26,10 +26,6 @@ export function absentBrokerOf(id: number): Broker {
   return { ...legacyBrokerOf({ id, epoch: UNKNOWN_EPOCH, endpoints: [], rack: null }), fenced: true };
 }
 
-export function wasNeverSeen(broker: Broker): boolean {
-  return broker.vouched && broker.epoch === UNKNOWN_EPOCH;
-}
-
 /** Whether the log has this broker as its znode describes it. */
 export function matchesZnode(broker: Broker | undefined, znode: BrokerZnode): boolean {
   const addressesOf = ({ endpoints }: Broker | BrokerZnode): string =>

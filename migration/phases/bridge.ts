@@ -12,6 +12,7 @@ import { assignmentOf, beginRemovalRecord } from "../mirror/removals.ts";
 import { isMirrored, loggedStateOf, stateOf } from "../mirror/state.ts";
 import type { BridgeConfig } from "./config.ts";
 import { upgradeObstacle } from "./guards.ts";
+import { softwareObstacle } from "./open-targets.ts";
 import type { Sessions } from "./sessions.ts";
 import { Term } from "./term.ts";
 import { vetoOf } from "./vetoes.ts";
@@ -51,11 +52,14 @@ export class Bridge implements ControllerPlugin {
   }
 
   veto(proposal: Proposal, image: Image): KafkaError | undefined {
-    const obstacle = (): string | undefined => {
-      const error = this.term && upgradeObstacle(this.term);
-      return error && `${error.message} ${error.fix}`;
+    const brokerObstacle = (broker: Broker): string => {
+      const { term } = this;
+      if (!term) return "";
+      // One that is upgraded already may come back in any phase.
+      const error = image.brokers.get(broker.id)?.vouched === false ? undefined : upgradeObstacle(term);
+      return error ? `${error.message} ${error.fix}` : softwareObstacle(term, broker);
     };
-    return vetoOf(proposal, image, { config: this.#config, upgradeObstacle: obstacle });
+    return vetoOf(proposal, image, { config: this.#config, brokerObstacle });
   }
 
   companionsOf(records: readonly MetadataRecord[], image: Image): MetadataRecord[] {

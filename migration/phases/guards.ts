@@ -2,7 +2,6 @@
 import { OperatorError } from "../../src/base/errors.ts";
 import type { Image } from "../../src/metadata/image.ts";
 import { NO_LEADER } from "../../src/metadata/records.ts";
-import { wasNeverSeen } from "../mirror/legacy-registration.ts";
 import { legacyBrokers, phaseOf, stateOf } from "../mirror/state.ts";
 import type { Term } from "./term.ts";
 
@@ -28,13 +27,6 @@ export function upgradeObstacle(term: Term): OperatorError | undefined {
   const { acting } = term;
   if (!acting) return notActing(term);
 
-  const unseen = legacyBrokers(image).filter(wasNeverSeen);
-  if (unseen.length > 0) {
-    return refusal(
-      `Broker(s) ${idsOf(unseen)} have been down since the takeover, so nothing says that Kafka 4 can replicate with them.`,
-      "Start them in ZooKeeper mode, or unregister those that are gone for good.",
-    );
-  }
   const troubled = legacyBrokers(image).find((broker) => !broker.fenced && acting.driver.problemOf(broker));
   if (troubled) return refusal(`Broker ${troubled.id} is in trouble.`, acting.driver.problemOf(troubled));
   return uncarried(term);

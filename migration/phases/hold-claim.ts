@@ -4,6 +4,7 @@ import { OperatorError } from "../../src/base/errors.ts";
 import { repairPartitions } from "../../src/controller/duties.ts";
 import type { Dial } from "../../src/network/client.ts";
 import { LegacyDriver } from "../legacy/driver.ts";
+import { keepGatewayZnode } from "../legacy/gateway-znode.ts";
 import { shakeHands } from "../legacy/handshake.ts";
 import { followLegacyBrokers } from "../legacy/liveness.ts";
 import { Adoption } from "../mirror/adoption.ts";
@@ -62,9 +63,9 @@ export async function guardClaim({ claim, scope, leadership }: Tenure): Promise<
   }
 }
 
-/** Returns when the migration has been handed back or finalized. */
+/** Returns when the migration has been finalized, or is ready to be handed back. */
 export async function act(tenure: Tenure, config: BridgeConfig, dial: Dial, report: Reporter): Promise<void> {
-  const { leadership, scope, claim } = tenure;
+  const { leadership, scope } = tenure;
   const { ledger } = leadership;
   scope.spawn(runMirror(tenure));
   await until(leadership, scope.signal, () => isMirrored(stateOf(ledger.released).stage));
@@ -77,6 +78,7 @@ export async function act(tenure: Tenure, config: BridgeConfig, dial: Dial, repo
   report.acting(acting);
   repairPartitions(leadership);
   scope.spawn(followLegacyBrokers(tenure, config));
+  scope.spawn(keepGatewayZnode(tenure, config));
   scope.spawn(acting.adoption.run());
 
   const stageNow = (): Stage => stateOf(ledger.working).stage;
@@ -94,7 +96,7 @@ export async function act(tenure: Tenure, config: BridgeConfig, dial: Dial, repo
       // No broker lists the gateway now, but one may just have placed replicas on it.
       await acting.adoption.adoptNewTopics();
       await untilCaughtUp(leadership, scope.signal, "released", DRAIN_TIMEOUT_MS);
-      return claim.handBack();
+      return;
     } else if (stage === "finalizing") {
       await untilCaughtUp(leadership, scope.signal, "released");
       return finalize(leadership);

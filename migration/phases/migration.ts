@@ -33,6 +33,10 @@ export interface MigrationStatus {
   readonly canRollBack: boolean;
   /** Whether a legacy broker may be restarted as an upgraded one now. */
   readonly canUpgradeBrokers: boolean;
+  /** What as: `pontoon`, and releases of Apache Kafka. Empty before the takeover, and after finalize. */
+  readonly targets: readonly string[];
+  /** Why any other is closed. */
+  readonly closedTargets: readonly string[];
   readonly canFinalize: boolean;
   /** What the controller is doing or waiting for. Empty when it is at rest. */
   readonly activity: string;

@@ -6,9 +6,9 @@ import type { Image } from "../../src/metadata/image.ts";
 import type { NodePlugin, PluginHost } from "../../src/node/plugin.ts";
 import { gatewayDispatch } from "../legacy/gateway.ts";
 import { isMirrored, loggedStateOf, stateOf } from "../mirror/state.ts";
+import { readBrokers } from "../zookeeper/brokers.ts";
 import { readClusterId } from "../zookeeper/cluster-id.ts";
 import { formatZooKeeperConnect, openZooKeeper, withZooKeeper } from "../zookeeper/connect.ts";
-import { Paths } from "../zookeeper/paths.ts";
 import { Bridge, observerAccessOf } from "./bridge.ts";
 import { finalizedCommands, MigrationCommands } from "./commands.ts";
 import { type BridgeConfig, bridgeConfigOf, GATEWAY_KEY } from "./config.ts";
@@ -97,7 +97,7 @@ function checkZooKeeper({ config: { settings }, clusterId }: PluginHost, config:
         "Correct cluster.id or zookeeper.connect, or write the file again with `pontoon migrate init`.",
       );
     }
-    const clash = (await zookeeper.children(Paths.brokerIds))?.find((id) => config.controllerIds.includes(Number(id)));
+    const clash = (await readBrokers(zookeeper)).find(({ id }) => config.controllerIds.includes(id))?.id;
     if (clash === undefined) return found;
     throw new OperatorError(
       `${settings.source} gives a controller the id ${clash}, which a running broker has.`,

@@ -40,6 +40,8 @@ export function encodeStatus(status: MigrationStatus): StatusMessage {
     ...status,
     phase: PHASE_NAMES[status.phase],
     brokers: status.brokers.map((broker) => ({ ...broker, kind: KIND_NAMES[broker.kind] })),
+    targets: [...status.targets],
+    closedTargets: [...status.closedTargets],
     mirrorLag: String(status.mirrorLag),
     directWrites: String(status.directWrites),
   };

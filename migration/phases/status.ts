@@ -8,6 +8,7 @@ import { readBrokers } from "../zookeeper/brokers.ts";
 import type { ZooKeeper } from "../zookeeper/zookeeper.ts";
 import { finalizeObstacle, idsOf, upgradeObstacle } from "./guards.ts";
 import type { BrokerStatus, MigrationStatus } from "./migration.ts";
+import { openTargets } from "./open-targets.ts";
 import type { Term } from "./term.ts";
 
 /** Also the whole status of a cluster that never had ZooKeeper. */
@@ -24,6 +25,8 @@ export function finalizedStatus(config: NodeConfig, { ledger, context }: Leaders
     takenOver: true,
     canRollBack: false,
     canUpgradeBrokers: false,
+    targets: [],
+    closedTargets: [],
     canFinalize: false,
     activity: "",
     notice: "",
@@ -38,14 +41,16 @@ export function migrationStatus(config: NodeConfig, term: Term): MigrationStatus
   const { stage, notice } = stateOf(committed);
   if (stage === "finalized") return status;
   const takenOver = stage === "finalizing" || (stage === "bridged" && stateOf(released).stage === stage);
+  const open = takenOver ? openTargets(term) : { targets: [], closedTargets: [] };
   return {
     ...status,
+    ...open,
     phase: phaseOf(committed),
     brokers: stage === "zookeeper" ? [] : brokersOf(committed, term),
     mirrorLag: Number(committed.endOffset - released.endOffset),
     takenOver,
     canRollBack: stage !== "zookeeper" && stage !== "finalizing",
-    canUpgradeBrokers: takenOver && !upgradeObstacle(term),
+    canUpgradeBrokers: open.targets.length > 0 && !upgradeObstacle(term),
     canFinalize: !finalizeObstacle(term, false),
     activity: term.activity || backgroundWaits(term),
     notice: term.stoppedBy || notice,
@@ -104,5 +109,7 @@ function nextStep(term: Term): string {
   const obstacle = legacy.length > 0 ? upgradeObstacle(term) : finalizeObstacle(term, false);
   if (obstacle) return `${obstacle.message} ${obstacle.fix}`;
   if (legacy.length === 0) return "Run `pontoon migrate finalize`. After it there is no way back.";
-  return `Restart broker(s) ${idsOf(legacy)} upgraded, one at a time, with \`pontoon migrate broker --to kafka\`.`;
+  const { targets, closedTargets } = openTargets(term);
+  if (targets.length === 0) return `No broker can be upgraded. ${closedTargets.join(" ")}`;
+  return `Restart broker(s) ${idsOf(legacy)} upgraded, one at a time, with \`pontoon migrate broker\`.`;
 }

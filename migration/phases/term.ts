@@ -2,6 +2,7 @@ import { Lane, Scope } from "../../src/base/concurrency.ts";
 import { invariant, messageOf, OperatorError } from "../../src/base/errors.ts";
 import { isNotController, type Leadership } from "../../src/controller/leadership.ts";
 import type { Dial } from "../../src/network/client.ts";
+import { withdrawGateways } from "../legacy/gateway-znode.ts";
 import { Claim, readSeat, type Seat } from "../mirror/claim.ts";
 import { ClaimLost, Superseded } from "../mirror/errors.ts";
 import { importCluster } from "../mirror/import.ts";
@@ -110,11 +111,13 @@ export class Term {
       move(leadership, "handshake", this.state.notice);
       leadership.leases.renewAll(leadership.context.clock.nowMs());
     }
-    if (this.state.stage === "handing-back") await claim.handBack();
-    else await this.#act(tenure);
-    // Nothing of this tenure may reach a broker, or the log, after the move.
+    if (this.state.stage !== "handing-back") await this.#act(tenure);
+    // Nothing of this tenure may reach a broker, or the log, from here on.
     scope.end(new Superseded());
-    if (this.state.stage === "handing-back") move(leadership, "zookeeper", this.state.notice);
+    if (this.state.stage !== "handing-back") return;
+    await withdrawGateways(zookeeper, this.#config.controllerIds);
+    await claim.handBack();
+    move(leadership, "zookeeper", this.state.notice);
   }
 
   #act(tenure: Tenure): Promise<void> {
@@ -181,7 +184,10 @@ export class Term {
     for (;;) {
       const { seat, verdict } = await this.#judge(zookeeper, signal);
       if (verdict.action === "yield") throw new ClaimLost("a later leader holds the claim");
-      if (verdict.action === "stand-down") return void (await this.#standDown(verdict, signal));
+      if (verdict.action === "stand-down") {
+        await withdrawGateways(zookeeper, this.#config.controllerIds);
+        return void (await this.#standDown(verdict, signal));
+      }
       leadership.release(verdict.mirroredOffset);
       this.#claimedWith = zookeeper;
       const options = { ...this.#identity(), zookeeper, nodeId: this.#config.nodeId, clock };

@@ -18,8 +18,8 @@ const SECRET_KEY = /(password|sasl\.jaas\.config|ssl\.keystore\.key|certificate\
 
 export interface VetoContext {
   readonly config: LegacyConfig;
-  /** Why no further broker may be upgraded just now, if so. */
-  readonly upgradeObstacle: () => string | undefined;
+  /** Why this broker may not register just now, or empty. */
+  readonly brokerObstacle: (broker: Broker) => string;
 }
 
 export function vetoOf(proposal: Proposal, image: Image, context: VetoContext): KafkaError | undefined {
@@ -33,7 +33,7 @@ export function vetoOf(proposal: Proposal, image: Image, context: VetoContext): 
         : undefined;
     }
     case "broker":
-      return vetoBroker(proposal.broker, image, context);
+      return vetoBroker(proposal.broker, context);
     case "assignment":
       return vetoAssignment(proposal, image);
     case "config":
@@ -41,7 +41,7 @@ export function vetoOf(proposal: Proposal, image: Image, context: VetoContext): 
   }
 }
 
-function vetoBroker(broker: Broker, image: Image, { config, upgradeObstacle }: VetoContext): KafkaError | undefined {
+function vetoBroker(broker: Broker, { config, brokerObstacle }: VetoContext): KafkaError | undefined {
   if (config.controllerIds.includes(broker.id)) {
     return new KafkaError("INVALID_REGISTRATION", `${broker.id} is a controller's id. Give the broker another.`);
   }
@@ -51,9 +51,8 @@ function vetoBroker(broker: Broker, image: Image, { config, upgradeObstacle }: V
       `The broker has no listener named ${config.interBrokerListenerName}.`,
     );
   }
-  // One that is upgraded already may hold the only copy of some data, so it may always come back.
-  const obstacle = image.brokers.get(broker.id)?.vouched === false ? undefined : upgradeObstacle();
-  return obstacle === undefined ? undefined : new KafkaError("BROKER_ID_NOT_REGISTERED", obstacle);
+  const obstacle = brokerObstacle(broker);
+  return obstacle ? new KafkaError("BROKER_ID_NOT_REGISTERED", obstacle) : undefined;
 }
 
 function vetoAssignment(

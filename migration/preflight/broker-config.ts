@@ -69,7 +69,7 @@ export function toZooKeeperMode(text: string, path: string): string {
   return restored;
 }
 
-/** From a ZooKeeper-mode text, one that Kafka 3.9 and 4.x start with, and behave the same with, on the quorum. */
+/** From a ZooKeeper-mode text, one that Pontoon, Kafka 3.9 and 4.x start with, and behave the same with, on the quorum. */
 export function toKRaftMode(text: string, path: string, brokerId: number, quorum: Quorum): string {
   const settings = new Settings(parseProperties(text), path);
   const removed = [...settings.properties.keys()].filter(

@@ -1,15 +1,18 @@
 // The reasons not to swap a broker.
 import { OperatorError } from "../../src/base/errors.ts";
+import { PONTOON_TARGET } from "../legacy/targets.ts";
 import type { Quorum } from "./broker-config.ts";
 import { type LogDirectory, partitionsWithoutId } from "./broker-directories.ts";
 
-export type SwapTarget = "kafka" | "zookeeper";
+export type SwapTarget = "pontoon" | "kafka" | "zookeeper";
 
 /** The part of the migration's status that a swap depends on. */
 export interface ClusterFacts extends Quorum {
   readonly phase: string;
   readonly clusterId: string;
   readonly canUpgradeBrokers: boolean;
+  readonly targets: readonly string[];
+  readonly closedTargets: readonly string[];
   readonly brokers: readonly { readonly id: number; readonly kind: string }[];
   readonly next: string;
 }
@@ -33,7 +36,15 @@ export function stillRunning(brokerId: number, { path }: LogDirectory): Operator
 }
 
 export function* phaseRefusals(to: SwapTarget, cluster: ClusterFacts): Generator<OperatorError> {
-  if (to === "kafka" && !cluster.canUpgradeBrokers) {
+  const isOpen = cluster.targets.some((target) => (target === PONTOON_TARGET) === (to === "pontoon"));
+  if (to !== "zookeeper" && !isOpen && cluster.closedTargets.length > 0) {
+    yield refusal(
+      `This cluster cannot take ${to === "pontoon" ? "Pontoon" : "stock Kafka"} brokers. ${cluster.closedTargets.join(" ")}`,
+      cluster.targets.length > 0
+        ? `These targets are open: ${cluster.targets.join(", ")}.`
+        : "Mend that, or roll back.",
+    );
+  } else if (to !== "zookeeper" && !cluster.canUpgradeBrokers) {
     yield refusal(
       `No broker may leave ZooKeeper mode now. The phase is ${cluster.phase}.`,
       cluster.next || "See `pontoon migrate status` for the next step.",

@@ -49,10 +49,11 @@ export function planSwap({ config, to, out }: SwapRequest, cluster: ClusterFacts
     const settings = new Settings(parseProperties(legacyText), config);
     const directories = readLogDirectories(settings);
     const brokerId = brokerIdOf(settings, directories);
-    const nextText = to === "kafka" ? toKRaftMode(legacyText, config, brokerId, cluster) : legacyText;
+    const nextText = to === "zookeeper" ? legacyText : toKRaftMode(legacyText, config, brokerId, cluster);
     // Once the broker has run upgraded, its copy of the metadata log is current, and a repeat must leave it alone.
     const upgraded = cluster.brokers.some(({ id, kind }) => id === brokerId && kind !== "legacy");
-    const leaving = to === "kafka" && !upgraded;
+    const leaving = to !== "zookeeper" && !upgraded;
+    const becomesStock = to === "kafka" && !cluster.brokers.some(({ id, kind }) => id === brokerId && kind === "stock");
     const locked = directories.find((directory) => directory.inUse);
     return {
       brokerId,
@@ -68,7 +69,7 @@ export function planSwap({ config, to, out }: SwapRequest, cluster: ClusterFacts
       refusals: [
         ...directories.flatMap((directory) => [...identityRefusals(directory, brokerId, cluster.clusterId)]),
         ...phaseRefusals(to, cluster),
-        ...(leaving ? directories.flatMap((directory) => [...readinessRefusals(directory)]) : []),
+        ...(becomesStock ? directories.flatMap((directory) => [...readinessRefusals(directory)]) : []),
       ],
     };
   });

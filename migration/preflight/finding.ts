@@ -13,6 +13,6 @@ export interface PreflightReport {
   /** No finding is an error. */
   readonly passed: boolean;
   readonly findings: readonly Finding[];
-  /** The Apache Kafka releases that this cluster's brokers can be restarted as. */
+  /** What this cluster's brokers can be restarted as: `pontoon`, and releases of Apache Kafka. */
   readonly targets: readonly string[];
 }

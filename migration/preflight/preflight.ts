@@ -1,5 +1,6 @@
 import type { Dial } from "../../src/network/client.ts";
 import { unsupportedReason } from "../legacy/probe.ts";
+import { pontoonObstacleIn, stockLimit, targetsOf } from "../legacy/targets.ts";
 import { MalformedZnode } from "../zookeeper/znodes.ts";
 import type { ZooKeeper } from "../zookeeper/zookeeper.ts";
 import {
@@ -39,9 +40,6 @@ const CHECKS: readonly ((facts: Facts, plan: Plan) => Finding[])[] = [
   checkPartitions,
 ];
 
-/** What can replace a broker of any supported release. 4.2.0 stalls transactions on legacy leaders. */
-const STOCK_TARGETS = ["3.9", "4.0", "4.1", "4.2.1 and later"];
-
 /** Only reads. What is wrong with the cluster is a finding; losing ZooKeeper rejects with a ZooKeeperError. */
 export async function runPreflight({ zookeeper, dial, ...plan }: PreflightOptions): Promise<PreflightReport> {
   try {
@@ -54,13 +52,28 @@ export async function runPreflight({ zookeeper, dial, ...plan }: PreflightOption
 }
 
 export function judge(facts: Facts, plan: Plan): PreflightReport {
-  const findings = CHECKS.flatMap((check) => check(facts, plan));
+  const { targets, warnings } = judgeTargets(facts);
+  const findings = [...CHECKS.flatMap((check) => check(facts, plan)), ...warnings];
+  return { passed: findings.every(({ level }) => level !== "error"), findings, targets };
+}
+
+function judgeTargets(facts: Facts): { targets: string[]; warnings: Finding[] } {
+  const { probes, topics, clusterDefaults } = facts;
+  if (probes.length === 0 || probes.some(unsupportedReason)) return { targets: [], warnings: [] };
   // Under a running bridge, a broker that is not in ZooKeeper may just be upgraded.
   const allAreKnown = facts.unreachable.count === 0 && (facts.marker?.isLive || absentBrokers(facts).length === 0);
-  const allAreSupported = facts.probes.length > 0 && facts.probes.every((probe) => !unsupportedReason(probe));
+  const limit = stockLimit([...probes.map(({ release }) => release), ...(allAreKnown ? [] : [undefined])]);
+  const key = "log.cleanup.policy";
+  const defaultPolicy = clusterDefaults.get(key) ?? probes.map(({ settings }) => settings.get(key)).join();
+  const { topicWithoutPolicy } = topics;
+  const obstacle =
+    topics.pontoonObstacle || (topicWithoutPolicy ? pontoonObstacleIn(topicWithoutPolicy, defaultPolicy) : "");
+  const targets = targetsOf(limit, obstacle);
+  if (targets.length > 0) return { targets, warnings: [] };
+  const wanted = "Some kind of broker that can replace these.";
+  const fix = "Pontoon can take over, but the migration cannot be finished until one of the two is mended.";
   return {
-    passed: findings.every(({ level }) => level !== "error"),
-    findings,
-    targets: allAreKnown && allAreSupported ? STOCK_TARGETS : [],
+    targets,
+    warnings: [{ check: "targets", level: "warning", saw: `${obstacle} ${limit.reason}`, wanted, fix }],
   };
 }

@@ -1,3 +1,4 @@
+import { pontoonObstacleIn } from "../legacy/targets.ts";
 import { Paths } from "../zookeeper/paths.ts";
 import {
   decodeConfig,
@@ -30,6 +31,10 @@ export class TopicFacts {
   readonly removedConfigs = new Sample();
   readonly offline = new Sample();
   readonly underReplicated = new Sample();
+  /** Why Pontoon brokers could not serve some topic, or empty. */
+  pontoonObstacle = "";
+  /** One that takes the brokers' default cleanup policy. */
+  topicWithoutPolicy: string | undefined;
 }
 
 interface Topic extends TopicInfo {
@@ -98,6 +103,8 @@ async function scanConfigs(zookeeper: ZooKeeper, topics: Topic[], facts: TopicFa
   for (const [index, { name }] of topics.entries()) {
     const config = decodeOrNote(paths[index] ?? "", znodes[index], decodeConfig, malformed);
     if (config?.get("remote.storage.enable")?.trim().toLowerCase() === "true") facts.tiered.add(name);
+    facts.pontoonObstacle ||= pontoonObstacleIn(name, config?.get("cleanup.policy"));
+    if (!config?.has("cleanup.policy")) facts.topicWithoutPolicy ??= name;
     for (const key of CONFIGS_REMOVED_IN_KAFKA_4) if (config?.has(key)) facts.removedConfigs.add(`${key} on ${name}`);
   }
 }

@@ -1,11 +1,20 @@
 import { delay, systemClock } from "../../src/base/clock.ts";
 import { OperatorError } from "../../src/base/errors.ts";
+import { PONTOON_TARGET } from "../legacy/targets.ts";
 import { KEEP_LOGS } from "./child.ts";
 import { KafkaCluster } from "./cluster.ts";
 import { JavaException } from "./java-program.ts";
-import { canResolve, isCached, type KafkaRelease, type ReleaseChoice, resolveRelease } from "./release.ts";
+import {
+  canResolve,
+  compareVersions,
+  isCached,
+  type KafkaRelease,
+  LEGACY_VERSION,
+  type ReleaseChoice,
+  resolveRelease,
+} from "./release.ts";
 import { planReleases, type ReleaseRequest } from "./release-plan.ts";
-import { migrate } from "./script.ts";
+import { migrate, type Route } from "./script.ts";
 import { type StepReport, Steps } from "./steps.ts";
 import { requireJava } from "./toolchain.ts";
 import { Traffic } from "./traffic.ts";
@@ -14,6 +23,13 @@ import { Workspace } from "./workspace.ts";
 
 /** After a failed step the cluster may be down, so the records are read back only if that is quick. */
 const SALVAGE_TIMEOUT_MS = 15_000;
+/** Older admin clients lack calls that the rehearsal makes. */
+const OLDEST_ADMIN_VERSION = "3.3";
+
+export interface RehearsalRequest extends ReleaseRequest {
+  /** Goes back to plain ZooKeeper mode, and across again, before it finalizes. */
+  readonly rollback?: boolean;
+}
 
 export interface RehearsalOptions {
   /** Leaves the folder with the logs and data. */
@@ -26,6 +42,7 @@ export interface RehearsalReport {
   /** Every step passed, and the traffic is intact. */
   readonly passed: boolean;
   readonly from: string;
+  /** A release, or `pontoon`. */
   readonly to: string;
   /** Up to the first that failed. */
   readonly steps: readonly StepReport[];
@@ -38,14 +55,17 @@ export interface RehearsalReport {
 }
 
 /** Rejects if it cannot begin. From its first step on, what goes wrong is in the report. */
-export async function rehearse(request: ReleaseRequest, { keep, say }: RehearsalOptions): Promise<RehearsalReport> {
+export async function rehearse(request: RehearsalRequest, { keep, say }: RehearsalOptions): Promise<RehearsalReport> {
   const plan = planReleases(request);
   requireJava();
   const from = await fetchRelease(plan.from, say);
-  const to = await fetchRelease(plan.to, say);
+  const to = plan.to === PONTOON_TARGET ? undefined : await fetchRelease(plan.to, say);
+  const adminRelease =
+    to ?? (compareVersions(from.version, OLDEST_ADMIN_VERSION) >= 0 ? from : await fetchRelease(LEGACY_VERSION, say));
+  const route = { from, to, adminRelease, rollback: request.rollback ?? false };
   return Workspace.use({ keep }, (workspace) => {
     if (keep) say(`Logs and data are kept in ${workspace.dir}`);
-    return perform(workspace, new Steps(workspace, say), from, to);
+    return perform(workspace, new Steps(workspace, say), route);
   });
 }
 
@@ -56,25 +76,21 @@ function fetchRelease(choice: ReleaseChoice, say: RehearsalOptions["say"]): Prom
   return resolveRelease(choice);
 }
 
-async function perform(
-  workspace: Workspace,
-  steps: Steps,
-  from: KafkaRelease,
-  to: KafkaRelease,
-): Promise<RehearsalReport> {
+async function perform(workspace: Workspace, steps: Steps, route: Route): Promise<RehearsalReport> {
+  const { from, to, adminRelease } = route;
   let cluster: KafkaCluster | undefined;
   let traffic: TrafficReport | null = null;
   let failure: RehearsalReport["failure"] = null;
   try {
     // The delay is 0 in the config that Kafka ships, too.
-    const options = { release: from, adminRelease: to, properties: { "group.initial.rebalance.delay.ms": "0" } };
+    const options = { release: from, adminRelease, properties: { "group.initial.rebalance.delay.ms": "0" } };
     const started = await steps.run(`Start ZooKeeper and 3 Kafka ${from.version} brokers`, () =>
       KafkaCluster.start(workspace, options),
     );
     cluster = started;
     const flowing = await steps.run("Start a producer and a consumer", () => Traffic.start(started));
     steps.traffic = flowing;
-    await migrate(steps, started, to);
+    await migrate(steps, started, route);
     steps.traffic = undefined;
     traffic = await steps.run("Read every record back", () => flowing.finish());
   } catch (error) {
@@ -84,7 +100,7 @@ async function perform(
   return {
     passed: failure === null && traffic?.intact === true,
     from: from.version,
-    to: to.version,
+    to: to?.version ?? PONTOON_TARGET,
     steps: steps.reports,
     restartsPerBroker: Math.max(0, ...(cluster?.brokers.map((broker) => broker.restarts) ?? [])),
     traffic,

@@ -1,6 +1,6 @@
 import { OperatorError } from "../../src/base/errors.ts";
+import { PONTOON_TARGET } from "../legacy/targets.ts";
 import {
-  canResolve,
   compareVersions,
   LEGACY_VERSION,
   type ReleaseChoice,
@@ -19,13 +19,10 @@ export interface ReleaseRequest {
  * Which releases a rehearsal runs. A Kafka home serves as the source if it has ZooKeeper mode, and otherwise as the
  * target. Whether Pontoon supports the source is left to preflight, as it would be for a real cluster.
  */
-export function planReleases(request: ReleaseRequest): { from: ReleaseChoice; to: ReleaseChoice } {
-  if (request.to === "pontoon") {
-    throw usage(
-      "Pontoon has no brokers of its own yet.",
-      `Give an Apache Kafka release, such as --to ${STOCK_VERSION}.`,
-    );
-  }
+export function planReleases(request: ReleaseRequest): {
+  from: ReleaseChoice;
+  to: ReleaseChoice | typeof PONTOON_TARGET;
+} {
   const homes = (request.kafkaHome ?? []).map((path) => ({ path, release: releaseFromHome(path) }));
   const atHand = homes.map(({ release }) => release.version).sort(compareVersions);
 
@@ -34,14 +31,8 @@ export function planReleases(request: ReleaseRequest): { from: ReleaseChoice; to
     throw usage(`A migration cannot start from Kafka ${from}.`, "Give --from a release from 2.8 to 3.9.");
   }
   const otherHome = atHand.findLast((version) => version !== from && canReplace(version));
-  const fallback = atHand.includes(from) && canReplace(from) && !canResolve(STOCK_VERSION) ? from : STOCK_VERSION;
-  const to = requireVersion(request.to ?? otherHome ?? fallback);
-  if (!canReplace(to)) {
-    throw usage(`Kafka ${to} cannot run on Pontoon's quorum.`, `Give --to 3.9 or later, such as ${STOCK_VERSION}.`);
-  }
-  if (to === "4.2.0") {
-    throw usage("Kafka 4.2.0 stalls transactions beside brokers in ZooKeeper mode.", "Give --to 4.2.1 or later.");
-  }
+  const to = request.to ?? otherHome ?? PONTOON_TARGET;
+  if (to !== PONTOON_TARGET) checkStockTarget(from, requireVersion(to));
 
   const unused = homes.find(({ release }) => release.version !== from && release.version !== to);
   if (unused) {
@@ -53,6 +44,25 @@ export function planReleases(request: ReleaseRequest): { from: ReleaseChoice; to
   const choose = (version: string): ReleaseChoice =>
     homes.find(({ release }) => release.version === version)?.release ?? version;
   return { from: choose(from), to: choose(to) };
+}
+
+/** The controller would refuse the last two as well, but only after a broker had been stopped. */
+function checkStockTarget(from: string, to: string): void {
+  if (!canReplace(to)) {
+    throw usage(`Kafka ${to} cannot run on Pontoon's quorum.`, `Give --to 3.9 or later, such as ${STOCK_VERSION}.`);
+  }
+  if (to === "4.2.0") {
+    throw usage("Kafka 4.2.0 stalls transactions beside brokers in ZooKeeper mode.", "Give --to 4.2.1 or later.");
+  }
+  if (compareVersions(from, "3.1") < 0) {
+    throw usage(`Kafka ${to} cannot replicate from Kafka ${from}.`, "Give --to pontoon.");
+  }
+  if (compareVersions(from, "3.5") < 0 && compareVersions(to, "4.1") >= 0) {
+    throw usage(
+      `Kafka ${to} writes group offsets that Kafka ${from} may not read.`,
+      "Give --to 4.0.1, or --to pontoon.",
+    );
+  }
 }
 
 function hasZooKeeperMode(version: string): boolean {

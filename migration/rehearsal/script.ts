@@ -1,6 +1,8 @@
 // The migration as the manual tells an operator to do it. Pontoon is driven only through its commands.
 import { OperatorError } from "../../src/base/errors.ts";
+import { PONTOON_TARGET } from "../legacy/targets.ts";
 import type { MigrationStatus, Phase } from "../phases/migration.ts";
+import type { SwapTarget } from "../preflight/broker-guards.ts";
 import type { KafkaBroker } from "./broker.ts";
 import { KEEP_LOGS, waitUntil } from "./child.ts";
 import type { KafkaCluster } from "./cluster.ts";
@@ -9,10 +11,23 @@ import { pontoonJson } from "./pontoon-command.ts";
 import type { KafkaRelease } from "./release.ts";
 import type { Steps } from "./steps.ts";
 
-const NEW_TOPIC = "made-without-zookeeper";
+export interface Route {
+  readonly from: KafkaRelease;
+  /** Undefined for Pontoon's own brokers. */
+  readonly to: KafkaRelease | undefined;
+  readonly adminRelease: KafkaRelease;
+  readonly rollback: boolean;
+}
 
-export async function migrate(steps: Steps, cluster: KafkaCluster, target: KafkaRelease): Promise<void> {
-  const { workspace, admin } = cluster;
+interface Stage {
+  readonly steps: Steps;
+  readonly cluster: KafkaCluster;
+  readonly controllers: Controllers;
+  readonly route: Route;
+}
+
+export async function migrate(steps: Steps, cluster: KafkaCluster, route: Route): Promise<void> {
+  const { workspace } = cluster;
   const { configFile } = cluster.broker(1);
 
   await steps.run("Check the cluster (migrate check)", () =>
@@ -24,19 +39,12 @@ export async function migrate(steps: Steps, cluster: KafkaCluster, target: Kafka
     expectPhase(await statusOf(quorum), "zookeeper");
     return quorum;
   });
-  await steps.run("Take over (migrate start)", async () => {
-    expectPhase(await controllers.json("migrate", "start", "--yes"), "bridged");
-    await admin.waitForFullIsrs();
-  });
-  for (const broker of cluster.brokers) {
-    await steps.run(`Restart broker ${broker.id} as Kafka ${target.version} (migrate broker)`, () =>
-      replaceBroker(broker, { cluster, controllers, target }),
-    );
+  const stage = { steps, cluster, controllers, route };
+  await goAcross(stage);
+  if (route.rollback) {
+    await goBack(stage);
+    await goAcross(stage);
   }
-  await steps.run("Compare ZooKeeper with the log (migrate verify)", async () => {
-    expectPhase(await statusOf(controllers), "upgraded");
-    await controllers.json("migrate", "verify");
-  });
   await steps.run("Finalize (migrate finalize)", async () => {
     expectPhase(await controllers.json("migrate", "finalize", "--yes"), "finalized");
   });
@@ -48,40 +56,73 @@ export async function migrate(steps: Steps, cluster: KafkaCluster, target: Kafka
     expect(status.activeController !== killed.id, `Controller ${killed.id} was killed, but is still named as active.`);
     expectPhase(status, "finalized");
   });
-  await steps.run("Create a topic and write to it", async () => {
-    await admin.createTopic(NEW_TOPIC, { partitions: 3, replicationFactor: cluster.brokers.length });
-    await admin.waitForFullIsrs([NEW_TOPIC]);
-    await admin.send(NEW_TOPIC, "hello");
+  await steps.run("Create a topic and write to it", () => useNewTopic(cluster, "made-without-zookeeper"));
+}
+
+async function goAcross(stage: Stage): Promise<void> {
+  const { steps, cluster, controllers, route } = stage;
+  await steps.run("Take over (migrate start)", async () => {
+    expectPhase(await controllers.json("migrate", "start", "--yes"), "bridged");
+    await cluster.admin.waitForFullIsrs();
+  });
+  for (const broker of cluster.brokers) {
+    const software = route.to ? `Kafka ${route.to.version}` : "Pontoon";
+    await steps.run(`Restart broker ${broker.id} as ${software} (migrate broker)`, async () => {
+      await replaceBroker(stage, broker, route.to ? "kafka" : "pontoon");
+      const kind = route.to ? "stock" : "pontoon";
+      await waitUntil(`broker ${broker.id} to count as ${kind} and alive`, async () => {
+        const { brokers } = await statusOf(controllers);
+        return brokers.some((listed) => listed.id === broker.id && listed.kind === kind && listed.alive);
+      });
+    });
+  }
+  await steps.run("Compare ZooKeeper with the log (migrate verify)", async () => {
+    expectPhase(await statusOf(controllers), "upgraded");
+    await controllers.json("migrate", "verify");
+  });
+}
+
+async function goBack(stage: Stage): Promise<void> {
+  const { steps, cluster, controllers, route } = stage;
+  await steps.run("Ask for the way back (migrate rollback)", async () => {
+    // It would wait for the brokers, and the rollback goes on without it.
+    await controllers.run("migrate", "rollback", "--yes", "--timeout", "1");
+    expectPhase(await statusOf(controllers), "rolling-back");
+  });
+  for (const broker of cluster.brokers) {
+    await steps.run(`Restart broker ${broker.id} as Kafka ${route.from.version} on ZooKeeper (migrate broker)`, () =>
+      replaceBroker(stage, broker, "zookeeper"),
+    );
+  }
+  await steps.run("Create a topic under Kafka's own controller", async () => {
+    expectPhase(await controllers.json("migrate", "rollback", "--yes"), "zookeeper");
+    await useNewTopic(cluster, "made-after-rollback");
+    const { controller } = await cluster.admin.describeCluster();
+    expect(
+      cluster.brokers.some(({ id }) => id === controller),
+      `The controller is ${controller}, which is no broker.`,
+    );
   });
 }
 
 /** Begins and ends with every replica in sync, so no partition is ever more than one replica short. */
 async function replaceBroker(
+  { cluster, controllers, route }: Stage,
   broker: KafkaBroker,
-  { cluster, controllers, target }: { cluster: KafkaCluster; controllers: Controllers; target: KafkaRelease },
+  to: SwapTarget,
 ): Promise<void> {
   await cluster.admin.waitForFullIsrs();
   await broker.stop();
-  const configFile = cluster.workspace.path(broker.name, "kraft.properties");
-  await controllers.json(
-    "migrate",
-    "broker",
-    "--config",
-    broker.configFile,
-    "--to",
-    "kafka",
-    "--out",
-    configFile,
-    "--yes",
-  );
-  await broker.start({ release: target, configFile });
-  await Promise.all([
-    cluster.admin.waitForFullIsrs(),
-    waitUntil(`broker ${broker.id} to count as upgraded and alive`, async () => {
-      const { brokers } = await statusOf(controllers);
-      return brokers.some(({ id, kind, alive }) => id === broker.id && kind === "stock" && alive);
-    }),
-  ]);
+  const configFile = cluster.workspace.path(broker.name, `${to}.properties`);
+  await controllers.json("migrate", "broker", "--config", broker.configFile, "--to", to, "--out", configFile, "--yes");
+  await broker.start({ release: to === "zookeeper" ? route.from : (route.to ?? PONTOON_TARGET), configFile });
+  await cluster.admin.waitForFullIsrs();
+}
+
+async function useNewTopic({ admin, brokers }: KafkaCluster, topic: string): Promise<void> {
+  await admin.createTopic(topic, { partitions: 3, replicationFactor: brokers.length });
+  await admin.waitForFullIsrs([topic]);
+  await admin.send(topic, "hello");
 }
 
 /** The command itself waits for a quorum that is electing its leader. */

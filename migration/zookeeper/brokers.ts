@@ -1,5 +1,5 @@
 import { Paths } from "./paths.ts";
-import { type BrokerInfo, decodeBroker, MalformedZnode } from "./znodes.ts";
+import { type BrokerInfo, decodeBroker, isGateway, MalformedZnode } from "./znodes.ts";
 import type { Watcher, ZooKeeper } from "./zookeeper.ts";
 
 export interface BrokerZnode extends BrokerInfo {
@@ -15,7 +15,8 @@ export async function readBrokers(zookeeper: ZooKeeper, watcher?: Watcher): Prom
   const znodes = await Promise.all(ids.map((id) => zookeeper.get(Paths.broker(id), watcher)));
   return ids.flatMap((id, index) => {
     const znode = znodes[index];
-    return znode ? [{ id, epoch: znode.createdZxid, ...decodeBroker(Paths.broker(id), znode.data) }] : [];
+    if (!znode || isGateway(Paths.broker(id), znode.data)) return [];
+    return [{ id, epoch: znode.createdZxid, ...decodeBroker(Paths.broker(id), znode.data) }];
   });
 }
 

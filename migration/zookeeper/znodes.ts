@@ -2,7 +2,7 @@
 // release from 2.8 on reads.
 
 import { z } from "zod";
-import { type Listener, parseListener } from "../../src/base/address.ts";
+import { formatListener, type Listener, parseListener } from "../../src/base/address.ts";
 import { isUuid, type Uuid } from "../../src/base/uuid.ts";
 import { decodeJson, encodeJson, MalformedZnode } from "./json.ts";
 
@@ -24,6 +24,7 @@ const brokerSchema = z.object({
   endpoints: z.array(z.string()),
   listener_security_protocol_map: z.record(z.string(), z.string()).optional(),
   rack: z.string().nullish(),
+  pontoon_gateway: z.boolean().optional(),
 });
 
 export function decodeBroker(path: string, data: Buffer): BrokerInfo {
@@ -38,6 +39,26 @@ export function decodeBroker(path: string, data: Buffer): BrokerInfo {
     return { ...listener, securityProtocol };
   });
   return { endpoints, rack: json.rack ?? null };
+}
+
+/** A controller's gateway as a broker's registration, with a key that tells the two apart. */
+export function encodeGateway(listeners: readonly Listener[], rack: string | null, wallMs: number): Buffer {
+  const registration = {
+    version: 4,
+    host: listeners[0]?.host,
+    port: listeners[0]?.port,
+    jmx_port: -1,
+    timestamp: String(wallMs),
+    endpoints: listeners.map(formatListener),
+    listener_security_protocol_map: Object.fromEntries(listeners.map(({ name }) => [name, "PLAINTEXT"])),
+    rack: rack ?? undefined,
+    pontoon_gateway: true,
+  };
+  return Buffer.from(JSON.stringify(registration));
+}
+
+export function isGateway(path: string, data: Buffer): boolean {
+  return decodeJson(path, data, brokerSchema).pontoon_gateway === true;
 }
 
 export interface TopicInfo {

@@ -20,7 +20,7 @@ describe("the pontoon command", () => {
     [["migrate", "status", "--control", "http://c1:9094"], /Give HOST:PORT/],
     [["migrate", "status", "--timeout", "soon"], /number of seconds/],
     [["migrate", "start", "--allow-down", "1,two"], /Give broker ids/],
-    [["migrate", "broker", "--to", "pontoon"], /no brokers of its own yet/],
+    [["migrate", "broker", "--to", "kraft"], /Give pontoon, kafka or zookeeper/],
   ] as const) {
     it(`exits with 2, one message and a JSON error on \`${args.join(" ")}\``, async () => {
       const { code, stdout, stderr } = await runCli([...args, "--json"]);

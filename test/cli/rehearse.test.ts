@@ -36,7 +36,8 @@ describe("pontoon rehearse", () => {
     assert.deepEqual(existsSync(env.PONTOON_CACHE_DIR) ? readdirSync(env.PONTOON_CACHE_DIR) : [], []);
   }
 
-  it("says that Pontoon has no brokers yet", () => assertRefused(["--to", "pontoon"], 2, /no brokers of its own yet/));
+  it("refuses a target that the source cannot reach", () =>
+    assertRefused(["--from", "2.8.2", "--to", "4.2.1"], 2, /cannot replicate/));
 
   it("says that java is missing", () => assertRefused([], 1, /no `java` on PATH.*\nFix: Install a JDK/));
 

@@ -29,6 +29,15 @@ describe("AlterPartition", () => {
     });
   }
 
+  it("spares a 2.8 leader the errors that freeze it, and wakes it after a shrink", async () => {
+    const { controller, propose } = await setUp();
+    assert.equal((await propose([1, 2], { version: 0 })).leaderEpoch, 0);
+    assert.equal(controller.partition("t").leaderEpoch, 1);
+    await controller.heartbeat(3, { wantFence: true });
+    const { errorCode, isr, partitionEpoch } = await propose([1, 2, 3], { version: 0 });
+    assert.deepEqual([errorCode, isr, partitionEpoch], [0, [1, 2], controller.partition("t").partitionEpoch]);
+  });
+
   it("answers a repeat of a request whose reply was lost with success, and changes nothing", async () => {
     const { controller, propose } = await setUp();
     const first = await propose([1, 2]);

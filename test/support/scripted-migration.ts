@@ -25,6 +25,8 @@ export class ScriptedQuorum {
     directWrites: 2 ** 40,
     canRollBack: false,
     takenOver: false,
+    targets: ["pontoon", "3.9"],
+    closedTargets: [],
     canUpgradeBrokers: false,
     canFinalize: false,
     activity: "",

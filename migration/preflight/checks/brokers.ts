@@ -41,7 +41,7 @@ export function checkBrokersUp(facts: Facts, { allowDown }: Plan): Finding[] {
       level: "warning",
       saw: "Down, as --allow-down permits",
       wanted,
-      fix: "Their release is unknown, so no broker can be upgraded until they return or are unregistered.",
+      fix: "Their release is unknown, so no broker can become a stock one until they return or are unregistered.",
     }),
   );
 }

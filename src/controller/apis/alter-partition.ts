@@ -91,13 +91,16 @@ function decidePartition(
     ({ brokerId, brokerEpoch }) => brokerEpoch !== -1n && brokerEpoch !== image.brokers.get(brokerId)?.epoch,
   );
   if (restarted || isr.some((id) => !partition.isr.includes(id) && !isEligible(image, partition, id))) {
+    // Releases that send version 0 stop proposing after any error but the three oldest. They do adopt an unchanged ISR.
+    if (version === 0) return { records: [], result: { ...accepted, isr: partition.isr, partitionEpoch } };
     return refusal(version < 2 ? "OPERATION_NOT_ATTEMPTED" : "INELIGIBLE_REPLICA");
   }
   const change = { isr, recovering: recovering === partition.recovering ? undefined : recovering };
-  return {
-    records: [partitionChangeRecord(topic.id, partitionIndex, change)],
-    result: { ...accepted, partitionEpoch: partitionEpoch + 1 },
-  };
+  const records = [partitionChangeRecord(topic.id, partitionIndex, change)];
+  // After a shrink, a 2.8 leader leaves acks=all writes waiting until it hears of a new leader epoch.
+  if (version === 0 && isr.length < partition.isr.length)
+    records.push(partitionChangeRecord(topic.id, partitionIndex, { leader }));
+  return { records, result: { ...accepted, partitionEpoch: partitionEpoch + 1 } };
 }
 
 function faultOf(partition: Partition, isr: readonly number[], recovering: boolean): ErrorName | undefined {

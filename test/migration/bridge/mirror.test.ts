@@ -78,7 +78,7 @@ describeWithKafka("the mirror", (kafka) => {
     const refused = await controllers.run("migrate", "start", "--yes");
     assert.equal(refused.exitCode, 3);
 
-    const { brokers, canUpgradeBrokers, next } = await bridge.start([7]);
+    const { brokers, targets, closedTargets } = await bridge.start([7]);
     assert.deepEqual(
       brokers.map(({ id, alive }) => [id, alive]),
       [
@@ -86,8 +86,8 @@ describeWithKafka("the mirror", (kafka) => {
         [7, false],
       ],
     );
-    assert.equal(canUpgradeBrokers, false);
-    assert.match(next, /7 have been down since the takeover/);
+    assert.deepEqual(targets, ["pontoon"]);
+    assert.match(closedTargets[0], /release is unknown/);
     assert.equal(await bridge.zookeeper.get("/brokers/topics/stranded/partitions/0/state"), undefined);
     await bridge.storesAgree();
   });

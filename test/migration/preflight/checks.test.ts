@@ -44,7 +44,7 @@ const setting = (key, value) => ({ settings: { [key]: value } });
 const controller = (values) => ({ plan: { controllerSettings: settingsOf(values) } });
 
 const PROBLEMS = {
-  "an old release": [{ probe: { release: "3.3" } }, /^error release: .*broker 2 runs Kafka 3.3/],
+  "an old release": [{ probe: { release: "2.7 or older" } }, /^error release: .*broker 2 runs Kafka 2.7/],
   "an old protocol version": [{ probe: { protocolVersion: "2.7" } }, /^error release: .*broker 2 has .* 2.7/],
   "a secured listener": [
     { broker: { endpoints: [endpoint("PLAINTEXT", 3)] } },
@@ -127,10 +127,26 @@ describe("preflight's checks", () => {
     assert.deepEqual(verdict({ ...controller({ [key]: "true" }), facts }).problems, []);
   });
 
-  it("name no target while a broker's release is unknown or unsupported", () => {
-    assert.deepEqual(verdict({ holders: [3], plan: { allowDown: [3] } }).targets, []);
-    assert.deepEqual(verdict({ facts: { unreachable: Sample.of(["broker 3"]) } }).targets, []);
-    assert.deepEqual(verdict({ probe: { release: "2.8" } }).targets, []);
+  it("name the targets that the oldest release leaves open", () => {
+    const targetsWith = (release) => verdict({ probe: { release } }).targets;
+    assert.deepEqual(targetsWith("3.5 to 3.9"), ["pontoon", "3.9", "4.0", "4.1", "4.2.1 and later"]);
+    assert.deepEqual(targetsWith("3.3"), ["pontoon", "3.9", "4.0"]);
+    assert.deepEqual(targetsWith("3.0"), ["pontoon"]);
+    assert.deepEqual(targetsWith("2.7 or older"), []);
+  });
+
+  it("name no stock target while a broker's release is unknown", () => {
+    assert.deepEqual(verdict({ holders: [3], plan: { allowDown: [3] } }).targets, ["pontoon"]);
+    assert.deepEqual(verdict({ facts: { unreachable: Sample.of(["broker 3"]) } }).targets, ["pontoon"]);
+  });
+
+  it("warn when compaction closes the only target", () => {
+    const topics = Object.assign(new TopicFacts(), { topicWithoutPolicy: "orders" });
+    const compacting = { settings: { "log.cleanup.policy": "compact" }, facts: { topics } };
+    assert.ok(!verdict(compacting).targets.includes("pontoon"));
+    const { targets, problems } = verdict({ ...compacting, probe: { release: "2.8" } });
+    assert.deepEqual(targets, []);
+    assert.match(problems.at(-1), /^warning targets: The topic orders is compacted.*cannot replicate from Kafka 2.8/);
   });
 
   it("vouch for no setting when no broker answered", () => {

@@ -3,24 +3,19 @@ import { planReleases } from "../../../migration/rehearsal/release-plan.ts";
 import { Workspace } from "../../../migration/rehearsal/workspace.ts";
 
 describe("choosing a rehearsal's releases", () => {
-  const original = process.env;
   let workspace: Workspace;
   beforeEach(() => {
     workspace = new Workspace();
-    process.env = { PATH: workspace.dir, PONTOON_CACHE_DIR: workspace.path("cache") };
   });
-  afterEach(async () => {
-    process.env = original;
-    await workspace.close();
-  });
+  afterEach(() => workspace.close());
 
   const home = (version: string, name = version) => {
     const jar = workspace.write(`${name}/libs/kafka_2.13-${version}.jar`, "");
     return { path: workspace.path(name), release: { version, jars: [jar] } };
   };
 
-  it("goes from 3.9.1 to 4.2.1 unless told otherwise", () => {
-    assert.deepEqual(planReleases({}), { from: "3.9.1", to: "4.2.1" });
+  it("goes from 3.9.1 to Pontoon brokers unless told otherwise", () => {
+    assert.deepEqual(planReleases({}), { from: "3.9.1", to: "pontoon" });
     assert.deepEqual(planReleases({ from: "3.6.2", to: "4.10.0" }), { from: "3.6.2", to: "4.10.0" });
   });
 
@@ -30,14 +25,12 @@ describe("choosing a rehearsal's releases", () => {
     assert.deepEqual(plan(recent, bridge), { from: bridge.release, to: recent.release });
     assert.deepEqual(plan(bridge, old), { from: old.release, to: bridge.release });
     assert.deepEqual(plan(recent), { from: "3.9.1", to: recent.release });
-    assert.deepEqual(plan(old), { from: old.release, to: "4.2.1" });
+    assert.deepEqual(plan(old), { from: old.release, to: "pontoon" });
   });
 
-  it("uses a lone 3.9 home as the target too, but only when 4.2.1 cannot be had", () => {
+  it("uses one 3.9 home at both ends if asked to", () => {
     const { path, release } = home("3.9.1");
-    assert.deepEqual(planReleases({ kafkaHome: [path] }), { from: release, to: release });
-    workspace.write("cache/kafka-4.2.1/kafka.jar", "");
-    assert.deepEqual(planReleases({ kafkaHome: [path] }), { from: release, to: "4.2.1" });
+    assert.deepEqual(planReleases({ kafkaHome: [path], to: "3.9.1" }), { from: release, to: release });
   });
 
   it("refuses what cannot work, as wrong usage", () => {
@@ -48,6 +41,8 @@ describe("choosing a rehearsal's releases", () => {
       [{ from: "4.0.1" }, /cannot start from Kafka 4.0.1/],
       [{ from: "2.7.2" }, /cannot start from Kafka 2.7.2/],
       [{ to: "3.8.1" }, /3.8.1 cannot run on Pontoon's quorum/],
+      [{ from: "2.8.2", to: "4.0.1" }, /cannot replicate from Kafka 2.8.2/],
+      [{ from: "3.3.2", to: "4.2.1" }, /writes group offsets/],
       [{ to: "4.2.0" }, /stalls transactions/],
       [{ kafkaHome: [workspace.dir] }, /is not a Kafka home/],
       [{ kafkaHome: [home("3.9.1", "mixed").path] }, /mixes the jars of Kafka 3.9.0 and 3.9.1/],
