@@ -51,11 +51,10 @@ export class Ledger {
   /** Moves the working image, unless `append` says that the log did not take the batch. */
   propose(records: readonly MetadataRecord[], append: () => bigint | undefined): boolean {
     // Replaying first keeps a record that cannot be replayed out of the log, where it would stop every node.
-    const step = replay(this.working, records, this.working.endOffset + BigInt(records.length));
+    const step = replay(this.working, records, this.working.endOffset);
     const endOffset = append();
     if (endOffset === undefined) return false;
-    invariant(endOffset === step.image.endOffset, `the log ends at ${endOffset}, not ${step.image.endOffset}`);
-    this.#uncommitted.push(step);
+    this.#uncommitted.push({ ...step, image: { ...step.image, endOffset } });
     return true;
   }
 
@@ -63,9 +62,10 @@ export class Ledger {
     this.#uncommitted = [];
   }
 
-  /** A leader has replayed its own batches already, and does not do so again. */
+  /** A leader has replayed its own batches already. The quorum may put an empty one of its own between them. */
   commit(values: readonly Buffer[], endOffset: bigint): Step {
-    const step = this.#uncommitted.shift() ?? replay(this.committed, values.map(decodeRecord), endOffset);
+    const proposed = values.length > 0 ? this.#uncommitted.shift() : undefined;
+    const step = proposed ?? replay(this.committed, values.map(decodeRecord), endOffset);
     invariant(step.image.endOffset === endOffset, `batch ${endOffset} committed in place of ${step.image.endOffset}`);
     this.#unreleased.push(step);
     return step;

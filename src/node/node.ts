@@ -74,6 +74,7 @@ export async function startNode({ config, logger, plugin: createPlugin, onFatal 
       clusterId,
       voters,
       directory: directory.path,
+      listenerName: config.listener.name,
       stateMachine: controller,
       card: () => ({ controlAddress: config.controlAddress, fitToLead: plugin?.fitToLead() ?? true }),
       tuning: config.quorumTuning,

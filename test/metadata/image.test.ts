@@ -118,14 +118,23 @@ describe("the ledger", () => {
   it("moves a batch from working to committed to released, and drops what a lost leadership left", () => {
     const ledger = new Ledger();
     for (const offset of [1n, 2n, 3n]) ledger.propose(batch(String(offset)), () => offset);
-    ledger.commit([], 1n);
-    ledger.commit([], 2n);
+    for (const offset of [1n, 2n]) ledger.commit(encodeRecords(batch(String(offset)), 8), offset);
     assert.deepEqual([...ledger.release(1n).delta.notes], ["key"]);
     assert.deepEqual(values(ledger), ["1", "2", "3"]);
 
     ledger.dropUncommitted();
     ledger.commit(encodeRecords(batch("another leader's"), 8), 3n);
     assert.deepEqual(values(ledger), ["1", "another leader's", "another leader's"]);
+  });
+
+  it("lets the quorum put a batch of its own between two of the leader's", () => {
+    const ledger = new Ledger();
+    for (const offset of [1n, 3n]) ledger.propose(batch(String(offset)), () => offset);
+    ledger.commit(encodeRecords(batch("1"), 8), 1n);
+    ledger.commit([], 2n);
+    assert.deepEqual([ledger.committed.endOffset, ...values(ledger)], [2n, undefined, "1", "3"]);
+    ledger.commit(encodeRecords(batch("3"), 8), 3n);
+    assert.equal(ledger.committed, ledger.working);
   });
 
   it("keeps a record that cannot be replayed out of the log", () => {
