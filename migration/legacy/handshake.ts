@@ -9,9 +9,10 @@ import type { Broker, Image } from "../../src/metadata/image.ts";
 import type { Dial } from "../../src/network/client.ts";
 import { NetworkError } from "../../src/network/connection.ts";
 import { InitProducerId } from "../../src/protocol/messages/init-producer-id.ts";
-import { assignmentOf, beginRemovalRecord } from "../mirror/removals.ts";
+import { assignmentOf, beginRemovalRecord, removalNames } from "../mirror/removals.ts";
 import { legacyBrokers, sortedBrokers } from "../mirror/state.ts";
 import { pause, type Tenure } from "../mirror/tenure.ts";
+import { Paths } from "../zookeeper/paths.ts";
 import { endpointOf, type LegacyConfig } from "./config.ts";
 import type { LegacyDriver } from "./driver.ts";
 import { hasProtocol } from "./probe.ts";
@@ -34,8 +35,11 @@ export interface HandshakeOptions {
   readonly onProgress: (waitingFor: string) => void;
 }
 
-/** Rejects with an OperatorError that names the broker, if one does not call in time. */
-export async function shakeHands(options: HandshakeOptions): Promise<void> {
+/**
+ * False if it must begin again, because a broker has registered meanwhile, or is no longer wanted. Rejects with an
+ * OperatorError that names the broker, if one does not call in time.
+ */
+export async function shakeHands(options: HandshakeOptions): Promise<boolean> {
   const { tenure, timeoutMs, isWanted, onProgress } = options;
   const { leadership, scope, claim } = tenure;
   const { clock } = leadership.context;
@@ -46,9 +50,10 @@ export async function shakeHands(options: HandshakeOptions): Promise<void> {
   createScratchTopic(tenure, scratch, brokers);
   for (const broker of brokers) scope.spawn(drawProducerIds(options, broker, () => finished));
   try {
-    while (isWanted()) {
+    const isKnown = ({ fenced, epoch }: Broker): boolean => fenced || brokers.some((known) => known.epoch === epoch);
+    while (isWanted() && legacyBrokers(leadership.ledger.working).every(isKnown)) {
       const waits = brokers.flatMap((broker, index) => waitOf(options, broker, scratch, index) ?? []);
-      if (waits.length === 0) return;
+      if (waits.length === 0) return true;
       onProgress(waits.join("; "));
       if (clock.nowMs() > deadlineMs) {
         const gateway = options.config.gateway.map(({ host, port }) => `${host}:${port}`).join(", ");
@@ -59,13 +64,14 @@ export async function shakeHands(options: HandshakeOptions): Promise<void> {
       }
       await pause(clock, POLL_MS, scope.signal);
     }
+    return false;
   } finally {
     finished = true;
     if (!scope.signal.aborted) deleteScratchTopics(tenure);
   }
 }
 
-/** A broker that has stopped or registered again has dropped, or will drop, the old address by itself. */
+/** A broker that stops forgets the old address. */
 function isStillRunning(image: Image, { id, epoch }: Broker): boolean {
   const broker = image.brokers.get(id);
   return broker?.epoch === epoch && !broker.fenced && !broker.shuttingDown;
@@ -114,6 +120,14 @@ function deleteScratchTopics({ leadership }: Tenure): void {
       { type: "RemoveTopic", topicId: topic.id },
       beginRemovalRecord(image, topic, assignmentOf(topic)),
     ]);
+  }
+}
+
+/** For a hand-back in the middle of a handshake: Kafka's controller then deletes what is left. */
+export async function disownScratchTopics({ leadership, claim }: Tenure): Promise<void> {
+  const image = leadership.ledger.working;
+  for (const name of [...image.topics.keys(), ...removalNames(image.notes.keys())]) {
+    if (name.startsWith(SCRATCH_PREFIX)) await claim.write([[{ type: "create", path: Paths.deleteTopic(name) }]]);
   }
 }
 

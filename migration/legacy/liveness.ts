@@ -1,6 +1,6 @@
 // A legacy broker is alive exactly while its znode exists.
 import { Wakeup } from "../../src/base/concurrency.ts";
-import { admitVouchedBroker, fenceBroker } from "../../src/controller/brokers.ts";
+import { replaceVouchedBrokers } from "../../src/controller/brokers.ts";
 import type { Slices } from "../../src/controller/decision.ts";
 import { isNotController, type Leadership } from "../../src/controller/leadership.ts";
 import type { Image } from "../../src/metadata/image.ts";
@@ -35,25 +35,15 @@ export async function followLegacyBrokers({ leadership, claim, scope }: Tenure, 
 /** False if a broker must wait for the upgraded one with its id to be fenced. */
 function* matchBrokers(start: Image, znodes: readonly BrokerZnode[], { config, context }: Leadership): Slices<boolean> {
   if (stateOf(start).stage === "finalizing" || stateOf(start).stage === "finalized") return true;
-  let image = start;
-  for (const { id, fenced } of legacyBrokers(start)) {
-    if (fenced || znodes.some((znode) => znode.id === id)) continue;
-    context.logger.info({ brokerId: id }, "a legacy broker has left ZooKeeper");
-    image = yield* fenceBroker(image, id, config);
+  const isTaken = ({ id }: BrokerZnode): boolean =>
+    start.brokers.get(id)?.vouched === false && !start.brokers.get(id)?.fenced;
+  const live = znodes.filter((znode) => !isTaken(znode));
+  const changed = live.filter((znode) => !matchesZnode(start.brokers.get(znode.id), znode));
+  const gone = legacyBrokers(start).filter(({ id, fenced }) => !fenced && !live.some((znode) => znode.id === id));
+  if (changed.length + gone.length > 0) {
+    const fields = { registered: changed.map(({ id }) => id), left: gone.map(({ id }) => id) };
+    context.logger.info(fields, "the legacy brokers in ZooKeeper have changed");
+    yield* replaceVouchedBrokers(start, gone, changed.map(legacyBrokerOf), config);
   }
-  let done = true;
-  for (const znode of znodes) {
-    const broker = image.brokers.get(znode.id);
-    if (matchesZnode(broker, znode)) continue;
-    if (broker && !broker.vouched && !broker.fenced) {
-      done = false;
-      continue;
-    }
-    context.logger.info(
-      { brokerId: znode.id, brokerEpoch: znode.epoch },
-      "a legacy broker has registered in ZooKeeper",
-    );
-    image = yield* admitVouchedBroker(image, legacyBrokerOf(znode), config);
-  }
-  return done;
+  return live.length === znodes.length;
 }

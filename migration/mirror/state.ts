@@ -8,6 +8,7 @@ import type { Phase } from "./phase.ts";
 
 /** Finer than the phases that an operator sees. Each stage lists those that may follow it. */
 const MOVES = {
+  /** The first note of a log moves from here to here. */
   zookeeper: ["zookeeper", "importing"],
   importing: ["handshake", "handing-back", "zookeeper"],
   handshake: ["bridged", "rolling-back", "importing", "zookeeper"],

@@ -11,11 +11,12 @@ import type { PreflightReport } from "../preflight/finding.ts";
 import { runPreflight } from "../preflight/preflight.ts";
 import { type ZooKeeper, ZooKeeperError } from "../zookeeper/zookeeper.ts";
 import type { BridgeConfig } from "./config.ts";
-import { finalizeObstacle, notActing, refusal, wrongPhase } from "./guards.ts";
+import { finalizeObstacle, idsOf, notActing, refusal, wrongPhase } from "./guards.ts";
 import type { Acting } from "./hold-claim.ts";
 import type { Migration, MigrationStatus } from "./migration.ts";
 import { finalize, move } from "./moves.ts";
 import type { Sessions } from "./sessions.ts";
+import { upgradedThatMayRun } from "./stand-down.ts";
 import { finalizedStatus, migrationStatus, withZooKeeperView } from "./status.ts";
 import type { Term } from "./term.ts";
 
@@ -55,6 +56,7 @@ export class MigrationCommands implements Migration {
     const { leadership } = term;
     if (term.state.stage === "finalized") throw alreadyFinalized();
     const isUnderWay = term.state.stage !== "zookeeper";
+    if (!isUnderWay) refuseWhileUpgradedBrokersRun(leadership, "Importing could make them delete data");
     const report = isUnderWay ? { passed: true, findings: [], targets: [] } : await this.preflight(options);
     const { stage } = term.state;
     if (stage === "handing-back") throw refusal("A rollback is just finishing.", "Run `pontoon migrate start` again.");
@@ -86,7 +88,10 @@ export class MigrationCommands implements Migration {
     const { stage } = term.state;
     if (stage === "finalizing" || stage === "finalized") throw alreadyFinalized();
     if (stage === "handshake" || stage === "bridged") move(term.leadership, "rolling-back");
-    if (stage === "importing") move(term.leadership, "handing-back");
+    if (stage === "importing") {
+      refuseWhileUpgradedBrokersRun(term.leadership, "Kafka's controller would take them for dead");
+      move(term.leadership, "handing-back");
+    }
     if (!term.acting && stage !== term.state.stage) term.interrupt();
     await committed(term.leadership);
   }
@@ -167,6 +172,15 @@ export function finalizedCommands(node: NodeConfig, leadership: () => Leadership
     status: async () => finalizedStatus(node, leadership()),
     finalize: async () => void leadership(),
   };
+}
+
+function refuseWhileUpgradedBrokersRun(leadership: Leadership, danger: string): void {
+  const running = upgradedThatMayRun(leadership);
+  if (running.length === 0) return;
+  throw refusal(
+    `The upgraded broker(s) ${idsOf(running)} may still be running. ${danger}.`,
+    "Restart them in ZooKeeper mode, with `pontoon migrate broker --to zookeeper`, and try again.",
+  );
 }
 
 function alreadyFinalized(): OperatorError {

@@ -15,7 +15,7 @@ import { Paths } from "../zookeeper/paths.ts";
 import { decodeController } from "../zookeeper/znodes.ts";
 import { ZooKeeperError } from "../zookeeper/zookeeper.ts";
 import type { BridgeConfig } from "./config.ts";
-import { finalize, move } from "./moves.ts";
+import { advanceRollback, finalize, move } from "./moves.ts";
 
 /** The parts that run while this node is the cluster's controller. */
 export interface Acting extends Tenure {
@@ -42,10 +42,13 @@ export async function guardClaim({ claim, scope, leadership }: Tenure): Promise<
   scope.onEnd(zookeeper.onStateChange(onDisconnect));
   const changed = new Wakeup();
   for (;;) {
-    const [controller, epoch] = await Promise.all([
+    const [controller, epoch, marker] = await Promise.all([
       zookeeper.get(Paths.controller, changed.raise),
       zookeeper.get(Paths.controllerEpoch, changed.raise),
+      // The marker's data changes with every push, but a watch on its children fires only when it goes.
+      zookeeper.children(Paths.marker, changed.raise),
     ]);
+    if (!marker) throw new ClaimLost("the marker was removed");
     if (
       !claim.isCurrent(epoch) ||
       (controller && decodeController(Paths.controller, controller.data) !== claim.nodeId)
@@ -62,9 +65,9 @@ export async function guardClaim({ claim, scope, leadership }: Tenure): Promise<
   }
 }
 
-/** Returns when the migration has been handed back or finalized. */
+/** Returns when the migration has been finalized, or is ready to be handed back. */
 export async function act(tenure: Tenure, config: BridgeConfig, dial: Dial, report: Reporter): Promise<void> {
-  const { leadership, scope, claim } = tenure;
+  const { leadership, scope } = tenure;
   const { ledger } = leadership;
   scope.spawn(runMirror(tenure));
   await until(leadership, scope.signal, () => isMirrored(stateOf(ledger.released).stage));
@@ -81,12 +84,11 @@ export async function act(tenure: Tenure, config: BridgeConfig, dial: Dial, repo
 
   const stageNow = (): Stage => stateOf(ledger.working).stage;
   for (;;) {
+    advanceRollback(leadership);
     const stage = stageNow();
     report.activity("");
     if (stage === "handshake") {
       await handshake(acting, config, dial, report);
-    } else if (stage === "rolling-back" && upgradedBrokers(ledger.working).length === 0) {
-      move(leadership, "handing-back", stateOf(ledger.working).notice);
     } else if (stage === "handing-back") {
       report.activity("Handing /controller back to Kafka");
       await untilCaughtUp(leadership, scope.signal, "released", DRAIN_TIMEOUT_MS);
@@ -94,7 +96,7 @@ export async function act(tenure: Tenure, config: BridgeConfig, dial: Dial, repo
       // No broker lists the gateway now, but one may just have placed replicas on it.
       await acting.adoption.adoptNewTopics();
       await untilCaughtUp(leadership, scope.signal, "released", DRAIN_TIMEOUT_MS);
-      return claim.handBack();
+      return;
     } else if (stage === "finalizing") {
       await untilCaughtUp(leadership, scope.signal, "released");
       return finalize(leadership);
@@ -110,7 +112,7 @@ async function handshake(acting: Acting, config: BridgeConfig, dial: Dial, repor
   const isWanted = (): boolean => stateOf(leadership.ledger.working).stage === "handshake";
   const onProgress = (waits: string): void => report.activity(`Checking that every broker calls Pontoon: ${waits}`);
   try {
-    await shakeHands({
+    const done = await shakeHands({
       tenure: acting,
       driver,
       config,
@@ -123,7 +125,7 @@ async function handshake(acting: Acting, config: BridgeConfig, dial: Dial, repor
     // The scratch topic should be gone by the time that the operator looks.
     await untilCaughtUp(leadership, scope.signal, "released");
     await driver.settled(DRAIN_TIMEOUT_MS);
-    if (isWanted()) move(leadership, "bridged");
+    if (done && isWanted()) move(leadership, "bridged");
   } catch (error) {
     if (!(error instanceof OperatorError) || scope.signal.aborted) throw error;
     leadership.context.logger.error({ problem: error.message, fix: error.fix }, "the handshake failed");

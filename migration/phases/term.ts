@@ -2,24 +2,19 @@ import { Lane, Scope } from "../../src/base/concurrency.ts";
 import { invariant, messageOf, OperatorError } from "../../src/base/errors.ts";
 import { isNotController, type Leadership } from "../../src/controller/leadership.ts";
 import type { Dial } from "../../src/network/client.ts";
+import { disownScratchTopics } from "../legacy/handshake.ts";
 import { Claim, readSeat, type Seat } from "../mirror/claim.ts";
 import { ClaimLost, Superseded } from "../mirror/errors.ts";
 import { importCluster } from "../mirror/import.ts";
-import {
-  loggedStateOf,
-  type MigrationState,
-  moveRecord,
-  type Stage,
-  stateOf,
-  upgradedBrokers,
-} from "../mirror/state.ts";
+import { loggedStateOf, type MigrationState, moveRecord, stateOf } from "../mirror/state.ts";
 import { pause, type Tenure, until, untilCaughtUp } from "../mirror/tenure.ts";
 import { type ZooKeeper, ZooKeeperError } from "../zookeeper/zookeeper.ts";
 import type { BridgeConfig } from "./config.ts";
 import { type Acting, act, guardClaim } from "./hold-claim.ts";
 import { judgeSeat, type SeatVerdict } from "./judge-seat.ts";
-import { finalize, move } from "./moves.ts";
+import { advanceRollback, move } from "./moves.ts";
 import type { Sessions } from "./sessions.ts";
+import { standDown, upgradedThatMayRun } from "./stand-down.ts";
 
 const POLL_MS = 50;
 const RETRY_MS = 250;
@@ -90,9 +85,7 @@ export class Term {
   async #makeAttempt(scope: Scope): Promise<void> {
     const { leadership } = this;
     const { signal } = scope;
-    if (this.state.stage === "rolling-back" && upgradedBrokers(leadership.ledger.working).length === 0) {
-      move(leadership, "handing-back", this.state.notice);
-    }
+    advanceRollback(leadership);
     // A claim that the log does not yet account for would be abandoned by the next leader.
     await untilCaughtUp(leadership, signal, "committed");
     const zookeeper = await this.#connect(signal);
@@ -110,11 +103,13 @@ export class Term {
       move(leadership, "handshake", this.state.notice);
       leadership.leases.renewAll(leadership.context.clock.nowMs());
     }
-    if (this.state.stage === "handing-back") await claim.handBack();
-    else await this.#act(tenure);
-    // Nothing of this tenure may reach a broker, or the log, after the move.
+    if (this.state.stage !== "handing-back") await this.#act(tenure);
+    // Nothing of this tenure may reach a broker, or the log, from here on.
     scope.end(new Superseded());
-    if (this.state.stage === "handing-back") move(leadership, "zookeeper", this.state.notice);
+    if (this.state.stage !== "handing-back") return;
+    await disownScratchTopics(tenure);
+    await claim.handBack();
+    move(leadership, "zookeeper", this.state.notice);
   }
 
   #act(tenure: Tenure): Promise<void> {
@@ -181,7 +176,8 @@ export class Term {
     for (;;) {
       const { seat, verdict } = await this.#judge(zookeeper, signal);
       if (verdict.action === "yield") throw new ClaimLost("a later leader holds the claim");
-      if (verdict.action === "stand-down") return void (await this.#standDown(verdict, signal));
+      if (verdict.action === "stand-down")
+        return void (await standDown({ leadership, config: this.#config, zookeeper, seat, verdict, signal }));
       leadership.release(verdict.mirroredOffset);
       this.#claimedWith = zookeeper;
       const options = { ...this.#identity(), zookeeper, nodeId: this.#config.nodeId, clock };
@@ -190,30 +186,6 @@ export class Term {
       if (!claim) continue;
       logger.info({ controllerEpoch: claim.controllerEpoch }, "claimed /controller");
       return claim;
-    }
-  }
-
-  async #standDown({ reason, mayReclaim }: SeatVerdict & { action: "stand-down" }, signal: AbortSignal): Promise<void> {
-    const { leadership } = this;
-    leadership.failHeldReplies();
-    const reclaim = mayReclaim && (await this.#anUpgradedBrokerRuns(signal));
-    const stage: Stage = this.state.stage;
-    if (stage === "finalizing") finalize(leadership, { force: true });
-    else if (stage === "handing-back") move(leadership, "zookeeper", this.state.notice);
-    else if (reclaim)
-      move(leadership, "importing", `${reason} Upgraded brokers still run, so Pontoon took over again.`);
-    else move(leadership, "zookeeper", `${reason} Pontoon has stood down.`);
-  }
-
-  /** A new leader has heard from nobody, so this waits for a heartbeat, or for the leases to run out. */
-  async #anUpgradedBrokerRuns(signal: AbortSignal): Promise<boolean> {
-    const { ledger, leases, context } = this.leadership;
-    for (;;) {
-      const nowMs = context.clock.nowMs();
-      const upgraded = upgradedBrokers(ledger.working);
-      if (upgraded.some((broker) => leases.heardRecently(broker, nowMs))) return true;
-      if (upgraded.every((broker) => leases.hasExpired(broker, nowMs))) return false;
-      await pause(context.clock, POLL_MS, signal);
     }
   }
 
@@ -234,7 +206,7 @@ export class Term {
 
     const explanation = error instanceof OperatorError ? `${error.message} ${error.fix}` : error.message;
     const { stage } = this.state;
-    if (stage === "importing" && upgradedBrokers(leadership.ledger.working).every(({ fenced }) => fenced)) {
+    if (stage === "importing" && upgradedThatMayRun(leadership).length === 0) {
       return move(leadership, "handing-back", `The import failed. ${explanation}`);
     }
     logger.error({ problem: explanation }, "the bridge has stopped");

@@ -5,6 +5,7 @@ import type { Settings } from "../../src/base/settings.ts";
 import type { Dial } from "../../src/network/client.ts";
 import { NetworkError } from "../../src/network/connection.ts";
 import { type BrokerProbe, probeBroker } from "../legacy/probe.ts";
+import { decodeMarker } from "../mirror/marker.ts";
 import { type BrokerZnode, readBrokers } from "../zookeeper/brokers.ts";
 import { decodeJson } from "../zookeeper/json.ts";
 import { Paths } from "../zookeeper/paths.ts";
@@ -51,7 +52,6 @@ export interface Facts {
   readonly marker: { readonly phase: string; readonly isLive: boolean } | undefined;
 }
 
-const markerSchema = z.object({ phase: z.string(), controllerEpoch: z.int32() });
 const controllerSchema = z.object({ kraftControllerEpoch: z.int32().default(-1) });
 
 /** Rejects with MalformedZnode if one hides the brokers or the unsupported metadata, as the rest would mislead. */
@@ -69,7 +69,7 @@ export async function gatherFacts(zookeeper: ZooKeeper, dial: Dial, plan: Plan):
       read(Paths.config("brokers/<default>"), decodeConfig),
       read(Paths.controller, (path, data) => decodeJson(path, data, controllerSchema)),
       read(Paths.controllerEpoch, decodeControllerEpoch),
-      read(Paths.marker, (path, data) => decodeJson(path, data, markerSchema)),
+      read(Paths.marker, (_path, data) => decodeMarker(data)),
       zookeeper.get(Paths.apacheMigration),
       zookeeper.get(Paths.brokerIdSequence),
       read(Paths.producerIdBlock, decodeProducerIdBlock),

@@ -4,6 +4,7 @@
 import { z } from "zod";
 import { type Listener, parseListener } from "../../src/base/address.ts";
 import { isUuid, type Uuid } from "../../src/base/uuid.ts";
+import { MAX_STRING_BYTES } from "../../src/protocol/schema.ts";
 import { decodeJson, encodeJson, MalformedZnode } from "./json.ts";
 
 export { MalformedZnode };
@@ -120,7 +121,14 @@ const configSchema = z.object({ config: z.record(z.string(), z.string()).nullish
 
 /** A znode that only holds others has no data, which reads as no settings. */
 export function decodeConfig(path: string, data: Buffer): Map<string, string> {
-  return new Map(data.length === 0 ? [] : Object.entries(decodeJson(path, data, configSchema).config ?? {}));
+  const config = new Map(data.length === 0 ? [] : Object.entries(decodeJson(path, data, configSchema).config ?? {}));
+  if (data.length > MAX_STRING_BYTES && [...config].flat().some((text) => Buffer.byteLength(text) > MAX_STRING_BYTES)) {
+    throw new MalformedZnode(
+      path,
+      `it has a key or value of over ${MAX_STRING_BYTES} bytes, which KRaft brokers cannot read`,
+    );
+  }
+  return config;
 }
 
 export function encodeConfig(config: Iterable<readonly [string, string]>): Buffer {

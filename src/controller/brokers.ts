@@ -81,21 +81,34 @@ function checkRegistration(image: Image, request: RequestOf<typeof BrokerRegistr
   }
 }
 
-/** Enters a broker that a plug-in vouches for. A new epoch is a new process, so the old one leaves its ISRs first. */
-export function* admitVouchedBroker(start: Image, broker: Broker, config: ControllerConfig): Slices<Image> {
-  const previous = start.brokers.get(broker.id);
-  if (previous?.vouched && previous.epoch === broker.epoch && !previous.fenced) {
-    return yield [registerBrokerRecord({ ...broker, shuttingDown: previous.shuttingDown })];
-  }
-  yield* fenceBroker(start, broker.id, config);
-  return yield* repairAll(yield [registerBrokerRecord(broker)], config);
+/**
+ * For the brokers that a plug-in vouches for. One that arrives with a new epoch is a new process, so the old one
+ * leaves its ISRs first. All departures are weighed together, and then all arrivals: one at a time, a broker that is
+ * already gone, or less in sync than one about to arrive, could be elected.
+ */
+export function* replaceVouchedBrokers(
+  start: Image,
+  gone: readonly Broker[],
+  arrived: readonly Broker[],
+  config: ControllerConfig,
+): Slices<void> {
+  const superseded = arrived.flatMap(({ id, epoch }) => {
+    const previous = start.brokers.get(id);
+    return previous && previous.epoch !== epoch ? [previous] : [];
+  });
+  const image = yield* fenceBrokers(start, [...gone, ...superseded], config);
+  const records = arrived.map((broker) => {
+    const previous = image.brokers.get(broker.id);
+    const goesOn = previous?.vouched && !previous.fenced;
+    return registerBrokerRecord(goesOn ? { ...broker, shuttingDown: previous.shuttingDown } : broker);
+  });
+  if (records.length > 0) yield* repairAll(yield records, config);
 }
 
-/** Also repairs after a broker that was fenced already, in case the leader that fenced it did not finish. */
-export function* fenceBroker(start: Image, id: number, config: ControllerConfig): Slices<Image> {
-  const broker = start.brokers.get(id);
-  if (!broker) return start;
-  return yield* repairAll(broker.fenced ? start : yield [brokerChangeRecord(broker, { fenced: true })], config);
+/** Also repairs after brokers that were fenced already, in case the leader that fenced them did not finish. */
+export function* fenceBrokers(start: Image, brokers: readonly Broker[], config: ControllerConfig): Slices<Image> {
+  const records = brokers.filter(({ fenced }) => !fenced).map((broker) => brokerChangeRecord(broker, { fenced: true }));
+  return yield* repairAll(records.length > 0 ? yield records : start, config);
 }
 
 /** A broker that was away may have lost data, so it must be out of every ISR that can spare it before it is back. */
@@ -120,7 +133,7 @@ export function* takeDirectoriesOffline(
   const broker = senderOf(start, sender);
   const logDirs = broker.logDirs.filter((id) => !offline.includes(id));
   // The record cannot say "none left", and Kafka stops a broker in that state.
-  if (logDirs.length === 0) yield* fenceBroker(start, broker.id, config);
+  if (logDirs.length === 0) yield* fenceBrokers(start, [broker], config);
   else yield* repairAll(yield [brokerChangeRecord(broker, { logDirs })], config);
 }
 

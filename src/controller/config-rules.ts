@@ -2,6 +2,7 @@
 import { splitList } from "../base/settings.ts";
 import type { Config } from "../metadata/image.ts";
 import { KafkaError } from "../protocol/error-codes.ts";
+import { MAX_STRING_BYTES } from "../protocol/schema.ts";
 
 interface ValueRule {
   readonly wanted: string;
@@ -80,8 +81,6 @@ const TOPIC_RULES = new Map<string, ValueRule>(
   } satisfies Record<string, ValueRule>),
 );
 
-/** Kafka's readers take no longer string. */
-const MAX_TEXT_BYTES = 32_767;
 const MAX_KEYS = 1_000;
 
 export function isListKey(key: string): boolean {
@@ -109,8 +108,8 @@ export function checkTopicConfig(before: Config, after: Config): void {
 
 /** All that is checked of a broker's settings here: the broker that forwards a change has validated it. */
 export function checkConfigSize(config: Config): void {
-  if (config.size > MAX_KEYS || [...config].flat().some((text) => Buffer.byteLength(text) > MAX_TEXT_BYTES)) {
-    const message = `A config has at most ${MAX_KEYS} keys, and a key or value at most ${MAX_TEXT_BYTES} bytes.`;
+  if (config.size > MAX_KEYS || [...config].flat().some((text) => Buffer.byteLength(text) > MAX_STRING_BYTES)) {
+    const message = `A config has at most ${MAX_KEYS} keys, and a key or value at most ${MAX_STRING_BYTES} bytes.`;
     throw new KafkaError("INVALID_CONFIG", message);
   }
 }

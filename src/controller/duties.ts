@@ -4,7 +4,7 @@ import { metadataLevelRecord } from "../metadata/build-records.ts";
 import { type Image, metadataLevelOf } from "../metadata/image.ts";
 import type { Release } from "../metadata/ledger.ts";
 import { MetadataLevel } from "../metadata/metadata-version.ts";
-import { fenceBroker } from "./brokers.ts";
+import { fenceBrokers } from "./brokers.ts";
 import type { Slices } from "./decision.ts";
 import { preferAllLeaders, repairAll, UNCLEAN_ELECTION_KEY } from "./elections.ts";
 import type { Leadership } from "./leadership.ts";
@@ -51,13 +51,13 @@ function leaseChecker(leadership: Leadership): () => void {
   let lastCheckMs = clock.nowMs();
   let checking = false;
 
-  function* fenceExpired(start: Image): Slices<void> {
-    let image = start;
-    for (const broker of start.brokers.values()) {
-      if (broker.fenced || !leases.hasExpired(broker, clock.nowMs())) continue;
-      logger.warn({ brokerId: broker.id }, "fencing a broker that stopped heartbeating");
-      image = yield* fenceBroker(image, broker.id, config);
-    }
+  function* fenceExpired(image: Image): Slices<void> {
+    const expired = [...image.brokers.values()].filter(
+      (broker) => !broker.fenced && leases.hasExpired(broker, clock.nowMs()),
+    );
+    if (expired.length === 0) return;
+    logger.warn({ brokerIds: expired.map(({ id }) => id) }, "fencing brokers that stopped heartbeating");
+    yield* fenceBrokers(image, expired, config);
   }
 
   return () => {

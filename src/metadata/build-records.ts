@@ -78,17 +78,21 @@ export function partitionChangeRecord(
   };
 }
 
-/** One record for each key that differs. */
-export function configRecords(resource: ConfigResource, before: Config, after: Config): RecordOf<"Config">[] {
-  return [...new Set([...before.keys(), ...after.keys()])]
-    .filter((name) => before.get(name) !== after.get(name))
-    .map((name) => ({
-      type: "Config",
-      resourceType: resource.type,
-      resourceName: resource.name,
-      name,
-      value: after.get(name) ?? null,
-    }));
+/** One record for each key that differs, and for each that is to be restated even if it does not. */
+export function configRecords(
+  resource: ConfigResource,
+  before: Config,
+  after: Config,
+  restated: readonly string[] = [],
+): RecordOf<"Config">[] {
+  const differing = [...before.keys(), ...after.keys()].filter((name) => before.get(name) !== after.get(name));
+  return [...new Set([...differing, ...restated])].map((name) => ({
+    type: "Config",
+    resourceType: resource.type,
+    resourceName: resource.name,
+    name,
+    value: after.get(name) ?? null,
+  }));
 }
 
 export function metadataLevelRecord(featureLevel: number): RecordOf<"FeatureLevel"> {

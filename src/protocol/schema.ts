@@ -74,6 +74,8 @@ export const int32 = field<number>({ kind: "int32" });
 export const int64 = field<bigint>({ kind: "int64" });
 export const float64 = field<number>({ kind: "float64" });
 export const uuid = field<Uuid>({ kind: "uuid" });
+/** Kafka's readers take no longer string, even where the length prefix could say more. */
+export const MAX_STRING_BYTES = 32_767;
 export const string = field<string>({ kind: "string" });
 /** Also Kafka's `records`. Decoded bytes share memory with the frame. */
 export const bytes = field<Buffer>({ kind: "bytes" });

@@ -1,6 +1,7 @@
 import { producerIdsRecord } from "../../metadata/build-records.ts";
 import { AllocateProducerIds } from "../../protocol/messages/allocate-producer-ids.ts";
 import { senderOf } from "../brokers.ts";
+import { notController } from "../leadership.ts";
 import { PRODUCER_ID_BLOCK_SIZE } from "../plugin.ts";
 import { controllerApi } from "./controller-api.ts";
 
@@ -12,8 +13,8 @@ export const allocateProducerIds = controllerApi(AllocateProducerIds, {
     const supplied = await context.plugin.takeProducerIds(broker, ledger.working);
     const producerIdStart = await leadership.decide(function* (image) {
       const start = supplied ?? image.nextProducerId;
-      const end = start + BigInt(PRODUCER_ID_BLOCK_SIZE);
-      if (end > image.nextProducerId) yield [producerIdsRecord(end, broker)];
+      if (start < image.nextProducerId) throw notController("The log has moved past that block meanwhile.");
+      yield [producerIdsRecord(start + BigInt(PRODUCER_ID_BLOCK_SIZE), broker)];
       return start;
     });
     return { producerIdStart, producerIdLen: PRODUCER_ID_BLOCK_SIZE };

@@ -59,13 +59,21 @@ async function alter<Entry extends { readonly name: string }>(
         item.configs.forEach(repeatGuard(item.configs, ({ name }) => name));
         const resource = { type: item.resourceType, name: item.resourceName };
         checkResource(image, resource);
+        checkConfigSize(new Map(item.configs.map(({ name }) => [name, ""])));
         const before = configOf(image, resource);
         const config = change(before, item.configs);
         if (resource.type === ResourceType.TOPIC) checkTopicConfig(before, config);
         else checkConfigSize(config);
         leadership.check({ kind: "config", resource, config }, image);
+        // A key that seems unchanged is written too, as a plug-in's store may hold another value that it must replace.
+        const records = configRecords(
+          resource,
+          before,
+          config,
+          item.configs.map(({ name }) => name),
+        );
         return {
-          records: validateOnly ? [] : configRecords(resource, before, config),
+          records: validateOnly ? [] : records,
           result: { ...item, ...SUCCESS },
         };
       },

@@ -3,7 +3,7 @@ import type { Broker } from "../../metadata/image.ts";
 import { KafkaError } from "../../protocol/error-codes.ts";
 import type { RequestOf } from "../../protocol/message.ts";
 import { BrokerHeartbeat } from "../../protocol/messages/broker-heartbeat.ts";
-import { beginShutdown, fenceBroker, senderOf, takeDirectoriesOffline, unfenceBroker } from "../brokers.ts";
+import { beginShutdown, fenceBrokers, senderOf, takeDirectoriesOffline, unfenceBroker } from "../brokers.ts";
 import type { Leadership } from "../leadership.ts";
 import { controllerApi } from "./controller-api.ts";
 
@@ -42,6 +42,6 @@ async function moveOn(broker: Broker, request: Request, isCaughtUp: boolean, lea
   } else if (request.wantShutDown && !leases.isShuttingDown(broker)) {
     leases.beginShutdown(broker, await leadership.decideExclusively((image) => beginShutdown(image, request, config)));
   } else if (request.wantShutDown ? leases.mayShutDown(broker, leadership.ledger.working) : request.wantFence) {
-    await leadership.decideExclusively((image) => fenceBroker(image, senderOf(image, request).id, config));
+    await leadership.decideExclusively((image) => fenceBrokers(image, [senderOf(image, request)], config));
   }
 }

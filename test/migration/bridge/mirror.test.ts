@@ -137,6 +137,19 @@ describeWithKafka("the mirror", (kafka) => {
     await bridge.storesAgree();
   });
 
+  it("writes a value that the log has already over one that it has yet to adopt", async () => {
+    await bridge.write("/config/topics/events", { version: 1, config: { "flush.ms": "8" } });
+    assert.equal(await alter(2, "events", "flush.ms", "7"), ErrorCode.NONE);
+    assert.deepEqual(await configOf("topics/events"), { "flush.ms": "7" });
+  });
+
+  it("leaves a value that stock brokers could not read out of the log", async () => {
+    await bridge.write("/config/topics/events", { version: 1, config: { "flush.ms": "7".repeat(40_000) } });
+    assert.match((await bridge.verify()).differences[0].inZooKeeper, /malformed: .*32767 bytes/);
+    await bridge.write("/config/topics/events", { version: 1, config: { "flush.ms": "7" } });
+    await bridge.storesAgree();
+  });
+
   it("refuses a broker's secret, which ZooKeeper would need encrypted", async () => {
     assert.equal(await alter(4, "1", "listener.name.a.ssl.key.password", "hunter2"), ErrorCode.POLICY_VIOLATION);
   });
@@ -247,6 +260,13 @@ describeWithKafka("the mirror", (kafka) => {
     assert.match(notice, /\/brokers\/topics\/raced was removed/);
     await bridge.rollback();
     await bridge.controllerIs("the broker", (id) => id === 1);
+  });
+
+  it("gives up /controller when only the marker is removed", async () => {
+    await bridge.start([7]);
+    await bridge.remove("/pontoon");
+    await bridge.controllerIs("the broker", (id) => id === 1);
+    assert.match((await bridge.until("Pontoon to stand down", ({ phase }) => phase === "zookeeper")).notice, /marker/);
   });
 
   it("does nothing, and erases nothing, when the controllers come back on empty disks", async () => {

@@ -87,6 +87,14 @@ describeWithKafka("stock brokers on the bridge", (kafka) => {
     assert.equal((await cluster.admin.send("events", "second", 0)).offset, 1);
   });
 
+  it("stops, and imports nothing, if the marker is gone while one of them runs", async () => {
+    const marker = await bridge.json("/pontoon");
+    await bridge.remove("/pontoon");
+    const { phase, notice } = await bridge.until("the bridge to stop", (status) => /backup/.test(status.notice));
+    assert.equal(phase, "bridged", notice);
+    await bridge.write("/pontoon", marker);
+  });
+
   it("holds a rollback until that broker is legacy again", async () => {
     const { exitCode, stderr } = await controllers.run("migrate", "rollback", "--yes", "--timeout", "1");
     assert.equal(exitCode, 4, stderr);

@@ -115,7 +115,9 @@ describeWithKafka("reading the znode trees of real clusters", (kafka) => {
     assert.doesNotMatch(JSON.stringify(report), /salt|_key=|encryptedPassword/);
   });
 
-  const marker = (phase, controllerEpoch) => ({ "/pontoon": JSON.stringify({ phase, controllerEpoch }) });
+  const marker = (phase, controllerEpoch) => ({
+    "/pontoon": JSON.stringify({ phase, controllerEpoch, logIdentity: "log", raftEpoch: 1, offset: "0" }),
+  });
   for (const [what, changes, expected] of [
     ["an empty /migration", { "/migration": "" }, /^ok: None is under way$/],
     ["an Apache migration", { "/migration": '{"version":0,"kraft_controller_id":9}' }, /^error: .*: \/migration$/],
