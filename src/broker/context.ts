@@ -1,0 +1,46 @@
+// What the parts of a broker see of each other.
+import type { Clock } from "../base/clock.ts";
+import type { Logger } from "../base/logger.ts";
+import type { Random } from "../base/random.ts";
+import type { Image, Topic } from "../metadata/image.ts";
+import type { Release } from "../metadata/ledger.ts";
+import type { Dial } from "../network/client.ts";
+import type { Route } from "../network/dispatch.ts";
+import type { Api } from "../protocol/message.ts";
+import type { Decoded, Draft, Shape } from "../protocol/schema.ts";
+
+export interface BrokerContext {
+  readonly nodeId: number;
+  readonly clusterId: string;
+  readonly interBrokerListenerName: string;
+  readonly clock: Clock;
+  readonly random: Random;
+  readonly logger: Logger;
+  readonly dial: Dial;
+  /** For a broken invariant, after which the node must stop. */
+  readonly onFatal: (error: unknown) => void;
+  /** The latest image that has been given to every part. */
+  image(): Image;
+  /** -1 until the broker is registered. */
+  brokerEpoch(): bigint;
+  /** The value in force under Kafka's precedence, default included. The key must be one that brokers declare. */
+  brokerSetting(key: string): string;
+  /** As `brokerSetting`, for a topic's key such as `retention.ms`. */
+  topicSetting(topic: Topic, key: string): string;
+  /** Finds the active controller, and tries again on NOT_CONTROLLER. Rejects with a NetworkError when time runs out. */
+  callController<Request extends Shape, Response extends Shape>(
+    api: Api<Request, Response>,
+    request: NoInfer<Draft<Request>>,
+  ): Promise<Decoded<Response>>;
+  /** Starts to create a topic with the broker's defaults, or those of that internal topic. Safe to repeat. */
+  autoCreateTopic(name: string): void;
+}
+
+/** Replicas and groups are each one of these. */
+export interface BrokerPart {
+  /** What it serves on the listener of that name. */
+  routes(listenerName: string): Route[];
+  /** The first call has the whole of a caught-up image as its delta, from the empty one. So has a call after a snapshot. */
+  apply(release: Release): void;
+  close(): Promise<void>;
+}
