@@ -1,0 +1,132 @@
+// What a leader checks, and changes, before it appends a producer's batch.
+import { CODECS, type Codec, compress, ExpansionError } from "./compression.ts";
+import { KafkaError } from "./error-codes.ts";
+import { hasValidChecksum } from "./log-entry.ts";
+import { DecodeError } from "./reader.ts";
+import { AT, ATTRIBUTE, BATCH_HEADER_BYTES, sealBatch } from "./record-batch.ts";
+import { codecOf, RecordCursor, recordBytesOf } from "./records.ts";
+
+const FIRST_PRODUCE_VERSION_WITH_ZSTD = 7;
+const NO_TIMESTAMP = -1;
+
+/** The topic's settings that bear on a produced batch. "No limit" is Infinity. */
+export interface BatchRules {
+  readonly maxMessageBytes: number;
+  readonly isCompacted: boolean;
+  /** `producer`, `uncompressed`, or the name of a codec. */
+  readonly compressionType: string;
+  readonly usesLogAppendTime: boolean;
+  readonly timestampBeforeMaxMs: number;
+  readonly timestampAfterMaxMs: number;
+}
+
+/**
+ * Returns the batch to append: the same bytes, perhaps changed in place, unless the topic wants another codec. Under
+ * LogAppendTime its largest timestamp is `wallMs`. Throws the KafkaError that the producer should get.
+ */
+export function checkProducedBatch(
+  records: Buffer | null,
+  rules: BatchRules,
+  { wallMs, produceVersion }: { readonly wallMs: number; readonly produceVersion: number },
+): Buffer {
+  const batch = checkFraming(records);
+  checkSize(batch, rules);
+  if (!hasValidChecksum(batch)) throw new KafkaError("CORRUPT_MESSAGE", "The batch fails its checksum.");
+  checkHeader(batch);
+  try {
+    const codec = codecOf(batch);
+    if (codec === "zstd" && produceVersion < FIRST_PRODUCE_VERSION_WITH_ZSTD) {
+      throw new KafkaError("UNSUPPORTED_COMPRESSION_TYPE", "zstd needs version 7 of Produce, or a later one.");
+    }
+    const recordBytes = recordBytesOf(batch);
+    const maxTimestampMs = checkRecords(batch, recordBytes, rules, wallMs);
+    const wanted = rules.compressionType === "uncompressed" ? "none" : rules.compressionType;
+    const target = CODECS.find((name) => name === wanted) ?? codec;
+    const result = target === codec ? batch : recompress(batch, recordBytes, target);
+    checkSize(result, rules);
+    const isStamped = stamp(result, rules.usesLogAppendTime ? wallMs : maxTimestampMs, rules.usesLogAppendTime);
+    if (isStamped || result !== batch) sealBatch(result);
+    return result;
+  } catch (error) {
+    if (error instanceof ExpansionError) throw new KafkaError("MESSAGE_TOO_LARGE", `Refused: ${error.message}.`);
+    if (error instanceof DecodeError) throw invalid(`The batch's records cannot be read: ${error.message}.`);
+    throw error;
+  }
+}
+
+function invalid(message: string): KafkaError {
+  return new KafkaError("INVALID_RECORD", message);
+}
+
+function checkFraming(records: Buffer | null): Buffer {
+  if (!records || records.length <= AT.magic) throw invalid("A partition's records must hold one batch.");
+  const sizeBytes = AT.leaderEpoch + records.readInt32BE(AT.length);
+  const magic = records.readInt8(AT.magic);
+  if (magic === 0 || magic === 1) throw invalid(`The batch has format v${magic}; producers must send v2.`);
+  if (magic !== 2 || sizeBytes < BATCH_HEADER_BYTES) {
+    throw new KafkaError("CORRUPT_MESSAGE", `The batch claims format v${magic} and ${sizeBytes} bytes.`);
+  }
+  if (sizeBytes !== records.length) throw invalid("A partition's records must hold exactly one whole batch.");
+  return records;
+}
+
+function checkSize(batch: Buffer, { maxMessageBytes }: BatchRules): void {
+  if (batch.length <= maxMessageBytes) return;
+  const message = `The batch has ${batch.length} bytes, but the topic's max.message.bytes is ${maxMessageBytes}.`;
+  throw new KafkaError("MESSAGE_TOO_LARGE", message);
+}
+
+function checkHeader(batch: Buffer): void {
+  const attributes = batch.readInt16BE(AT.attributes);
+  const count = batch.readInt32BE(AT.recordCount);
+  if (batch.readBigInt64BE(AT.baseOffset) !== 0n) throw invalid("A produced batch must have base offset 0.");
+  if (count < 1 || count !== batch.readInt32BE(AT.lastOffsetDelta) + 1) {
+    throw invalid(`The batch's record count, ${count}, is not positive or does not match its last offset.`);
+  }
+  if (attributes & ATTRIBUTE.control) throw invalid("Producers may not write control batches.");
+  if (attributes & ATTRIBUTE.transactional) {
+    throw new KafkaError("INVALID_TXN_STATE", "This broker does not take transactional writes.");
+  }
+  if (batch.readBigInt64BE(AT.producerId) >= 0n && batch.readInt32BE(AT.baseSequence) < 0) {
+    throw invalid("A batch with a producer id needs a sequence number.");
+  }
+}
+
+/** Returns their largest timestamp. */
+function checkRecords(batch: Buffer, recordBytes: Buffer, rules: BatchRules, wallMs: number): number {
+  if (!rules.usesLogAppendTime && batch.readInt16BE(AT.attributes) & ATTRIBUTE.logAppendTime) {
+    throw new KafkaError("INVALID_TIMESTAMP", "Only the broker may mark a batch with LogAppendTime.");
+  }
+  const baseTimestampMs = Number(batch.readBigInt64BE(AT.baseTimestamp));
+  const earliestMs = rules.usesLogAppendTime ? -Infinity : wallMs - rules.timestampBeforeMaxMs;
+  const latestMs = rules.usesLogAppendTime ? Infinity : wallMs + rules.timestampAfterMaxMs;
+  const cursor = new RecordCursor(recordBytes);
+  let maxTimestampMs = NO_TIMESTAMP;
+  for (let index = 0, count = batch.readInt32BE(AT.recordCount); index < count; index++) {
+    cursor.next();
+    if (cursor.offsetDelta !== index) throw invalid(`Record ${index} has offset delta ${cursor.offsetDelta}.`);
+    if (rules.isCompacted && cursor.keyLength < 0) throw invalid(`Record ${index} has no key, in a compacted topic.`);
+    const timestampMs = baseTimestampMs + cursor.timestampDeltaMs;
+    if ((timestampMs < earliestMs || timestampMs > latestMs) && timestampMs !== NO_TIMESTAMP) {
+      const message = `Record ${index} has timestamp ${timestampMs}, but the topic takes ${earliestMs} to ${latestMs}.`;
+      throw new KafkaError("INVALID_TIMESTAMP", message);
+    }
+    if (timestampMs > maxTimestampMs) maxTimestampMs = timestampMs;
+  }
+  cursor.expectEnd();
+  return maxTimestampMs;
+}
+
+function recompress(batch: Buffer, recordBytes: Buffer, codec: Codec): Buffer {
+  const result = Buffer.concat([batch.subarray(0, BATCH_HEADER_BYTES), compress(codec, recordBytes)]);
+  result.writeInt16BE((batch.readInt16BE(AT.attributes) & ~ATTRIBUTE.codec) | CODECS.indexOf(codec), AT.attributes);
+  return result;
+}
+
+/** The time index trusts the header, and some clients leave it unset. Says whether anything changed. */
+function stamp(batch: Buffer, maxTimestampMs: number, isLogAppendTime: boolean): boolean {
+  if (isLogAppendTime) batch.writeInt16BE(batch.readInt16BE(AT.attributes) | ATTRIBUTE.logAppendTime, AT.attributes);
+  else if (Number(batch.readBigInt64BE(AT.maxTimestamp)) === maxTimestampMs) return false;
+  batch.writeBigInt64BE(maxTimestampMs < 2 ** 63 ? BigInt(maxTimestampMs) : 2n ** 63n - 1n, AT.maxTimestamp);
+  return true;
+}
