@@ -5,6 +5,7 @@ import { ApiVersions } from "../protocol/messages/api-versions.ts";
 import { Reader } from "../protocol/reader.ts";
 import type { Decoded, Draft, Shape } from "../protocol/schema.ts";
 import { Writer } from "../protocol/writer.ts";
+import { Later, PieceWriter, type Reply } from "./reply.ts";
 
 /** The other end of one accepted connection. */
 export interface Peer {
@@ -22,8 +23,8 @@ export interface Call {
 export interface Route {
   readonly key: number;
   readonly versions: VersionRange;
-  /** `body` stands just after the header's client id. Returns the whole reply, without its size. */
-  serve(body: Reader, call: Call): Promise<Buffer>;
+  /** `body` stands just after the header's client id. */
+  serve(body: Reader, call: Call): Promise<Reply>;
 }
 
 /** Thrown by a handler to end the connection without a reply, which makes a Kafka client look elsewhere. */
@@ -41,15 +42,40 @@ export function route<Request extends Shape, Response extends Shape>(
     versions,
     async serve(body, call) {
       const { apiVersion, correlationId } = call.header;
-      if (api.request.isFlexible(apiVersion)) body.skipTaggedFields();
-      const response = await handle(api.request.read(body, apiVersion), call);
+      const response = await handle(readRequest(api, body, apiVersion), call);
       return encodeReply(api, response, apiVersion, correlationId);
     },
   };
 }
 
+/** As `route`, for the APIs that carry records. The handler may give no reply or a later one, and bytes are not copied. */
+export function bulkRoute<Request extends Shape, Response extends Shape>(
+  api: Api<Request, Response>,
+  handle: (
+    request: Decoded<Request>,
+    call: Call,
+  ) => Promise<NoInfer<Draft<Response> | Later<Draft<Response>>> | undefined>,
+): Route {
+  return {
+    key: api.key,
+    versions: api.versions,
+    async serve(body, call) {
+      const { apiVersion, correlationId } = call.header;
+      const encode = (response: Draft<Response>): Buffer[] => {
+        const writer = new PieceWriter();
+        writeResponseHeader(writer, api, apiVersion, correlationId);
+        api.response.write(writer, response, apiVersion);
+        return writer.pieces();
+      };
+      const response = await handle(readRequest(api, body, apiVersion), call);
+      if (response === undefined) return [];
+      return response instanceof Later ? new Later(response.answer.then(encode)) : encode(response);
+    },
+  };
+}
+
 /** Takes a request's frame and gives the reply's. A rejection ends the connection. */
-export type Dispatch = (frame: Buffer, peer: Peer) => Promise<Buffer>;
+export type Dispatch = (frame: Buffer, peer: Peer) => Promise<Reply>;
 
 /** Serves the routes, and an ApiVersions that lists exactly those. */
 export function dispatcher(routes: readonly Route[]): Dispatch {
@@ -72,6 +98,11 @@ export function dispatcher(routes: readonly Route[]): Dispatch {
     const refusal = { errorCode: ErrorCode.UNSUPPORTED_VERSION, apiKeys: ours };
     return encodeReply(ApiVersions, refusal, 0, header.correlationId);
   };
+}
+
+function readRequest<Request extends Shape>(api: Api<Request>, body: Reader, version: number): Decoded<Request> {
+  if (api.request.isFlexible(version)) body.skipTaggedFields();
+  return api.request.read(body, version);
 }
 
 function encodeReply<Response extends Shape>(

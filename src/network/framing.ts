@@ -1,5 +1,6 @@
 import type { Socket } from "node:net";
 import { DecodeError } from "../protocol/reader.ts";
+import type { Frame } from "./reply.ts";
 
 /** Kafka's own default for `socket.request.max.bytes`. */
 export const MAX_FRAME_BYTES = 100 * 1024 * 1024;
@@ -45,12 +46,14 @@ export class FrameSplitter {
 }
 
 /** Returns false when the socket wants the caller to wait for `drain`. */
-export function writeFrame(socket: Socket, frame: Buffer): boolean {
+export function writeFrame(socket: Socket, frame: Frame): boolean {
+  const pieces = Buffer.isBuffer(frame) ? [frame] : frame;
+  if (pieces.length === 0) return true;
   const size = Buffer.allocUnsafe(SIZE_BYTES);
-  size.writeInt32BE(frame.length);
+  size.writeInt32BE(pieces.reduce((sum, piece) => sum + piece.length, 0));
   socket.cork();
   socket.write(size);
-  const hasRoom = socket.write(frame);
+  for (const piece of pieces) socket.write(piece);
   socket.uncork();
-  return hasRoom;
+  return !socket.writableNeedDrain;
 }

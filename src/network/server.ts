@@ -6,11 +6,15 @@ import type { Logger } from "../base/logger.ts";
 import { DecodeError } from "../protocol/reader.ts";
 import { type Dispatch, HangUp, type Peer } from "./dispatch.ts";
 import { FrameSplitter, writeFrame } from "./framing.ts";
+import { type Frame, Later } from "./reply.ts";
 
 /** Connections past this many on one listener are dropped as they arrive. */
 const MAX_CONNECTIONS = 10_000;
-/** A connection is not read while this many of its requests wait. */
+/** A connection is not read while this many of its requests, or this many bytes of them, wait. */
 const MAX_WAITING_REQUESTS = 64;
+const MAX_WAITING_BYTES = 4 * 1024 * 1024;
+/** A connection starts no request while it owes this many replies. */
+const MAX_OWED_REPLIES = 16;
 const IDLE_TIMEOUT_MS = 600_000;
 
 export interface Server {
@@ -57,14 +61,20 @@ export function bindFailure(address: Address, configKey: string, error: unknown)
     : new OperatorError(`${where}: ${messageOf(error)}.`, `Set ${configKey} to an address of this machine.`);
 }
 
-/** Serves one request at a time, as Kafka does, so that both effects and replies keep their order. */
+/**
+ * Serves one request at a time, so that both effects and replies keep their order. Nothing more is served until the
+ * socket has taken a large reply, so a slow reader holds one at most.
+ */
 function serveConnection(socket: Socket, dispatch: Dispatch, logger: Logger): void {
   const ended = new AbortController();
   setMaxListeners(0, ended.signal);
   const peer: Peer = { host: socket.remoteAddress ?? "", gone: ended.signal };
   const splitter = new FrameSplitter();
   const waiting: Buffer[] = [];
+  let waitingBytes = 0;
   let serving = false;
+  let owedCount = 0;
+  let owedSent = Promise.resolve();
 
   const hangUp = (error: unknown): void => {
     const fields = { peer: peer.host, problem: messageOf(error) };
@@ -74,11 +84,30 @@ function serveConnection(socket: Socket, dispatch: Dispatch, logger: Logger): vo
     socket.destroy();
   };
 
+  const send = (frame: Frame): Promise<unknown> | undefined =>
+    writeFrame(socket, frame) ? undefined : once(socket, "drain", { signal: ended.signal });
+
+  const sendLater = (answer: Promise<Frame>): void => {
+    owedCount++;
+    owedSent = Promise.all([answer, owedSent]).then(async ([frame]) => {
+      await send(frame);
+      owedCount--;
+    });
+    owedSent.catch(hangUp);
+  };
+
   const serveWaiting = async (): Promise<void> => {
     serving = true;
     for (let frame = waiting.shift(); frame && !socket.destroyed; frame = waiting.shift()) {
+      waitingBytes -= frame.length;
       const reply = await dispatch(frame, peer);
-      if (!writeFrame(socket, reply)) await once(socket, "drain", { signal: ended.signal });
+      if (reply instanceof Later) {
+        sendLater(reply.answer);
+        if (owedCount >= MAX_OWED_REPLIES) await owedSent;
+      } else {
+        if (owedCount > 0) await owedSent;
+        await send(reply);
+      }
     }
     serving = false;
     socket.resume();
@@ -86,12 +115,15 @@ function serveConnection(socket: Socket, dispatch: Dispatch, logger: Logger): vo
 
   socket.on("data", (chunk: Buffer) => {
     try {
-      for (const frame of splitter.push(chunk)) waiting.push(frame);
+      for (const frame of splitter.push(chunk)) {
+        waiting.push(frame);
+        waitingBytes += frame.length;
+      }
     } catch (error) {
       hangUp(error);
       return;
     }
-    if (waiting.length >= MAX_WAITING_REQUESTS) socket.pause();
+    if (waiting.length >= MAX_WAITING_REQUESTS || waitingBytes >= MAX_WAITING_BYTES) socket.pause();
     if (!serving) serveWaiting().catch(hangUp);
   });
   socket.on("error", () => socket.destroy());

@@ -1,5 +1,6 @@
 // A broker forwards a client's admin request whole. It retries elsewhere only on the outer NOT_CONTROLLER.
 import { dispatcher, HangUp, type Route, route } from "../../network/dispatch.ts";
+import { wholeFrame } from "../../network/reply.ts";
 import { ErrorCode, KafkaError } from "../../protocol/error-codes.ts";
 import { Envelope } from "../../protocol/messages/envelope.ts";
 import { DecodeError } from "../../protocol/reader.ts";
@@ -10,7 +11,7 @@ export function envelopeRoute(forwardable: readonly Route[], active: () => Leade
   return route(Envelope, async ({ requestData }, { peer }) => {
     try {
       active();
-      return { responseData: await dispatch(requestData, peer) };
+      return { responseData: await wholeFrame(await dispatch(requestData, peer)) };
     } catch (error) {
       if (error instanceof KafkaError) return { errorCode: error.code };
       if (error instanceof HangUp) return { errorCode: ErrorCode.UNSUPPORTED_VERSION };
