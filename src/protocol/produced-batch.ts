@@ -1,5 +1,6 @@
 // What a leader checks, and changes, before it appends a producer's batch.
-import { CODECS, type Codec, compress, ExpansionError } from "./compression.ts";
+import { ExpansionError } from "./codecs/expansion.ts";
+import { CODECS, type Codec, compress } from "./compression.ts";
 import { KafkaError } from "./error-codes.ts";
 import { hasValidChecksum } from "./log-entry.ts";
 import { DecodeError } from "./reader.ts";

@@ -6,7 +6,7 @@ import { Writer } from "./writer.ts";
 export const BATCH_HEADER_BYTES = 61;
 
 /** Where each header field starts. The checksum covers everything from the attributes on. */
-const AT = {
+export const AT = {
   baseOffset: 0,
   length: 8,
   leaderEpoch: 12,
@@ -14,12 +14,15 @@ const AT = {
   crc: 17,
   attributes: 21,
   lastOffsetDelta: 23,
+  baseTimestamp: 27,
   maxTimestamp: 35,
+  producerId: 43,
+  producerEpoch: 51,
+  baseSequence: 53,
   recordCount: 57,
 } as const;
+export const ATTRIBUTE = { codec: 0x07, logAppendTime: 0x08, transactional: 0x10, control: 0x20 } as const;
 const MAGIC = 2;
-const COMPRESSION_BITS = 0x07;
-const CONTROL_BIT = 0x20;
 
 export interface BatchHeader {
   readonly baseOffset: bigint;
@@ -53,7 +56,7 @@ export function readBatchHeader(buffer: Buffer, position = 0): BatchHeader {
     endOffset: baseOffset + BigInt(lastOffsetDelta + 1),
     leaderEpoch: buffer.readInt32BE(position + AT.leaderEpoch),
     maxTimestampMs: buffer.readBigInt64BE(position + AT.maxTimestamp),
-    isControl: (buffer.readInt16BE(position + AT.attributes) & CONTROL_BIT) !== 0,
+    isControl: (buffer.readInt16BE(position + AT.attributes) & ATTRIBUTE.control) !== 0,
     sizeBytes,
   };
 }
@@ -88,7 +91,7 @@ export function encodeBatch(records: readonly BatchRecord[], timestampMs: bigint
   writer.int32(-1);
   writer.int8(MAGIC);
   writer.int32(0);
-  writer.int16(isControl ? CONTROL_BIT : 0);
+  writer.int16(isControl ? ATTRIBUTE.control : 0);
   writer.int32(records.length - 1);
   writer.int64(timestampMs);
   writer.int64(timestampMs);
@@ -106,7 +109,11 @@ export function encodeBatch(records: readonly BatchRecord[], timestampMs: bigint
     writeField(writer, value);
     writer.int8(0);
   });
-  const bytes = writer.finish();
+  return sealBatch(writer.finish());
+}
+
+/** Sets the length and the checksum to match the rest. */
+export function sealBatch(bytes: Buffer): Buffer {
   bytes.writeInt32BE(bytes.length - AT.leaderEpoch, AT.length);
   bytes.writeUInt32BE(crc32c(bytes.subarray(AT.attributes)), AT.crc);
   return bytes;
@@ -114,7 +121,7 @@ export function encodeBatch(records: readonly BatchRecord[], timestampMs: bigint
 
 /** The keys and values of an uncompressed batch. They share its memory. */
 export function recordsOf({ bytes }: Batch): BatchRecord[] {
-  if (bytes.readInt16BE(AT.attributes) & COMPRESSION_BITS) throw new DecodeError("a batch is compressed");
+  if (bytes.readInt16BE(AT.attributes) & ATTRIBUTE.codec) throw new DecodeError("a batch is compressed");
   const reader = new Reader(bytes, BATCH_HEADER_BYTES);
   const records: BatchRecord[] = [];
   for (let count = reader.checkCount(bytes.readInt32BE(AT.recordCount)); count > 0; count--) {

@@ -1,0 +1,54 @@
+// A log holds entries of three formats: batches of v2, and the messages of v0 and v1 that older releases wrote.
+// All three start with an offset, a length and four more bytes, and then the magic.
+import { crc32, crc32c } from "@node-rs/crc32";
+import { DecodeError } from "./reader.ts";
+import { AT, BATCH_HEADER_BYTES, type Batch, type BatchHeader, readBatchHeader } from "./record-batch.ts";
+
+/** In a message of v0 or v1. Its checksum covers everything from the magic on, and only v1 has a timestamp. */
+export const MESSAGE_AT = { crc: 12, attributes: 17, timestamp: 18 } as const;
+const SMALLEST_ENTRY_BYTES = 26;
+
+/**
+ * Undefined if the buffer ends within the header. The checksum is not checked. A message of v0 or v1 has epoch -1, and
+ * tells only its last offset, which therefore stands as its base offset even if it wraps others.
+ */
+export function readEntryHeader(buffer: Buffer, position = 0): BatchHeader | undefined {
+  const availableBytes = buffer.length - position;
+  if (availableBytes < SMALLEST_ENTRY_BYTES) return undefined;
+  const magic = buffer.readUInt8(position + AT.magic);
+  if (magic > 1) return availableBytes < BATCH_HEADER_BYTES ? undefined : readBatchHeader(buffer, position);
+  const sizeBytes = MESSAGE_AT.crc + buffer.readInt32BE(position + AT.length);
+  if (sizeBytes < SMALLEST_ENTRY_BYTES) throw new DecodeError("a batch has an impossible size");
+  const baseOffset = buffer.readBigInt64BE(position);
+  return {
+    baseOffset,
+    endOffset: baseOffset + 1n,
+    leaderEpoch: -1,
+    maxTimestampMs: magic === 0 ? -1n : buffer.readBigInt64BE(position + MESSAGE_AT.timestamp),
+    isControl: false,
+    sizeBytes,
+  };
+}
+
+export function magicOf(entry: Buffer): number {
+  return entry.readUInt8(AT.magic);
+}
+
+export function hasValidChecksum(entry: Buffer): boolean {
+  return magicOf(entry) > 1
+    ? crc32c(entry.subarray(AT.attributes)) === entry.readUInt32BE(AT.crc)
+    : crc32(entry.subarray(AT.magic)) === entry.readUInt32BE(MESSAGE_AT.crc);
+}
+
+/** Each whole entry, with its checksum checked. A partial one at the end, which a fetch may carry, is left out. */
+export function* entriesIn(buffer: Buffer): Generator<Batch> {
+  for (let position = 0; ; ) {
+    const header = readEntryHeader(buffer, position);
+    if (!header || header.sizeBytes > buffer.length - position) return;
+    const { baseOffset, endOffset, leaderEpoch, maxTimestampMs, isControl, sizeBytes } = header;
+    const bytes = buffer.subarray(position, position + sizeBytes);
+    if (!hasValidChecksum(bytes)) throw new DecodeError("a batch fails its checksum");
+    yield { baseOffset, endOffset, leaderEpoch, maxTimestampMs, isControl, sizeBytes, bytes };
+    position += sizeBytes;
+  }
+}
