@@ -1,0 +1,86 @@
+// Kafka's precedence: a topic's own value, then the broker's dynamic one, the cluster's, the broker's file, the default.
+import { invariant } from "../base/errors.ts";
+import type { Properties } from "../base/properties.ts";
+import { ALL_BROKERS, type Image, type Topic } from "../metadata/image.ts";
+import { ConfigSource } from "../protocol/messages/describe-configs.ts";
+import { BROKER_SETTINGS } from "./broker-settings.ts";
+import { TOPIC_SETTINGS } from "./topic-settings.ts";
+import { ValueType } from "./value-rules.ts";
+
+/** One place that gives a setting a value. */
+export interface Candidate {
+  readonly name: string;
+  readonly value: string;
+  readonly source: number;
+  /** The value in the unit of the key that was asked for. Flags are in lower case. */
+  readonly effective: string;
+}
+
+/** The settings of one broker, given an image. */
+export class EffectiveSettings {
+  readonly nodeId: number;
+  readonly #file: Properties;
+
+  constructor(nodeId: number, file: Properties) {
+    this.nodeId = nodeId;
+    this.#file = file;
+  }
+
+  brokerValue(image: Image, key: string): string {
+    return firstOf(this.brokerCandidates(image, key), key);
+  }
+
+  topicValue(image: Image, topic: Topic, key: string): string {
+    return firstOf(this.topicCandidates(image, topic, key), key);
+  }
+
+  /** The one in force comes first. */
+  brokerCandidates(image: Image, key: string): Candidate[] {
+    const setting = BROKER_SETTINGS.get(key);
+    invariant(setting, `brokers declare no ${key}`);
+    const set: Candidate[] = [];
+    const defaults: Candidate[] = [];
+    for (const [name, scale] of [[key, 1] as const, ...Object.entries(setting.synonyms)]) {
+      const { rule, isDynamic, fallback } = BROKER_SETTINGS.get(name) ?? setting;
+      const add = (to: Candidate[], source: number, text: string | undefined): void => {
+        const value = text?.trim();
+        // A value from ZooKeeper may be one that no broker could use. Kafka passes over those too.
+        if (!value || !rule.accepts(value)) return;
+        to.push({ name, value, source, effective: normalized(key, rule.type, value, scale) });
+      };
+      if (isDynamic) {
+        add(set, ConfigSource.DYNAMIC_BROKER, image.brokerConfigs.get(String(this.nodeId))?.get(name));
+        add(set, ConfigSource.DYNAMIC_DEFAULT_BROKER, image.brokerConfigs.get(ALL_BROKERS)?.get(name));
+      }
+      add(set, ConfigSource.STATIC_BROKER, this.#file.get(name));
+      add(defaults, ConfigSource.DEFAULT, fallback);
+    }
+    return [...set, ...defaults];
+  }
+
+  topicCandidates(image: Image, topic: Topic, key: string): Candidate[] {
+    const setting = TOPIC_SETTINGS.get(key);
+    invariant(setting, `topics have no ${key}`);
+    const inherited =
+      "brokerKey" in setting
+        ? this.brokerCandidates(image, setting.brokerKey)
+        : [{ name: key, value: setting.fallback, source: ConfigSource.DEFAULT, effective: setting.fallback }];
+    // An old cluster's topic may have a value outside today's range, such as a small segment.bytes. It still counts.
+    const value = topic.config.get(key)?.trim();
+    if (value === undefined) return inherited;
+    const effective = normalized(key, setting.rule.type, value, 1);
+    return [{ name: key, value, source: ConfigSource.TOPIC, effective }, ...inherited];
+  }
+}
+
+function firstOf([first]: Candidate[], key: string): string {
+  invariant(first, `${key} has no default`);
+  return first.effective;
+}
+
+function normalized(key: string, type: number, value: string, scale: number): string {
+  if (type === ValueType.BOOLEAN) return value.toLowerCase();
+  // In any unit, a negative retention means for ever.
+  if (key === "log.retention.ms" && value.startsWith("-")) return "-1";
+  return scale === 1 ? value : String(BigInt(value) * BigInt(scale));
+}
