@@ -1,0 +1,60 @@
+// Names the leader of the partition that a key belongs to. From v4 a request carries many keys.
+
+import type { Image, Topic } from "../../../metadata/image.ts";
+import { type Route, route } from "../../../network/dispatch.ts";
+import { ErrorCode } from "../../../protocol/error-codes.ts";
+import { CoordinatorType, FindCoordinator } from "../../../protocol/messages/find-coordinator.ts";
+import type { BrokerContext } from "../../context.ts";
+import { OFFSETS_TOPIC, partitionFor } from "../placement.ts";
+
+const TRANSACTIONS_TOPIC = "__transaction_state";
+
+interface Answer {
+  readonly errorCode: number;
+  readonly errorMessage: string | null;
+  readonly nodeId: number;
+  readonly host: string;
+  readonly port: number;
+}
+
+export function findCoordinatorRoute(context: BrokerContext, listenerName: string): Route {
+  return route(FindCoordinator, ({ key, keyType, coordinatorKeys }, { header }) => {
+    const image = context.image();
+    const topic = topicFor(context, keyType);
+    const find = (each: string): Answer => ("errorCode" in topic ? topic : leaderFor(image, topic, each, listenerName));
+    if (header.apiVersion < 4) return find(key);
+    return { coordinators: coordinatorKeys.map((each) => ({ key: each, ...find(each) })) };
+  });
+}
+
+function topicFor(context: BrokerContext, keyType: number): Topic | Answer {
+  const { topics } = context.image();
+  if (keyType === CoordinatorType.TRANSACTION) {
+    // The code is one that clients do not retry, so the message reaches the application.
+    const message = "Pontoon brokers have no transactions yet. Use a producer without transactional.id.";
+    return topics.get(TRANSACTIONS_TOPIC) ?? refusal(ErrorCode.UNSUPPORTED_VERSION, message);
+  }
+  if (keyType !== CoordinatorType.GROUP) {
+    return refusal(ErrorCode.INVALID_REQUEST, `There is no coordinator of type ${keyType}.`);
+  }
+  const topic = topics.get(OFFSETS_TOPIC);
+  if (topic) return topic;
+  context.autoCreateTopic(OFFSETS_TOPIC);
+  const message = `${OFFSETS_TOPIC} is being created, which needs offsets.topic.replication.factor live brokers.`;
+  return refusal(ErrorCode.COORDINATOR_NOT_AVAILABLE, message);
+}
+
+function leaderFor(image: Image, topic: Topic, key: string, listenerName: string): Answer {
+  const index = partitionFor(key, topic.partitions.size);
+  const broker = image.brokers.get(topic.partitions.get(index)?.leader ?? -1);
+  const endpoint = broker?.endpoints.find(({ name }) => name === listenerName);
+  if (!broker || broker.fenced || !endpoint) {
+    const message = `${topic.name}-${index} has no live leader with the listener ${listenerName}.`;
+    return refusal(ErrorCode.COORDINATOR_NOT_AVAILABLE, message);
+  }
+  return { errorCode: ErrorCode.NONE, errorMessage: null, nodeId: broker.id, host: endpoint.host, port: endpoint.port };
+}
+
+function refusal(errorCode: number, errorMessage: string): Answer {
+  return { errorCode, errorMessage, nodeId: -1, host: "", port: -1 };
+}

@@ -1,0 +1,73 @@
+// Which groups this broker coordinates: those of the partitions of __consumer_offsets that it leads.
+import type { Cancel } from "../../base/clock.ts";
+import { EMPTY_IMAGE, type Image } from "../../metadata/image.ts";
+import type { Release } from "../../metadata/ledger.ts";
+import { ErrorCode } from "../../protocol/error-codes.ts";
+import type { BrokerContext } from "../context.ts";
+import type { InternalTopics, LedPartition } from "../internal-topic.ts";
+import { OFFSETS_TOPIC, partitionFor } from "./placement.ts";
+import { fitsRecord } from "./records.ts";
+import { type GroupSettings, readGroupSettings } from "./settings.ts";
+import { Shard } from "./shard.ts";
+
+export class Coordinator {
+  readonly context: BrokerContext;
+  readonly settings: GroupSettings;
+  readonly #shards = new Map<number, Shard>();
+  readonly #stopListening: Cancel;
+  #image: Image = EMPTY_IMAGE;
+
+  constructor(context: BrokerContext, internalTopics: InternalTopics) {
+    this.context = context;
+    this.settings = readGroupSettings((key) => context.brokerSetting(key));
+    this.#stopListening = internalTopics.onLeading(OFFSETS_TOPIC, (partition) => this.#lead(partition));
+  }
+
+  get shards(): Shard[] {
+    return [...this.#shards.values()];
+  }
+
+  /** The shard that serves the group, or the code to refuse its request with. */
+  shardFor(groupId: string): Shard | number {
+    if (!fitsRecord(groupId)) return ErrorCode.INVALID_GROUP_ID;
+    const topic = this.#image.topics.get(OFFSETS_TOPIC);
+    const shard = topic && this.#shards.get(partitionFor(groupId, topic.partitions.size));
+    return shard ? (shard.refusal ?? shard) : ErrorCode.NOT_COORDINATOR;
+  }
+
+  /** As `shardFor`, for requests about members. Old clients may store offsets under an empty id, but not join it. */
+  shardForMembers(groupId: string): Shard | number {
+    return groupId === "" ? ErrorCode.INVALID_GROUP_ID : this.shardFor(groupId);
+  }
+
+  hasPartition(topic: string, partition: number): boolean {
+    return partition >= 0 && partition < (this.#image.topics.get(topic)?.partitions.size ?? 0);
+  }
+
+  apply({ before, after, delta }: Release): void {
+    const known = this.#image;
+    this.#image = after;
+    const deleted = new Set<string>();
+    // After a snapshot, the delta does not name what has gone.
+    for (const name of before === known ? delta.topics.keys() : known.topics.keys()) {
+      const id = known.topics.get(name)?.id;
+      if (id !== undefined && id !== after.topics.get(name)?.id) deleted.add(name);
+    }
+    if (deleted.size > 0) for (const shard of this.#shards.values()) shard.forgetTopics(deleted);
+  }
+
+  async close(): Promise<void> {
+    this.#stopListening();
+    await Promise.all(this.shards.map((shard) => shard.close()));
+  }
+
+  #lead(partition: LedPartition): void {
+    if (partition.ended.aborted) return;
+    const shard = new Shard(this.context, this.settings, partition);
+    this.#shards.set(partition.index, shard);
+    partition.ended.addEventListener("abort", () => {
+      if (this.#shards.get(partition.index) === shard) this.#shards.delete(partition.index);
+      void shard.close();
+    });
+  }
+}

@@ -1,0 +1,210 @@
+// The groups of one partition of __consumer_offsets, for one leader epoch: the shell that gives the core its turns.
+import { type Cancel, delay } from "../../base/clock.ts";
+import { Lane } from "../../base/concurrency.ts";
+import { messageOf } from "../../base/errors.ts";
+import type { Logger } from "../../base/logger.ts";
+import { ErrorCode, KafkaError } from "../../protocol/error-codes.ts";
+import type { BrokerContext } from "../context.ts";
+import type { LedPartition } from "../internal-topic.ts";
+import { Group } from "./core/group.ts";
+import { dismiss, passTime } from "./core/liveness.ts";
+import { rebalance } from "./core/rebalance.ts";
+import { expire, forgetTopics } from "./core/removal.ts";
+import { restoreMembership } from "./core/stored-group.ts";
+import type { Turn, Write } from "./core/turn.ts";
+import { type LoadedGroup, loadGroups } from "./load.ts";
+import type { GroupSettings } from "./settings.ts";
+import { clientCodeOf, store } from "./store.ts";
+
+/** No group is created in a partition that has this many. All that the log holds are loaded, however many. */
+const MAX_GROUPS = 100_000;
+const GROUPS_PER_SLICE = 500;
+const MAX_TIMER_MS = 2 ** 31 - 1;
+
+export type Step<T> = (group: Group, turn: Turn) => T;
+
+export class Shard {
+  readonly #context: BrokerContext;
+  readonly #settings: GroupSettings;
+  readonly #partition: LedPartition;
+  readonly #logger: Logger;
+  readonly #groups = new Map<string, Group>();
+  readonly #timers = new Map<Group, { readonly atMs: number; readonly cancel: Cancel }>();
+  /** Outcomes reach the core in the order of the log. */
+  readonly #outcomes = new Lane();
+  readonly #deletedWhileLoading = new Set<string>();
+  readonly #closing = new AbortController();
+  readonly #running: Promise<void>;
+  #refusal: number | undefined = ErrorCode.COORDINATOR_LOAD_IN_PROGRESS;
+
+  constructor(context: BrokerContext, settings: GroupSettings, partition: LedPartition) {
+    this.#context = context;
+    this.#settings = settings;
+    this.#partition = partition;
+    this.#logger = context.logger.child({ offsetsPartition: partition.index, leaderEpoch: partition.leaderEpoch });
+    this.#running = this.#loadThenExpire().catch(context.onFatal);
+  }
+
+  /** The code with which requests are refused, unless it is serving. */
+  get refusal(): number | undefined {
+    return this.#refusal;
+  }
+
+  get groups(): ReadonlyMap<string, Group> {
+    return this.#groups;
+  }
+
+  hasRoomFor(groupId: string): boolean {
+    if (this.#groups.size < MAX_GROUPS || this.#groups.has(groupId)) return true;
+    this.#logger.warn({ group: groupId, limit: MAX_GROUPS }, "refused a new group, since its partition is full");
+    return false;
+  }
+
+  /** Runs one step of the core and performs its effects. A group that does not exist is a blank one. */
+  run<T>(groupId: string, step: Step<T>): T {
+    const group = this.#groups.get(groupId) ?? new Group(groupId);
+    const { clock, random } = this.#context;
+    const turn: Turn = {
+      nowMs: clock.nowMs(),
+      wallMs: clock.wallMs(),
+      random,
+      settings: this.#settings,
+      writes: [],
+      notes: [],
+    };
+    const result = step(group, turn);
+    if (group.isBlank) {
+      this.#groups.delete(groupId);
+      this.#cancelTimer(group);
+    } else {
+      this.#groups.set(groupId, group);
+      this.#setTimer(group, turn.nowMs);
+    }
+    for (const { fields, message } of turn.notes) this.#logger.info({ group: groupId, ...fields }, message);
+    for (const write of turn.writes) this.#perform(group, write, turn);
+    return result;
+  }
+
+  forgetTopics(names: ReadonlySet<string>): void {
+    if (this.#refusal === ErrorCode.COORDINATOR_LOAD_IN_PROGRESS) {
+      for (const name of names) this.#deletedWhileLoading.add(name);
+    } else if (this.#refusal === undefined && names.size > 0) {
+      for (const id of this.#groups.keys())
+        this.run(id, (group, turn) => forgetTopics(group, (name) => names.has(name), turn));
+    }
+  }
+
+  /** Stops serving at once, and resolves when nothing of it is still running. */
+  close(): Promise<void> {
+    this.#refusal = ErrorCode.NOT_COORDINATOR;
+    this.#closing.abort();
+    for (const group of this.#groups.values()) {
+      this.#cancelTimer(group);
+      dismiss(group);
+    }
+    this.#groups.clear();
+    return this.#running;
+  }
+
+  async #loadThenExpire(): Promise<void> {
+    const { clock } = this.#context;
+    const { signal } = this.#closing;
+    if (!(await this.#load())) return;
+    while (!signal.aborted) {
+      await delay(clock, Math.min(this.#settings.retentionCheckIntervalMs, MAX_TIMER_MS), signal);
+      await this.#inSlices([...this.#groups.keys()], (id) => this.run(id, expire));
+    }
+  }
+
+  async #load(): Promise<boolean> {
+    const { clock } = this.#context;
+    const { signal } = this.#closing;
+    const startMs = clock.nowMs();
+    let loaded: Map<string, LoadedGroup>;
+    try {
+      loaded = await loadGroups(this.#partition.readAll(), signal);
+    } catch (error) {
+      if (signal.aborted) return false;
+      // Serving what was read so far would hand out stale offsets, or none, and consumers would reset.
+      this.#refusal = ErrorCode.COORDINATOR_NOT_AVAILABLE;
+      const fix = "Move the leadership of this partition of __consumer_offsets to another replica.";
+      this.#logger.error(
+        { problem: messageOf(error), fix },
+        "cannot load the groups of a partition, and will not serve them",
+      );
+      return false;
+    }
+    await this.#inSlices(loaded, ([id, stored]) => this.run(id, (group, turn) => this.#restore(group, stored, turn)));
+    if (signal.aborted) return false;
+    this.#refusal = undefined;
+    this.forgetTopics(this.#deletedWhileLoading);
+    this.#deletedWhileLoading.clear();
+    const fields = { groups: this.#groups.size, ms: Math.round(clock.nowMs() - startMs) };
+    this.#logger[this.#groups.size > 0 ? "info" : "debug"](fields, "loaded the groups of a partition");
+    return true;
+  }
+
+  #restore(group: Group, { membership, offsets, unstable }: LoadedGroup, turn: Turn): void {
+    const { topics } = this.#context.image();
+    for (const entry of offsets.entries()) {
+      const { committed } = entry.value;
+      const currentId = topics.get(entry.topic)?.id;
+      if (committed.topicId && currentId && committed.topicId !== currentId) committed.topicDeleted = true;
+      group.offsets.set(entry, committed);
+    }
+    for (const table of unstable.values()) for (const entry of table.entries()) group.unstable.set(entry, true);
+    if (membership) restoreMembership(group, membership, turn);
+    if (group.members.size > turn.settings.maxSize) rebalance(group, turn, "the group is larger than group.max.size");
+  }
+
+  async #inSlices<T>(items: Iterable<T>, visit: (item: T) => void): Promise<void> {
+    const { signal } = this.#closing;
+    let count = 0;
+    for (const item of items) {
+      if (++count % GROUPS_PER_SLICE === 0) await delay(this.#context.clock, 0, signal);
+      if (signal.aborted) return;
+      visit(item);
+    }
+  }
+
+  #perform(group: Group, write: Write, turn: Turn): void {
+    const outcome = store(this.#partition, group.id, write.changes, turn).then(
+      () => ErrorCode.NONE,
+      (error: unknown) => this.#failureCode(group, write, error),
+    );
+    const settle = async (): Promise<void> => {
+      const errorCode = await outcome;
+      // After the end only the client's answer matters, and the effects are dropped.
+      if (this.#closing.signal.aborted) write.settle(errorCode, { ...turn, writes: [], notes: [] });
+      else this.run(group.id, (_group, later) => write.settle(errorCode, later));
+    };
+    this.#outcomes.run(settle).catch(this.#context.onFatal);
+  }
+
+  #failureCode(group: Group, { changes }: Write, error: unknown): number {
+    if (!(error instanceof KafkaError)) {
+      this.#context.onFatal(error);
+      return ErrorCode.NOT_COORDINATOR;
+    }
+    const errorCode = clientCodeOf(error.code, changes);
+    const level = errorCode === ErrorCode.NOT_COORDINATOR ? "debug" : "warn";
+    this.#logger[level]({ group: group.id, problem: error.message }, "could not write a group's records");
+    return errorCode;
+  }
+
+  #setTimer(group: Group, nowMs: number): void {
+    const atMs = group.wakeAtMs;
+    if (atMs >= (this.#timers.get(group)?.atMs ?? Infinity)) return;
+    this.#cancelTimer(group);
+    const cancel = this.#context.clock.after(Math.min(Math.ceil(atMs - nowMs), MAX_TIMER_MS), () => {
+      this.#timers.delete(group);
+      this.run(group.id, passTime);
+    });
+    this.#timers.set(group, { atMs, cancel });
+  }
+
+  #cancelTimer(group: Group): void {
+    this.#timers.get(group)?.cancel();
+    this.#timers.delete(group);
+  }
+}
