@@ -1,0 +1,162 @@
+// What one Fetch request has gathered so far.
+import { type Topic, topicById } from "../../metadata/image.ts";
+import { ErrorCode, KafkaError } from "../../protocol/error-codes.ts";
+import type { AbortedTransaction, DataLog } from "../../storage/data-log.ts";
+import type { EpochEnd } from "../../storage/partition-log.ts";
+import { type FetchSession, NOT_SENT, type SessionPartition } from "./fetch-session.ts";
+import { Leader } from "./leader.ts";
+import { epochError, type Leaders } from "./leaders.ts";
+import { checkPosition } from "./truncation.ts";
+
+export interface FetchTerms {
+  /** Negative for a consumer. */
+  readonly replicaId: number;
+  readonly brokerEpoch: bigint;
+  readonly readsCommitted: boolean;
+  /** A stock leader may send a consumer that names its rack to a follower (KIP-392). */
+  readonly mayReadFollower: boolean;
+  readonly minBytes: number;
+  readonly maxBytes: number;
+}
+
+export class Finding {
+  topic: Topic | undefined;
+  errorCode: number = ErrorCode.NONE;
+  divergingEpoch: EpochEnd | undefined;
+  highWatermark = -1n;
+  lastStableOffset = -1n;
+  logStartOffset = -1n;
+  readonly slices: Buffer[] = [];
+  sizeBytes = 0;
+  nextOffset: bigint;
+  abortedTransactions: AbortedTransaction[] | null = null;
+  /** The next fetch must look at it again, even if nothing changes. */
+  staysDue = false;
+
+  constructor(fetchOffset: bigint) {
+    this.nextOffset = fetchOffset;
+  }
+}
+
+/** A fetch that waits keeps what it has read, which is less than its `minBytes`, and reads only what is new. */
+export class FetchRound {
+  readonly findings = new Map<SessionPartition, Finding>();
+  readonly #leaders: Leaders;
+  readonly #session: FetchSession;
+  readonly #terms: FetchTerms;
+  #sizeBytes = 0;
+  #isUrgent = false;
+
+  constructor(leaders: Leaders, session: FetchSession, terms: FetchTerms) {
+    this.#leaders = leaders;
+    this.#session = session;
+    this.#terms = terms;
+  }
+
+  get isReady(): boolean {
+    return this.#isUrgent || this.#sizeBytes >= Math.min(this.#terms.minBytes, Math.max(this.#terms.maxBytes, 1));
+  }
+
+  gather(): void {
+    const { due, isFollower } = this.#session;
+    const { followers, consumers } = this.#leaders.holdings;
+    for (const partition of due) {
+      due.delete(partition);
+      const finding = this.findings.get(partition) ?? new Finding(partition.wanted.fetchOffset);
+      this.findings.set(partition, finding);
+      // An error stands, so that records read under one leadership are never joined to another's.
+      if (finding.errorCode === ErrorCode.NONE) finding.errorCode = this.#examineSafely(partition, finding);
+      if (finding.errorCode !== ErrorCode.NONE || finding.divergingEpoch) this.#isUrgent = finding.staysDue = true;
+      else if (finding.topic && !this.#session.isClosed) {
+        (isFollower ? followers : consumers).watch(finding.topic.name, partition);
+      }
+    }
+  }
+
+  #examineSafely(partition: SessionPartition, finding: Finding): number {
+    try {
+      return this.#examine(partition, finding);
+    } catch (error) {
+      if (error instanceof KafkaError) return error.code;
+      throw error;
+    }
+  }
+
+  #examine(partition: SessionPartition, finding: Finding): number {
+    const { image } = this.#leaders.holdings;
+    const { usesTopicIds, isFollower } = this.#session;
+    const { wanted, index } = partition;
+    const topic = usesTopicIds ? topicById(image, partition.topic) : image.topics.get(partition.topic);
+    if (!topic || (finding.topic && finding.topic.id !== topic.id)) {
+      return usesTopicIds ? ErrorCode.UNKNOWN_TOPIC_ID : ErrorCode.UNKNOWN_TOPIC_OR_PARTITION;
+    }
+    finding.topic = topic;
+    const leader = this.#leaders.find(topic, index, wanted.currentLeaderEpoch);
+    if (!(leader instanceof Leader)) {
+      return leader === ErrorCode.NOT_LEADER_OR_FOLLOWER ? this.#examineAsFollower(topic, partition, finding) : leader;
+    }
+    const { replicaId, brokerEpoch } = this.#terms;
+    if (isFollower && !leader.replicas.isFollower(replicaId)) return ErrorCode.NOT_LEADER_OR_FOLLOWER;
+
+    const { log } = leader;
+    const verdict = checkPosition(log, leader.epoch, wanted);
+    if (verdict === "agrees" && isFollower) {
+      const { fetchOffset, logStartOffset } = wanted;
+      leader.onFollowerFetch(replicaId, { fetchOffset, logStartOffset, brokerEpoch });
+      // It may become eligible for the ISR with no change to the partition.
+      finding.staysDue = !leader.replicas.committed.isr.includes(replicaId);
+      // DeleteRecords waits for the follower to hear of this.
+      if (partition.sentStartOffset !== NOT_SENT && partition.sentStartOffset < log.startOffset) this.#isUrgent = true;
+    }
+    describe(log, finding);
+    if (verdict === "out of range") return ErrorCode.OFFSET_OUT_OF_RANGE;
+    if (verdict === "agrees") this.#read(log, partition, finding);
+    else finding.divergingEpoch = verdict;
+    return ErrorCode.NONE;
+  }
+
+  #examineAsFollower(topic: Topic, partition: SessionPartition, finding: Finding): number {
+    const { holdings } = this.#leaders;
+    const { currentLeaderEpoch, fetchOffset } = partition.wanted;
+    const state = topic.partitions.get(partition.index);
+    const isReadable =
+      this.#terms.mayReadFollower && holdings.holds(state) && state.isr.includes(holdings.context.nodeId);
+    if (!isReadable || epochError(currentLeaderEpoch, state.leaderEpoch)) return ErrorCode.NOT_LEADER_OR_FOLLOWER;
+    const log = holdings.logOf(topic, partition.index, state);
+    // Only the leader can say that an offset does not exist, and a consumer that believed it would skip or repeat.
+    if (fetchOffset < log.startOffset || fetchOffset > log.endOffset) return ErrorCode.NOT_LEADER_OR_FOLLOWER;
+    describe(log, finding);
+    this.#read(log, partition, finding);
+    return ErrorCode.NONE;
+  }
+
+  #read(log: DataLog, { wanted }: SessionPartition, finding: Finding): void {
+    const { readsCommitted, minBytes, maxBytes } = this.#terms;
+    const visibleEnd = readsCommitted ? log.lastStableOffset : log.highWatermark;
+    const endOffset = this.#session.isFollower ? log.endOffset : visibleEnd;
+    if (wanted.fetchOffset < endOffset) finding.staysDue = true;
+    while (finding.nextOffset < endOffset) {
+      const roomBytes = Math.min(wanted.partitionMaxBytes - finding.sizeBytes, maxBytes - this.#sizeBytes);
+      // The reply's first batch goes whatever its size, so that the fetcher always moves on.
+      const atLeastOneBatch = this.#sizeBytes === 0;
+      if (roomBytes <= 0 && !atLeastOneBatch) break;
+      const request = { offset: finding.nextOffset, endOffset, maxBytes: Math.max(roomBytes, 0), atLeastOneBatch };
+      const { bytes, nextOffset } = log.read(request);
+      if (bytes.length === 0) break;
+      finding.slices.push(bytes);
+      finding.nextOffset = nextOffset;
+      finding.sizeBytes += bytes.length;
+      this.#sizeBytes += bytes.length;
+      if (this.#sizeBytes >= minBytes) break;
+    }
+    if (readsCommitted && finding.sizeBytes > 0) {
+      finding.abortedTransactions = log.abortedTransactions(wanted.fetchOffset, finding.nextOffset);
+    }
+  }
+}
+
+function describe(log: DataLog, finding: Finding): void {
+  finding.highWatermark = log.highWatermark;
+  finding.lastStableOffset = log.lastStableOffset;
+  finding.logStartOffset = log.startOffset;
+}

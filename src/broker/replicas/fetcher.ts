@@ -1,0 +1,216 @@
+import { formatAddress } from "../../base/address.ts";
+import { delay } from "../../base/clock.ts";
+import type { Logger } from "../../base/logger.ts";
+import type { Endpoint } from "../../metadata/image.ts";
+import type { Client } from "../../network/client.ts";
+import { NetworkError } from "../../network/connection.ts";
+import { ErrorCode, errorNameOf, KafkaError } from "../../protocol/error-codes.ts";
+import { commonVersions } from "../../protocol/message.ts";
+import { Fetch } from "../../protocol/messages/fetch.ts";
+import type { FetchedPartition, Followed } from "./followed.ts";
+import { FollowerSession } from "./follower-session.ts";
+import type { Holdings } from "./holdings.ts";
+import { askLeaderRanges } from "./leader-ranges.ts";
+
+/** From version 12, which every release since 2.7 serves, the leader itself checks for a diverging log. */
+const VERSIONS = { min: 12, max: Fetch.versions.max };
+const FIRST_BACKOFF_MS = 20;
+/** The two brokers' images differ for a moment after each change, so only a failure that lasts is logged. */
+const FAILURES_BEFORE_WARNING = 10;
+
+/** Copies all the partitions that one other broker leads, over one connection. */
+export class Fetcher {
+  readonly stopped: Promise<void>;
+  readonly #holdings: Holdings;
+  readonly #leaderId: number;
+  readonly #logger: Logger;
+  readonly #session = new FollowerSession();
+  /** Partitions that failed, with the time of their next try. They hold up no others. */
+  readonly #resting = new Map<Followed, number>();
+  #connection: { readonly address: string; readonly client: Client } | undefined;
+  #pause: AbortController | undefined;
+  #failures = 0;
+  #isClosed = false;
+
+  constructor(holdings: Holdings, leaderId: number) {
+    this.#holdings = holdings;
+    this.#leaderId = leaderId;
+    this.#logger = holdings.context.logger.child({ leaderId });
+    this.stopped = this.#run().catch(holdings.context.onFatal);
+  }
+
+  get isEmpty(): boolean {
+    return this.#session.size === 0 && this.#resting.size === 0;
+  }
+
+  add(followed: Followed): void {
+    this.#session.add(followed);
+    this.#pause?.abort();
+  }
+
+  /** From now on no reply touches its log. */
+  remove(followed: Followed): void {
+    this.#session.remove(followed);
+    this.#resting.delete(followed);
+  }
+
+  onLeaderRegistrationChange(): void {
+    const endpoint = this.#endpoint();
+    if (!endpoint || formatAddress(endpoint) !== this.#connection?.address) this.#disconnect();
+    this.#pause?.abort();
+  }
+
+  close(): void {
+    this.#isClosed = true;
+    this.#disconnect();
+    this.#pause?.abort();
+  }
+
+  async #run(): Promise<void> {
+    await this.#sleep(0);
+    while (!this.#isClosed) {
+      const maxWaitMs = Math.min(this.#holdings.settings.followerMaxWaitMs, this.#wakeRested());
+      if (this.#session.size === 0) await this.#sleep(maxWaitMs);
+      else await this.#fetchOrBackOff(maxWaitMs);
+    }
+  }
+
+  /** Returns how long the next of the others still has to rest. */
+  #wakeRested(): number {
+    const nowMs = this.#holdings.context.clock.nowMs();
+    let nextMs = Infinity;
+    for (const [followed, retryAtMs] of this.#resting) {
+      if (retryAtMs > nowMs) nextMs = Math.min(nextMs, Math.ceil(retryAtMs - nowMs));
+      else if (this.#resting.delete(followed)) this.#session.add(followed);
+    }
+    return nextMs;
+  }
+
+  async #fetchOrBackOff(maxWaitMs: number): Promise<void> {
+    const problem = await this.#fetch(maxWaitMs).catch((error: unknown) => {
+      if (error instanceof NetworkError) return error.message;
+      throw error;
+    });
+    if (problem === undefined || this.#isClosed) {
+      this.#failures = 0;
+      return;
+    }
+    this.#session.reset();
+    if (++this.#failures === FAILURES_BEFORE_WARNING) this.#logger.warn({ problem }, "cannot fetch from a leader");
+    await this.#sleep(this.#backoffMs(this.#failures));
+  }
+
+  /** Returns what went wrong with the request as a whole, if anything did. */
+  async #fetch(maxWaitMs: number): Promise<string | undefined> {
+    const { context, settings } = this.#holdings;
+    const client = this.#connect();
+    if (!client) return `it has no listener named ${context.interBrokerListenerName}`;
+    const offered = (await client.versions(settings.followerTimeoutMs)).get(Fetch.key);
+    const version = offered && commonVersions(offered, VERSIONS)?.max;
+    if (version === undefined) return `it serves no version of Fetch from ${VERSIONS.min} to ${VERSIONS.max}`;
+
+    const usesTopicIds = version >= 13;
+    const request = {
+      replicaId: context.nodeId,
+      replicaState: { replicaId: context.nodeId, replicaEpoch: context.brokerEpoch() },
+      maxWaitMs,
+      minBytes: settings.followerMinBytes,
+      maxBytes: settings.followerMaxBytes,
+      ...this.#session.nextRequest(usesTopicIds, settings.followerPartitionMaxBytes),
+    };
+    const reply = await client.call(Fetch, request, { version, timeoutMs: settings.followerTimeoutMs + maxWaitMs });
+    if (reply.errorCode !== ErrorCode.NONE) return errorNameOf(reply.errorCode);
+    this.#session.onReply(reply.sessionId);
+
+    const outOfRange: Followed[] = [];
+    for (const { topic, topicId, partitions } of reply.responses) {
+      const topicName = usesTopicIds ? (this.#holdings.image.topicNames.get(topicId) ?? "") : topic;
+      for (const fetched of partitions) {
+        const followed = this.#session.get(topicName, fetched.partitionIndex);
+        if (!followed || !this.#awaitsReply(followed)) continue;
+        if (fetched.errorCode === ErrorCode.OFFSET_OUT_OF_RANGE) outOfRange.push(followed);
+        else this.#attempt(followed, () => this.#take(followed, fetched));
+      }
+    }
+    if (outOfRange.length > 0)
+      await this.#recover(
+        client,
+        outOfRange.filter(({ log }) => log.isOnline),
+      );
+    return undefined;
+  }
+
+  /** False for one that was added, or removed, while the request was under way. */
+  #awaitsReply(followed: Followed): boolean {
+    const isMember = this.#session.get(followed.topicName, followed.index) === followed;
+    return isMember && followed.sentEndOffset >= 0n && !this.#isClosed;
+  }
+
+  #take(followed: Followed, fetched: FetchedPartition): string | undefined {
+    if (fetched.errorCode !== ErrorCode.NONE) return errorNameOf(fetched.errorCode);
+    const { highWatermark } = followed.log;
+    if (!followed.take(fetched, this.#logger)) return "the leader reports a divergence beyond the end of this log";
+    if (followed.log.highWatermark !== highWatermark) this.#holdings.consumers.tell(followed.topicName, followed.index);
+    return undefined;
+  }
+
+  async #recover(client: Client, partitions: readonly Followed[]): Promise<void> {
+    const ranges = await askLeaderRanges(client, this.#holdings.context.nodeId, partitions);
+    for (const followed of partitions.filter((one) => this.#awaitsReply(one))) {
+      const range = ranges.get(followed);
+      this.#attempt(followed, () =>
+        range && followed.recover(range, this.#logger) ? undefined : "OFFSET_OUT_OF_RANGE",
+      );
+      if (!this.#resting.has(followed)) this.#session.markChanged(followed);
+    }
+  }
+
+  /** Runs a step that changes the log, and rests the partition if the step returns or throws a problem. */
+  #attempt(followed: Followed, step: () => string | undefined): void {
+    let problem: string | undefined;
+    try {
+      problem = step();
+    } catch (error) {
+      if (!(error instanceof KafkaError)) throw error;
+      problem = error.message;
+    }
+    const { log, topicName: topic, index: partition } = followed;
+    if (problem === undefined) {
+      followed.failures = 0;
+      const hasMoved = log.endOffset !== followed.sentEndOffset || log.startOffset !== followed.sentStartOffset;
+      if (hasMoved) this.#session.markChanged(followed);
+      return;
+    }
+    if (++followed.failures === FAILURES_BEFORE_WARNING) {
+      this.#logger.warn({ topic, partition, problem }, "cannot copy a partition from its leader");
+    }
+    this.#session.remove(followed);
+    this.#resting.set(followed, this.#holdings.context.clock.nowMs() + this.#backoffMs(followed.failures));
+  }
+
+  #backoffMs(failures: number): number {
+    return Math.min(FIRST_BACKOFF_MS * 2 ** (failures - 1), this.#holdings.settings.followerBackoffMs);
+  }
+
+  #sleep(delayMs: number): Promise<void> {
+    this.#pause = new AbortController();
+    return delay(this.#holdings.context.clock, delayMs, this.#pause.signal);
+  }
+
+  #endpoint(): Endpoint | undefined {
+    const { image, context } = this.#holdings;
+    return image.brokers.get(this.#leaderId)?.endpoints.find(({ name }) => name === context.interBrokerListenerName);
+  }
+
+  #connect(): Client | undefined {
+    const endpoint = this.#connection ? undefined : this.#endpoint();
+    if (endpoint)
+      this.#connection = { address: formatAddress(endpoint), client: this.#holdings.context.dial(endpoint) };
+    return this.#connection?.client;
+  }
+
+  #disconnect(): void {
+    this.#connection?.client.close();
+    this.#connection = undefined;
+  }
+}

@@ -1,0 +1,73 @@
+import type { Topic } from "../../metadata/image.ts";
+import type { Partition } from "../../metadata/partition-table.ts";
+import { NO_LEADER } from "../../metadata/records.ts";
+import { Fetcher } from "./fetcher.ts";
+import { Followed } from "./followed.ts";
+import { type Holdings, partitionIdOf } from "./holdings.ts";
+import { PartitionMap } from "./partition-map.ts";
+
+/** The partitions that this broker follows, and one fetcher for each of their leaders. */
+export class Followers {
+  readonly #holdings: Holdings;
+  readonly #followed = new PartitionMap<Followed>();
+  readonly #fetchers = new Map<number, Fetcher>();
+
+  constructor(holdings: Holdings) {
+    this.#holdings = holdings;
+  }
+
+  /** Follows the image for one partition. */
+  update(topic: Topic, index: number, partition: Partition | undefined): void {
+    const holdings = this.#holdings;
+    const { nodeId, logger } = holdings.context;
+    const current = this.#followed.get(topic.name, index);
+    const follows = holdings.holds(partition) && partition.leader !== nodeId && partition.leader !== NO_LEADER;
+    if (follows && current?.leaderEpoch === partition.leaderEpoch) return;
+    if (current) this.#stop(current);
+    if (!follows) return;
+
+    const { leader, leaderEpoch } = partition;
+    const followed = new Followed(
+      partitionIdOf(topic, index),
+      leader,
+      leaderEpoch,
+      holdings.logOf(topic, index, partition),
+    );
+    try {
+      followed.begin(logger);
+    } catch (error) {
+      if (followed.log.isOnline) throw error;
+      return;
+    }
+    const fetcher = this.#fetchers.get(leader) ?? new Fetcher(holdings, leader);
+    this.#fetchers.set(leader, fetcher);
+    this.#followed.set(topic.name, index, followed);
+    fetcher.add(followed);
+  }
+
+  /** Call it once all of an image's partitions are updated. */
+  reviewFetchers(changedBrokers: ReadonlySet<number>): void {
+    for (const [leaderId, fetcher] of this.#fetchers) {
+      if (fetcher.isEmpty) {
+        fetcher.close();
+        this.#fetchers.delete(leaderId);
+      } else if (changedBrokers.has(leaderId)) fetcher.onLeaderRegistrationChange();
+    }
+  }
+
+  dropOffline(): void {
+    for (const followed of this.#followed.values()) if (!followed.log.isOnline) this.#stop(followed);
+    this.reviewFetchers(new Set());
+  }
+
+  async close(): Promise<void> {
+    const fetchers = [...this.#fetchers.values()];
+    for (const fetcher of fetchers) fetcher.close();
+    await Promise.all(fetchers.map((fetcher) => fetcher.stopped));
+  }
+
+  #stop(followed: Followed): void {
+    this.#followed.delete(followed.topicName, followed.index);
+    this.#fetchers.get(followed.leaderId)?.remove(followed);
+  }
+}

@@ -1,0 +1,100 @@
+import { splitList } from "../../base/settings.ts";
+import type { Uuid } from "../../base/uuid.ts";
+import { Directory } from "../../metadata/directories.ts";
+import { type Config, EMPTY_IMAGE, type Image, type Topic } from "../../metadata/image.ts";
+import type { Partition } from "../../metadata/partition-table.ts";
+import type { DataLog, PartitionId } from "../../storage/data-log.ts";
+import { type LogConfig, parseLogConfig } from "../../storage/log-config.ts";
+import type { LogStore } from "../../storage/log-store.ts";
+import type { BrokerContext } from "../context.ts";
+import { Watchers } from "./watchers.ts";
+
+export interface TopicSettings extends LogConfig {
+  readonly minInSync: number;
+  readonly allowsDeletion: boolean;
+}
+
+const BROKER_KEYS = {
+  maxLagMs: "replica.lag.time.max.ms",
+  fetchMaxBytes: "fetch.max.bytes",
+  sessionSlots: "max.incremental.fetch.session.cache.slots",
+  followerMaxWaitMs: "replica.fetch.wait.max.ms",
+  followerMinBytes: "replica.fetch.min.bytes",
+  followerPartitionMaxBytes: "replica.fetch.max.bytes",
+  followerMaxBytes: "replica.fetch.response.max.bytes",
+  followerBackoffMs: "replica.fetch.backoff.ms",
+  followerTimeoutMs: "replica.socket.timeout.ms",
+} as const;
+
+export type ReplicaSettings = Readonly<Record<keyof typeof BROKER_KEYS, number>>;
+
+interface ParsedSettings {
+  readonly source: Image["brokerConfigs"];
+  readonly broker: ReplicaSettings;
+  readonly topics: WeakMap<Config, TopicSettings>;
+}
+
+/** What leading and following share: the image that they act on, the logs, the settings and who waits for a change. */
+export class Holdings {
+  readonly context: BrokerContext;
+  readonly logs: LogStore;
+  /** Consumers are apart from followers, since an append shows them nothing. */
+  readonly consumers = new Watchers();
+  readonly followers = new Watchers();
+  image: Image = EMPTY_IMAGE;
+  #parsed: ParsedSettings | undefined;
+
+  constructor(context: BrokerContext, logs: LogStore) {
+    this.context = context;
+    this.logs = logs;
+  }
+
+  get settings(): ReplicaSettings {
+    return this.#current().broker;
+  }
+
+  settingsOf(topic: Topic): TopicSettings {
+    const { topics } = this.#current();
+    let settings = topics.get(topic.config);
+    if (!settings) {
+      const setting = (key: string): string => this.context.topicSetting(topic, key);
+      settings = {
+        ...parseLogConfig(setting),
+        minInSync: Number(setting("min.insync.replicas")),
+        allowsDeletion: splitList(setting("cleanup.policy")).includes("delete"),
+      };
+      topics.set(topic.config, settings);
+    }
+    return settings;
+  }
+
+  holds(partition: Partition | undefined): partition is Partition {
+    return partition?.replicas.includes(this.context.nodeId) ?? false;
+  }
+
+  assignedDirectory({ replicas, directories }: Partition): Uuid {
+    return directories[replicas.indexOf(this.context.nodeId)] ?? Directory.MIGRATING;
+  }
+
+  logOf(topic: Topic, index: number, partition: Partition): DataLog {
+    return this.logs.log(partitionIdOf(topic, index), this.assignedDirectory(partition));
+  }
+
+  tellWatchers(topicName: string, index: number): void {
+    this.consumers.tell(topicName, index);
+    this.followers.tell(topicName, index);
+  }
+
+  #current(): ParsedSettings {
+    const source = this.context.image().brokerConfigs;
+    if (this.#parsed?.source !== source) {
+      const values = Object.entries(BROKER_KEYS).map(([name, key]) => [name, Number(this.context.brokerSetting(key))]);
+      this.#parsed = { source, broker: Object.fromEntries(values), topics: new WeakMap() };
+    }
+    return this.#parsed;
+  }
+}
+
+export function partitionIdOf(topic: Topic, index: number): PartitionId {
+  return { topicName: topic.name, topicId: topic.id, index };
+}

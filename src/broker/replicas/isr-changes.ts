@@ -1,0 +1,91 @@
+import { ErrorCode, errorNameOf } from "../../protocol/error-codes.ts";
+import type { RequestDraft, ResponseOf } from "../../protocol/message.ts";
+import { AlterPartition } from "../../protocol/messages/alter-partition.ts";
+import type { BrokerContext } from "../context.ts";
+import { groupBy } from "./group-by.ts";
+import type { IsrProposal } from "./in-sync.ts";
+import type { Leader } from "./leader.ts";
+import { Outbox } from "./outbox.ts";
+import { PartitionMap } from "./partition-map.ts";
+
+type Answer = ResponseOf<typeof AlterPartition>["topics"][number]["partitions"][number];
+
+interface Change {
+  readonly leader: Leader;
+  readonly proposal: IsrProposal;
+}
+
+/** The controller has a later state, which the next image will bring. */
+const OUTDATED: readonly number[] = [
+  ErrorCode.FENCED_LEADER_EPOCH,
+  ErrorCode.INVALID_UPDATE_VERSION,
+  ErrorCode.UNKNOWN_TOPIC_ID,
+  ErrorCode.UNKNOWN_TOPIC_OR_PARTITION,
+];
+
+/** Takes leaders' proposals to the controller, and its answers back. */
+export class IsrChanges {
+  readonly #context: BrokerContext;
+  readonly #outbox: Outbox<Leader>;
+
+  constructor(context: BrokerContext, closed: AbortSignal) {
+    this.#context = context;
+    this.#outbox = new Outbox(context, closed, (leaders) => this.#deliver(leaders));
+  }
+
+  send(leader: Leader): void {
+    this.#outbox.add(leader);
+  }
+
+  async #deliver(leaders: Leader[]): Promise<Leader[]> {
+    const changes = leaders.flatMap((leader): Change[] => {
+      const { proposal } = leader.replicas;
+      return proposal && !leader.isEnded ? [{ leader, proposal }] : [];
+    });
+    if (changes.length === 0) return [];
+    const reply = await this.#context.callController(AlterPartition, this.#requestFor(changes));
+    const answers = new PartitionMap<Answer>();
+    for (const { topicId, partitions } of reply.topics) {
+      for (const answer of partitions) answers.set(topicId, answer.partitionIndex, answer);
+    }
+    return changes
+      .filter((change) => !this.#settle(change, answers.get(change.leader.topicId, change.leader.index)))
+      .map(({ leader }) => leader);
+  }
+
+  #requestFor(changes: Change[]): RequestDraft<typeof AlterPartition> {
+    return {
+      brokerId: this.#context.nodeId,
+      brokerEpoch: this.#context.brokerEpoch(),
+      topics: groupBy(changes, ({ leader }) => leader.topicId).map(([topicId, ofTopic]) => ({
+        topicId,
+        partitions: ofTopic.map(({ leader, proposal: { isr, joining, partitionEpoch } }) => ({
+          partitionIndex: leader.index,
+          leaderEpoch: leader.epoch,
+          partitionEpoch,
+          newIsr: isr,
+          // A member that restarts leaves the ISR, which ends the partition epoch, so only newcomers need checking.
+          newIsrWithEpochs: isr.map((brokerId) => ({ brokerId, brokerEpoch: joining.get(brokerId) ?? -1n })),
+        })),
+      })),
+    };
+  }
+
+  /** False if the leader has a proposal to send again. */
+  #settle({ leader, proposal }: Change, answer: Answer | undefined): boolean {
+    if (leader.isEnded) return true;
+    if (!answer) return false;
+    const { logger } = this.#context;
+    const fields = { topic: leader.topicName, partition: leader.index, isr: proposal.isr };
+    if (answer.errorCode === ErrorCode.NONE) {
+      logger.info(fields, "changed an ISR");
+      if (answer.leaderEpoch === leader.epoch) leader.replicas.onCommitted(answer);
+      leader.review();
+      return true;
+    }
+    logger.debug({ ...fields, problem: errorNameOf(answer.errorCode) }, "the controller refused an ISR");
+    if (leader.replicas.proposal !== proposal || OUTDATED.includes(answer.errorCode)) return true;
+    if (answer.errorCode === ErrorCode.INELIGIBLE_REPLICA) leader.replicas.onRefused();
+    return false;
+  }
+}

@@ -1,0 +1,106 @@
+import type { Topic } from "../../metadata/image.ts";
+import type { Partition } from "../../metadata/partition-table.ts";
+import { ErrorCode } from "../../protocol/error-codes.ts";
+import type { Holdings } from "./holdings.ts";
+import { IsrChanges } from "./isr-changes.ts";
+import { Leader, type LeaderHost } from "./leader.ts";
+import { PartitionMap } from "./partition-map.ts";
+
+const NO_EPOCH = -1;
+
+/** The partitions that this broker leads. One that was never written has no object: each request makes its own. */
+export class Leaders implements LeaderHost {
+  readonly holdings: Holdings;
+  readonly #kept = new PartitionMap<Leader>();
+  readonly #unsettled = new Set<Leader>();
+  readonly #isrChanges: IsrChanges;
+  #mayLead = false;
+
+  constructor(holdings: Holdings, closed: AbortSignal) {
+    this.holdings = holdings;
+    this.#isrChanges = new IsrChanges(holdings.context, closed);
+  }
+
+  /** Gives the error code if this broker does not lead it in the epoch that the caller knows. */
+  find(topic: Topic | undefined, index: number, knownEpoch = NO_EPOCH): Leader | number {
+    if (!topic) return ErrorCode.UNKNOWN_TOPIC_OR_PARTITION;
+    const kept = this.#kept.get(topic.name, index);
+    if (kept?.log.isOnline) return epochError(knownEpoch, kept.epoch) || kept;
+
+    const { holdings } = this;
+    const partition = topic.partitions.get(index);
+    if (!partition) return ErrorCode.UNKNOWN_TOPIC_OR_PARTITION;
+    if (!holdings.holds(partition)) return ErrorCode.NOT_LEADER_OR_FOLLOWER;
+    const refusal = epochError(knownEpoch, partition.leaderEpoch);
+    if (refusal || !this.#leads(partition)) return refusal || ErrorCode.NOT_LEADER_OR_FOLLOWER;
+    const log = holdings.logOf(topic, index, partition);
+    return log.isOnline ? new Leader(this, topic, index, partition, log) : ErrorCode.KAFKA_STORAGE_ERROR;
+  }
+
+  /**
+   * An image may still name this broker as leader from its previous run. A crash may have cut the log since, and writing
+   * other records at the same offsets in the same epoch would go unnoticed. Says whether the answer changed.
+   */
+  checkRegistration(): boolean {
+    const { image, context } = this.holdings;
+    const self = image.brokers.get(context.nodeId);
+    const before = this.#mayLead;
+    this.#mayLead = self !== undefined && !self.fenced && self.epoch === context.brokerEpoch();
+    return this.#mayLead !== before;
+  }
+
+  /** Follows the image for one partition. Returns its leader if that is new. */
+  update(topic: Topic, index: number, partition: Partition | undefined): Leader | undefined {
+    const kept = this.#kept.get(topic.name, index);
+    const leads = partition !== undefined && this.#leads(partition);
+    if (leads && kept?.epoch === partition.leaderEpoch && kept.log.isOnline) {
+      kept.update(partition);
+      if (kept.isBlank) this.#drop(kept);
+      return undefined;
+    }
+    if (kept) this.#drop(kept);
+    const leader = leads ? this.find(topic, index) : undefined;
+    if (!(leader instanceof Leader)) return undefined;
+    leader.review();
+    return leader;
+  }
+
+  keep(leader: Leader, isSettled: boolean): void {
+    if (this.#kept.get(leader.topicName, leader.index) !== leader)
+      this.#kept.set(leader.topicName, leader.index, leader);
+    if (isSettled) this.#unsettled.delete(leader);
+    else this.#unsettled.add(leader);
+  }
+
+  sendProposal(leader: Leader): void {
+    this.#isrChanges.send(leader);
+  }
+
+  reviewUnsettled(): void {
+    for (const leader of this.#unsettled) leader.review();
+  }
+
+  dropOffline(): void {
+    for (const leader of this.#kept.values()) if (!leader.log.isOnline) this.#drop(leader);
+  }
+
+  close(): void {
+    this.#mayLead = false;
+    for (const leader of this.#kept.values()) this.#drop(leader);
+  }
+
+  #leads(partition: Partition): boolean {
+    return this.#mayLead && partition.leader === this.holdings.context.nodeId;
+  }
+
+  #drop(leader: Leader): void {
+    this.#kept.delete(leader.topicName, leader.index);
+    this.#unsettled.delete(leader);
+    leader.end();
+  }
+}
+
+export function epochError(knownEpoch: number, leaderEpoch: number): number {
+  if (knownEpoch === NO_EPOCH || knownEpoch === leaderEpoch) return ErrorCode.NONE;
+  return knownEpoch < leaderEpoch ? ErrorCode.FENCED_LEADER_EPOCH : ErrorCode.UNKNOWN_LEADER_EPOCH;
+}

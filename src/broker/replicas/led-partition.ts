@@ -1,0 +1,38 @@
+import { type Clock, delay } from "../../base/clock.ts";
+import { Produce } from "../../protocol/messages/produce.ts";
+import { checkProducedBatch } from "../../protocol/produced-batch.ts";
+import type { LedPartition } from "../internal-topic.ts";
+import type { Leader } from "./leader.ts";
+
+const SLICE_BYTES = 512 * 1024;
+
+/** What a coordinator sees of a leader. */
+export function ledPartition(leader: Leader, clock: Clock): LedPartition {
+  const { index, epoch, log } = leader;
+  return {
+    index,
+    leaderEpoch: epoch,
+    ended: leader.hold(),
+
+    async *readAll(): AsyncGenerator<Buffer> {
+      leader.checkLeading();
+      for (let next = log.startOffset; next < log.endOffset; ) {
+        const offset = next > log.startOffset ? next : log.startOffset;
+        const slice = log.read({ offset, endOffset: log.endOffset, maxBytes: SLICE_BYTES, atLeastOneBatch: true });
+        if (slice.bytes.length === 0) return;
+        next = slice.nextOffset;
+        yield slice.bytes;
+        await delay(clock, 0);
+        leader.checkLeading();
+      }
+    },
+
+    async append(batch: Buffer, timeoutMs: number): Promise<bigint> {
+      leader.checkLeading();
+      const terms = { wallMs: clock.wallMs(), produceVersion: Produce.versions.max };
+      const { baseOffset, endOffset } = leader.append(checkProducedBatch(batch, leader.settings, terms), true);
+      await leader.whenReplicated(endOffset, timeoutMs);
+      return baseOffset;
+    },
+  };
+}

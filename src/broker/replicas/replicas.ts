@@ -1,0 +1,187 @@
+// The data path of a broker: it follows the images, and leads or copies each partition that is assigned here.
+import { type Cancel, every } from "../../base/clock.ts";
+import { type Image, metadataLevelOf, type Topic } from "../../metadata/image.ts";
+import type { Release } from "../../metadata/ledger.ts";
+import type { Route } from "../../network/dispatch.ts";
+import type { Catalog, LogStore } from "../../storage/log-store.ts";
+import type { BrokerContext, BrokerPart } from "../context.ts";
+import type { InternalTopics, LedPartition } from "../internal-topic.ts";
+import { deleteRecordsRoute } from "./apis/delete-records.ts";
+import { describeLogDirsRoute } from "./apis/describe-log-dirs.ts";
+import { fetchRoute } from "./apis/fetch.ts";
+import { listOffsetsRoute } from "./apis/list-offsets.ts";
+import { notControllerRoutes } from "./apis/not-controller.ts";
+import { offsetForLeaderEpochRoute } from "./apis/offset-for-leader-epoch.ts";
+import { produceRoute } from "./apis/produce.ts";
+import { DirectoryReports } from "./directory-reports.ts";
+import { Followers } from "./followers.ts";
+import { Holdings, partitionIdOf } from "./holdings.ts";
+import { Leader } from "./leader.ts";
+import { Leaders } from "./leaders.ts";
+import { ledPartition } from "./led-partition.ts";
+import { SessionCache } from "./session-cache.ts";
+
+/** How often lagging followers and unused sessions are looked for. */
+const REVIEW_INTERVAL_MS = 500;
+
+interface Coordinator {
+  readonly topicName: string;
+  readonly listener: (partition: LedPartition) => void;
+}
+
+export function createReplicas(context: BrokerContext, logs: LogStore): BrokerPart & InternalTopics {
+  return new Replicas(context, logs);
+}
+
+class Replicas implements BrokerPart, InternalTopics {
+  readonly #closing = new AbortController();
+  readonly #holdings: Holdings;
+  readonly #leaders: Leaders;
+  readonly #followers: Followers;
+  readonly #directories: DirectoryReports;
+  readonly #sessions: SessionCache;
+  readonly #coordinators = new Set<Coordinator>();
+  readonly #cancels: readonly Cancel[];
+  #hasImage = false;
+
+  constructor(context: BrokerContext, logs: LogStore) {
+    this.#holdings = new Holdings(context, logs);
+    this.#leaders = new Leaders(this.#holdings, this.#closing.signal);
+    this.#followers = new Followers(this.#holdings);
+    this.#directories = new DirectoryReports(this.#holdings, this.#closing.signal);
+    this.#sessions = new SessionCache(context.random);
+    this.#cancels = [
+      logs.onDirectoryFailure(() => this.#dropOffline()),
+      every(context.clock, REVIEW_INTERVAL_MS, () => {
+        this.#leaders.reviewUnsettled();
+        this.#sessions.dropIdle(context.clock.nowMs());
+      }),
+    ];
+  }
+
+  routes(listenerName: string): Route[] {
+    const leaders = this.#leaders;
+    return [
+      produceRoute(leaders, listenerName),
+      fetchRoute(leaders, this.#sessions, listenerName),
+      listOffsetsRoute(leaders),
+      offsetForLeaderEpochRoute(leaders),
+      deleteRecordsRoute(leaders),
+      describeLogDirsRoute(this.#holdings),
+      ...notControllerRoutes,
+    ];
+  }
+
+  apply({ before, after, delta }: Release): void {
+    if (this.#closing.signal.aborted) return;
+    const holdings = this.#holdings;
+    const previous = holdings.image;
+    holdings.image = after;
+    if (!this.#hasImage) holdings.logs.serve(catalogOf(holdings));
+    this.#hasImage = true;
+
+    // The delta of a snapshot does not name what has gone.
+    const isWhole = before !== previous;
+    const visitsAll =
+      this.#leaders.checkRegistration() || isWhole || metadataLevelOf(previous) !== metadataLevelOf(after);
+    for (const name of visitsAll
+      ? previous.topics.keySeq().concat(after.topics.keySeq()).toSet()
+      : delta.topics.keys()) {
+      this.#updateTopic(name, previous, visitsAll ? undefined : delta.topics.get(name)?.partitions);
+    }
+    this.#followers.reviewFetchers(isWhole ? new Set(after.brokers.keys()) : delta.brokers);
+  }
+
+  onLeading(topicName: string, listener: (partition: LedPartition) => void): Cancel {
+    const coordinator = { topicName, listener };
+    this.#coordinators.add(coordinator);
+    const topic = this.#holdings.image.topics.get(topicName);
+    for (let index = 0; topic && index < topic.partitions.size; index++) {
+      const leader = this.#leaders.find(topic, index);
+      if (leader instanceof Leader) this.#hand(coordinator, leader);
+    }
+    return () => void this.#coordinators.delete(coordinator);
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort();
+    for (const cancel of this.#cancels) cancel();
+    this.#leaders.close();
+    this.#tellAllWatchers();
+    await this.#followers.close();
+  }
+
+  /** Without `changed`, it visits every partition. */
+  #updateTopic(name: string, previous: Image, changed: Iterable<number> | undefined): void {
+    const old = previous.topics.get(name);
+    const topic = this.#holdings.image.topics.get(name);
+    const isSame = old?.id === topic?.id;
+    if (old && !isSame) this.#removeTopic(old);
+    if (!topic) return;
+    if (changed && isSame) for (const index of changed) this.#updatePartition(topic, index, old);
+    else
+      for (let index = 0; index < topic.partitions.size; index++)
+        this.#updatePartition(topic, index, isSame ? old : undefined);
+  }
+
+  #removeTopic(topic: Topic): void {
+    for (const [index, partition] of topic.partitions.entries()) {
+      if (this.#holdings.holds(partition)) this.#removeReplica(topic, index);
+    }
+    this.#holdings.consumers.tellTopic(topic.name);
+    this.#holdings.followers.tellTopic(topic.name);
+  }
+
+  #removeReplica(topic: Topic, index: number): void {
+    this.#followers.update(topic, index, undefined);
+    this.#leaders.update(topic, index, undefined);
+    this.#holdings.logs.delete(partitionIdOf(topic, index));
+  }
+
+  #updatePartition(topic: Topic, index: number, old: Topic | undefined): void {
+    const holdings = this.#holdings;
+    const partition = topic.partitions.get(index);
+    if (holdings.holds(partition)) {
+      // Both end the old role in this turn, so nothing can write to the log in two roles.
+      const elected = this.#leaders.update(topic, index, partition);
+      this.#followers.update(topic, index, partition);
+      this.#directories.check(topic, index, partition);
+      for (const coordinator of this.#coordinators) {
+        if (elected && coordinator.topicName === topic.name) this.#hand(coordinator, elected);
+      }
+    } else if (holdings.holds(old?.partitions.get(index))) this.#removeReplica(topic, index);
+    holdings.tellWatchers(topic.name, index);
+  }
+
+  /** The listener runs once every part of the broker has the image. */
+  #hand(coordinator: Coordinator, leader: Leader): void {
+    const partition = ledPartition(leader, this.#holdings.context.clock);
+    queueMicrotask(() => {
+      if (!leader.isEnded && this.#coordinators.has(coordinator)) coordinator.listener(partition);
+    });
+  }
+
+  #dropOffline(): void {
+    this.#leaders.dropOffline();
+    this.#followers.dropOffline();
+    this.#tellAllWatchers();
+  }
+
+  #tellAllWatchers(): void {
+    this.#holdings.consumers.tellAll();
+    this.#holdings.followers.tellAll();
+  }
+}
+
+function catalogOf(holdings: Holdings): Catalog {
+  return {
+    assignedTopicId(topicName, index) {
+      const topic = holdings.image.topics.get(topicName);
+      return holdings.holds(topic?.partitions.get(index)) ? topic?.id : undefined;
+    },
+    configOf(topicName) {
+      const topic = holdings.image.topics.get(topicName);
+      return topic && holdings.settingsOf(topic);
+    },
+  };
+}
