@@ -8,7 +8,7 @@ import { randomUuid } from "../base/uuid.ts";
 import { systemDisk } from "./disk.ts";
 import { readText, replaceFile } from "./files.ts";
 
-const META_FILE = "meta.properties";
+export const META_FILE = "meta.properties";
 
 export interface DataDirectoryOptions {
   readonly path: string;
@@ -16,7 +16,14 @@ export interface DataDirectoryOptions {
   readonly clusterId: string;
   /** The config file that gave these values, for messages. */
   readonly source: string;
+  /** Gives a new directory the version 0 `meta.properties` that a broker in ZooKeeper mode needs. */
+  readonly mayReturnToZooKeeper?: boolean;
+  /** This process holds the lock already. */
+  readonly isLocked?: boolean;
 }
+
+/** The system refused, as it does when a disk has failed. */
+export class UnusableDirectoryError extends OperatorError {}
 
 export interface DataDirectory {
   /** Absolute. */
@@ -44,7 +51,7 @@ export function openDataDirectory(options: DataDirectoryOptions): DataDirectory 
     systemDisk.makeDirectory(path);
     accessSync(path, constants.R_OK | constants.W_OK | constants.X_OK);
     lock = openSync(join(path, ".lock"), "a");
-    if (!tryLock(lock)) {
+    if (!options.isLocked && !tryLock(lock)) {
       throw new OperatorError(
         `The data directory ${path} (from ${options.source}) is in use by another process.`,
         "Stop the Pontoon or Kafka node that is running on it, or give this node a directory of its own.",
@@ -55,7 +62,7 @@ export function openDataDirectory(options: DataDirectoryOptions): DataDirectory 
   } catch (error) {
     close();
     if (!systemCodeOf(error)) throw error;
-    throw new OperatorError(
+    throw new UnusableDirectoryError(
       `Cannot use the data directory ${path} (from ${options.source}): ${messageOf(error)}.`,
       "Make it a directory that this user can write, or name another.",
     );
@@ -112,12 +119,9 @@ function readOwner(path: string): Owner | undefined {
   return { clusterId, nodeId: Number(nodeId) };
 }
 
-function writeOwner(path: string, { nodeId, clusterId }: Owner): void {
-  const properties = {
-    version: "1",
-    "cluster.id": clusterId,
-    "node.id": String(nodeId),
-    "directory.id": randomUuid(systemRandom),
-  };
+function writeOwner(path: string, { nodeId, clusterId, mayReturnToZooKeeper }: DataDirectoryOptions): void {
+  const properties = mayReturnToZooKeeper
+    ? { version: "0", "cluster.id": clusterId, "broker.id": String(nodeId) }
+    : { version: "1", "cluster.id": clusterId, "node.id": String(nodeId), "directory.id": randomUuid(systemRandom) };
   replaceFile(systemDisk, join(path, META_FILE), formatProperties(Object.entries(properties)));
 }

@@ -1,5 +1,6 @@
 import { dirname } from "node:path";
-import { BATCH_HEADER_BYTES, readBatchHeader } from "../protocol/record-batch.ts";
+import { readEntryHeader } from "../protocol/log-entry.ts";
+import { BATCH_HEADER_BYTES } from "../protocol/record-batch.ts";
 import type { Disk, DiskFile } from "./disk.ts";
 
 export function withFile<T>(disk: Disk, path: string, mode: "read" | "write", use: (file: DiskFile) => T): T {
@@ -33,8 +34,7 @@ export function replaceFile(disk: Disk, path: string, content: string | Buffer):
 export function readFromBatch(file: DiskFile, position: number, endPosition: number, maxBytes: number): Buffer {
   const remainingBytes = endPosition - position;
   const bytes = file.read(position, Math.min(remainingBytes, Math.max(maxBytes, BATCH_HEADER_BYTES)));
-  if (bytes.length < BATCH_HEADER_BYTES) return bytes;
-  const { sizeBytes } = readBatchHeader(bytes);
+  const sizeBytes = readEntryHeader(bytes)?.sizeBytes ?? 0;
   return sizeBytes > bytes.length && sizeBytes <= remainingBytes ? file.read(position, sizeBytes) : bytes;
 }
 

@@ -1,29 +1,28 @@
 // A broker's log directories, and the partitions in them.
 import type { Cancel, Clock } from "../base/clock.ts";
+import { invariant } from "../base/errors.ts";
 import type { Logger } from "../base/logger.ts";
 import type { Random } from "../base/random.ts";
 import type { Uuid } from "../base/uuid.ts";
+import { LogDirectory, type Shared } from "./data/log-directory.ts";
+import { type LogDisk, systemLogDisk } from "./data/log-disk.ts";
+import { type DirectoryOptions, type OpenDirectories, openDirectories } from "./data/open-directories.ts";
+import { RecentlyUsed } from "./data/recently-used.ts";
+import { StoredLog } from "./data/stored-log.ts";
+import { startUpkeep, type UpkeepOptions } from "./data/upkeep.ts";
 import type { DataLog, PartitionId } from "./data-log.ts";
 import type { LogConfig } from "./log-config.ts";
+import { adoptTopicId } from "./topic-id-file.ts";
 
-export interface LogStoreOptions {
-  /** `log.dirs`. */
-  readonly directories: readonly string[];
-  readonly nodeId: number;
-  readonly clusterId: string;
-  /** The config file that gave these values, for messages. */
-  readonly source: string;
-  /** Gives a new directory the version 0 `meta.properties` that a broker in ZooKeeper mode needs. */
-  readonly mayReturnToZooKeeper: boolean;
-  /** A directory whose lock this process holds already, as a combined node's controller does. */
-  readonly lockedDirectory?: string;
+export interface LogStoreOptions extends DirectoryOptions, UpkeepOptions {
   readonly clock: Clock;
   readonly random: Random;
   readonly logger: Logger;
-  /** `log.retention.check.interval.ms`; five minutes by default. */
-  readonly retentionCheckIntervalMs?: number;
-  /** `producer.id.expiration.ms`; a day by default. */
-  readonly producerIdExpirationMs?: number;
+  readonly disk?: LogDisk;
+  /** How many logs keep their segment lists and producers in memory; 4,096 by default. */
+  readonly maxOpenLogs?: number;
+  /** 2,048 by default. */
+  readonly maxOpenFiles?: number;
 }
 
 export interface LogDirectoryStatus {
@@ -65,4 +64,142 @@ export interface LogStore {
   onDirectoryFailure(listener: (directory: LogDirectoryStatus) => void): Cancel;
   /** Syncs everything, marks each healthy directory as cleanly stopped, and releases the locks. */
   close(brokerEpoch?: bigint): Promise<void>;
+}
+
+/** Locks the directories and, after a crash, recovers them. Throws an OperatorError if the broker cannot start on them. */
+export function openLogStore(options: LogStoreOptions): LogStore {
+  return new Store(options);
+}
+
+class Store implements LogStore {
+  readonly previousBrokerEpoch: bigint;
+  readonly #options: LogStoreOptions;
+  readonly #shared: Shared;
+  readonly #open: OpenDirectories;
+  /** Those on disk and those asked for, by topic name and then by index. */
+  readonly #topics = new Map<string, Map<number, StoredLog>>();
+  readonly #listeners = new Set<(directory: LogDirectoryStatus) => void>();
+  /** Stands for the directories that failed at start, whose partitions are unknown. */
+  readonly #unknown: LogDirectory | undefined;
+  #catalog: Catalog | undefined;
+  #placedCount = 0;
+  #stopUpkeep: Cancel | undefined;
+  #closing: Promise<void> | undefined;
+
+  constructor(options: LogStoreOptions) {
+    const { clock, random, logger, disk = systemLogDisk, maxOpenLogs = 4096, maxOpenFiles = 2048 } = options;
+    this.#options = options;
+    this.#shared = {
+      disk,
+      clock,
+      random,
+      logger,
+      files: new RecentlyUsed(maxOpenFiles, (file) => file.close()),
+      openLogs: new RecentlyUsed(maxOpenLogs, (log) => log.close()),
+      configOf: (topicName) => this.#catalog?.configOf(topicName),
+      onFailure: (directory) => {
+        for (const listener of this.#listeners) {
+          clock.after(0, () => this.#listeners.has(listener) && listener(statusOf(directory)));
+        }
+      },
+    };
+    this.#open = openDirectories(options, this.#shared);
+    const { directories } = this.#open;
+    for (const directory of directories) for (const log of directory.logs.values()) this.#register(log);
+    const [epoch = -1n, ...others] = new Set(directories.map((one) => one.previousBrokerEpoch));
+    this.previousBrokerEpoch = others.length === 0 ? epoch : -1n;
+    if (directories.every(({ isOnline }) => isOnline)) return;
+    this.#unknown = new LogDirectory("", this.#shared);
+    this.#unknown.isOnline = false;
+  }
+
+  get directories(): LogDirectoryStatus[] {
+    return this.#open.directories.map(statusOf);
+  }
+
+  serve(catalog: Catalog): void {
+    this.#catalog = catalog;
+    for (const directory of this.#open.directories) {
+      for (const log of directory.logs.values()) this.#claim(log, catalog.assignedTopicId(log.topicName, log.index));
+    }
+    this.#stopUpkeep ??= startUpkeep(this.#open.directories, this.#shared, this.#options);
+  }
+
+  log({ topicName, topicId, index }: PartitionId, assignedDirectoryId?: Uuid): DataLog {
+    const known = this.#topics.get(topicName)?.get(index);
+    if (known && this.#claim(known, topicId)) return known;
+    const log = new StoredLog(this.#place(assignedDirectoryId), topicName, index, "unwritten");
+    log.topicId = topicId;
+    this.#register(log);
+    return log;
+  }
+
+  delete({ topicName, topicId, index }: PartitionId): void {
+    const log = this.#topics.get(topicName)?.get(index);
+    if (log?.topicId === topicId) this.#retire(log, (directory) => directory.delete(log));
+  }
+
+  checkpoint(): void {
+    for (const directory of this.#open.directories) directory.attempt(() => directory.checkpoint());
+  }
+
+  onDirectoryFailure(listener: (directory: LogDirectoryStatus) => void): Cancel {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+
+  close(brokerEpoch = -1n): Promise<void> {
+    this.#stopUpkeep?.();
+    this.#listeners.clear();
+    const stop = (directory: LogDirectory): Promise<void> => directory.stop(brokerEpoch);
+    this.#closing ??= Promise.all(this.#open.directories.map(stop)).then(this.#open.unlock);
+    return this.#closing;
+  }
+
+  /** Says whether the log is that topic's, and sets it aside if not. One that names no topic is adopted by its name. */
+  #claim(log: StoredLog, topicId: Uuid | undefined): boolean {
+    if (topicId !== undefined) {
+      log.topicId ??= this.#directoryOf(log)?.attempt(() => adoptTopicId(this.#shared.disk, log.path, topicId));
+      // On a failed disk it may be this topic's, so no empty log may take its place.
+      log.topicId ??= topicId;
+      if (log.topicId === topicId) return true;
+    }
+    const { topicName, index } = log;
+    const reason = topicId ? `it has topic id ${log.topicId}, not ${topicId}` : "this broker is no replica of it";
+    this.#retire(log, (directory) => directory.setAside({ name: `${topicName}-${index}`, topicName, index }, reason));
+    return false;
+  }
+
+  #retire(log: StoredLog, moveAway: (directory: LogDirectory) => void): void {
+    const directory = log.isOnDisk ? this.#directoryOf(log) : undefined;
+    log.drop();
+    directory?.attempt(() => moveAway(directory));
+    const partitions = this.#topics.get(log.topicName);
+    partitions?.delete(log.index);
+    if (partitions?.size === 0) this.#topics.delete(log.topicName);
+  }
+
+  #register(log: StoredLog): void {
+    const partitions = this.#topics.get(log.topicName) ?? new Map<number, StoredLog>();
+    this.#topics.set(log.topicName, partitions.set(log.index, log));
+  }
+
+  #directoryOf(log: StoredLog): LogDirectory | undefined {
+    return this.#open.directories.find((directory) => directory === log.home);
+  }
+
+  /** For a partition that was not found. If it may lie on a failed disk, starting it empty could lose its records. */
+  #place(assignedId: Uuid | undefined): LogDirectory {
+    const { directories } = this.#open;
+    const assigned = assignedId === undefined ? undefined : directories.find(({ id }) => id === assignedId);
+    const online = directories.filter(({ isOnline }) => isOnline);
+    const candidates = online.length > 0 ? online : directories;
+    const directory = assigned ?? this.#unknown ?? candidates[this.#placedCount++ % candidates.length];
+    invariant(directory, "a store has a directory");
+    return directory;
+  }
+}
+
+function statusOf({ path, id, isOnline }: LogDirectory): LogDirectoryStatus {
+  return { path, id, isOnline };
 }

@@ -5,14 +5,14 @@ import type { Uuid } from "../base/uuid.ts";
 import { DecodeError } from "../protocol/reader.ts";
 import { type Batch, placeBatch } from "../protocol/record-batch.ts";
 import type { Disk } from "./disk.ts";
-import { readText, replaceFile } from "./files.ts";
 import { type EpochStart, epochAt, writeLeaderEpochs } from "./leader-epochs.ts";
 import { recoverLog } from "./recover-log.ts";
 import { RecoveryPoint } from "./recovery-point.ts";
 import { expectBaseOffset, Segment } from "./segment.ts";
+import { adoptTopicId, TOPIC_ID_FILE } from "./topic-id-file.ts";
 
 /** Index entries hold positions and relative offsets as int32. */
-const MAX_INT32 = 0x7fffffff;
+export const MAX_INT32 = 0x7fffffff;
 
 export interface PartitionLogOptions {
   readonly disk: Disk;
@@ -224,16 +224,10 @@ export class PartitionLog {
 }
 
 function claimForTopic(disk: Disk, directory: string, topicId: Uuid): void {
-  const path = join(directory, "partition.metadata");
-  const text = readText(disk, path);
-  if (!text) {
-    replaceFile(disk, path, `version: 0\ntopic_id: ${topicId}`);
-    return;
-  }
-  const storedId = /^topic_id: *(\S+)/m.exec(text)?.[1];
+  const storedId = adoptTopicId(disk, directory, topicId);
   if (storedId !== topicId) {
     throw new OperatorError(
-      `${path} names topic id ${storedId ?? "(none)"}, but this partition's is ${topicId}.`,
+      `${join(directory, TOPIC_ID_FILE)} names topic id ${storedId}, but this partition's is ${topicId}.`,
       "The directory holds another topic's data. Move it aside.",
     );
   }

@@ -1,0 +1,66 @@
+// The names at the top of a log directory. Every subdirectory must be one that Kafka 2.8 can start on.
+import { join } from "node:path";
+import { parseProperties } from "../../base/properties.ts";
+import type { Random } from "../../base/random.ts";
+import { isUuid, randomUuid, type Uuid } from "../../base/uuid.ts";
+import { META_FILE } from "../data-directory.ts";
+import type { Disk } from "../disk.ts";
+import { readText, replaceFile } from "../files.ts";
+
+const CLEAN_STOP_FILE = ".kafka_cleanshutdown";
+const ID_FILE = "pontoon-directory-id";
+const SET_ASIDE_PREFIX = "__pontoon_set_aside_";
+const MAX_NAME_LENGTH = 255;
+
+export interface PartitionName {
+  readonly name: string;
+  readonly topicName: string;
+  readonly index: number;
+  readonly kind: "current" | "delete" | "future" | "stray";
+}
+
+/** Undefined for a directory that holds no partition's data. */
+export function parsePartitionName(name: string): PartitionName | undefined {
+  const [, topicName, index, kind] = /^([\w.-]+)-(\d+)(?:\.\w+-(delete|future|stray))?$/.exec(name) ?? [];
+  if (!topicName || topicName === "__cluster_metadata" || topicName.startsWith(SET_ASIDE_PREFIX)) return undefined;
+  return { name, topicName, index: Number(index), kind: (kind ?? "current") as PartitionName["kind"] };
+}
+
+/** A unique name of the form that Kafka gives a directory on its way out. */
+export function retiredName(topicName: string, index: number, kind: "delete" | "stray", random: Random): string {
+  const suffix = `-${index}.${random.bytes(16).toString("hex")}-${kind}`;
+  return topicName.slice(0, MAX_NAME_LENGTH - suffix.length) + suffix;
+}
+
+/**
+ * Releases before 3.6.1 do not start beside a `-stray` directory, and under a partition's name retention would empty it.
+ * So they go inside a directory that passes for an empty partition, named apart from that of every other log directory.
+ */
+export function setAsideFolder(directoryId: Uuid): string {
+  return `${SET_ASIDE_PREFIX}${Buffer.from(directoryId, "base64url").toString("hex")}-0`;
+}
+
+/** Through 3.6, a broker needs the `meta.properties` of all its directories to be equal, so we add no id to those. */
+export function establishDirectoryId(disk: Disk, directory: string, random: Random): Uuid {
+  const stored = [
+    parseProperties(readText(disk, join(directory, META_FILE)) ?? "").get("directory.id"),
+    readText(disk, join(directory, ID_FILE))?.trim(),
+  ].find((id) => id !== undefined && isUuid(id));
+  if (stored) return stored;
+  const id = randomUuid(random);
+  replaceFile(disk, join(directory, ID_FILE), `${id}\n`);
+  return id;
+}
+
+/** Removes the mark of a clean stop, and returns its broker epoch: -1 if it has none, undefined if there is no mark. */
+export function takeCleanStop(disk: Disk, directory: string): bigint | undefined {
+  const text = readText(disk, join(directory, CLEAN_STOP_FILE));
+  if (text === undefined) return undefined;
+  disk.remove(join(directory, CLEAN_STOP_FILE));
+  disk.syncDirectory(directory);
+  return BigInt(/"brokerEpoch": *(\d+)/.exec(text)?.[1] ?? -1);
+}
+
+export function markCleanStop(disk: Disk, directory: string, brokerEpoch: bigint): void {
+  replaceFile(disk, join(directory, CLEAN_STOP_FILE), `{"version":0,"brokerEpoch":${brokerEpoch}}`);
+}

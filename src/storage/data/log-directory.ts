@@ -1,0 +1,237 @@
+import { join } from "node:path";
+import type { Clock } from "../../base/clock.ts";
+import { Lane } from "../../base/concurrency.ts";
+import { invariant, messageOf, OperatorError } from "../../base/errors.ts";
+import type { Logger } from "../../base/logger.ts";
+import type { Random } from "../../base/random.ts";
+import type { Uuid } from "../../base/uuid.ts";
+import { DecodeError } from "../../protocol/reader.ts";
+import { META_FILE } from "../data-directory.ts";
+import type { DiskFile } from "../disk.ts";
+import type { LogConfig } from "../log-config.ts";
+import { adoptTopicId } from "../topic-id-file.ts";
+import { Checkpoints } from "./checkpoints.ts";
+import {
+  establishDirectoryId,
+  markCleanStop,
+  type PartitionName,
+  parsePartitionName,
+  retiredName,
+  setAsideFolder,
+  takeCleanStop,
+} from "./directory-files.ts";
+import type { LogDisk } from "./log-disk.ts";
+import type { RecentlyUsed } from "./recently-used.ts";
+import { damagedLog } from "./resources.ts";
+import { type LogHome, StoredLog } from "./stored-log.ts";
+
+/** How many logs are synced at once at a stop. */
+const SEALS_AT_ONCE = 16;
+
+/** What the directories of a store have in common. */
+export interface Shared {
+  readonly disk: LogDisk;
+  readonly clock: Clock;
+  readonly random: Random;
+  readonly logger: Logger;
+  readonly files: RecentlyUsed<string, DiskFile>;
+  readonly openLogs: RecentlyUsed<StoredLog, StoredLog>;
+  configOf(topicName: string): LogConfig | undefined;
+  onFailure(directory: LogDirectory): void;
+}
+
+/** One of `log.dirs`. After its first fault it is offline for good, and nothing more is written to it. */
+export class LogDirectory implements LogHome {
+  readonly path: string;
+  readonly disk: LogDisk;
+  readonly clock: Clock;
+  readonly logger: Logger;
+  readonly files: Shared["files"];
+  readonly openLogs: Shared["openLogs"];
+  readonly configOf: Shared["configOf"];
+  readonly flushDeadlinesMs = new Map<StoredLog, number>();
+  /** Those on disk, by the names of their directories. */
+  readonly logs = new Map<string, StoredLog>();
+  id: Uuid | undefined;
+  isOnline = true;
+  /** Why it went offline. */
+  failure: OperatorError | undefined;
+  hasChanges = false;
+  previousBrokerEpoch = -1n;
+  readonly #shared: Shared;
+  readonly #checkpoints: Checkpoints;
+  readonly #background = new Set<Promise<void>>();
+  readonly #removals = new Lane();
+  /** They may name a partition that is gone, whose offsets a new one of that name must not inherit. */
+  #hasStaleCheckpoints = true;
+  #isStopping = false;
+
+  constructor(path: string, shared: Shared) {
+    this.path = path;
+    this.#shared = shared;
+    ({ disk: this.disk, clock: this.clock, logger: this.logger } = shared);
+    ({ files: this.files, openLogs: this.openLogs, configOf: this.configOf } = shared);
+    this.#checkpoints = new Checkpoints(this.disk, path, this.logs);
+  }
+
+  listPartitions(): PartitionName[] {
+    return this.disk.listDirectories(this.path).flatMap((name) => parsePartitionName(name) ?? []);
+  }
+
+  /** After a crash it recovers every log; after a clean stop it opens none. */
+  load(partitions: readonly PartitionName[]): void {
+    const cleanEpoch = takeCleanStop(this.disk, this.path);
+    this.previousBrokerEpoch = cleanEpoch ?? -1n;
+    for (const { name, topicName, index, kind } of partitions) {
+      if (kind === "delete") this.#removeLater(name);
+      if (kind !== "current") continue;
+      this.logs.set(name, new StoredLog(this, topicName, index, cleanEpoch === undefined ? "crashed" : "stopped"));
+    }
+    this.#checkpoints.read();
+    if (cleanEpoch !== undefined || this.logs.size === 0) return;
+    this.logger.info({ directory: this.path, partitions: this.logs.size }, "recovering logs after an unclean stop");
+    for (const log of this.logs.values()) {
+      log.open().flush();
+      this.openLogs.close(log);
+    }
+    this.checkpoint();
+  }
+
+  identify(): Uuid {
+    this.id ??= establishDirectoryId(this.disk, this.path, this.#shared.random);
+    return this.id;
+  }
+
+  create(log: StoredLog): void {
+    invariant(log.topicId, "a new log has a topic id");
+    // An unmounted disk must not be replaced by a folder of the same name.
+    if (!this.disk.exists(join(this.path, META_FILE))) throw damagedLog(this.path, `${META_FILE} has vanished`);
+    if (this.disk.exists(log.path)) throw damagedLog(log.path, "it appeared while the broker was running");
+    if (this.#hasStaleCheckpoints) this.checkpoint();
+    this.disk.makeDirectory(log.path);
+    adoptTopicId(this.disk, log.path, log.topicId);
+    this.logs.set(`${log.topicName}-${log.index}`, log);
+  }
+
+  delete(log: StoredLog): void {
+    const name = retiredName(log.topicName, log.index, "delete", this.#shared.random);
+    this.disk.rename(log.path, join(this.path, name));
+    this.#forget(`${log.topicName}-${log.index}`);
+    this.#removeLater(name);
+  }
+
+  setAside({ name, topicName, index }: Omit<PartitionName, "kind">, reason: string): void {
+    const folder = join(this.path, setAsideFolder(this.identify()));
+    const to = join(folder, retiredName(topicName, index, "stray", this.#shared.random));
+    this.disk.makeDirectory(folder);
+    this.disk.rename(join(this.path, name), to);
+    this.disk.syncDirectory(folder);
+    this.disk.syncDirectory(this.path);
+    this.#forget(name);
+    this.logger.warn(
+      { partition: name, to, reason },
+      "set a partition's directory aside; remove it once it is unwanted",
+    );
+  }
+
+  checkpoint(): void {
+    this.#checkpoints.write();
+    this.#hasStaleCheckpoints = false;
+  }
+
+  checkpointInBackground(): void {
+    if (!this.isOnline || !this.hasChanges || this.#checkpoints.isWritingInBackground) return;
+    this.hasChanges = false;
+    this.#watch(this.#checkpoints.writeInBackground());
+  }
+
+  flushWhatIsDue(): void {
+    for (const [log, deadlineMs] of this.flushDeadlinesMs) {
+      if (deadlineMs > this.clock.nowMs()) continue;
+      this.flushDeadlinesMs.delete(log);
+      this.attempt(() => this.inBackground(log.open().syncInBackground(log.state.endOffset)));
+    }
+  }
+
+  readonly inBackground = (work: Promise<void>): void => {
+    this.#watch(
+      work.then(() => {
+        this.hasChanges = true;
+      }),
+    );
+  };
+
+  /** Does nothing if the directory is offline, and takes it offline if the disk fails the action. */
+  attempt<T>(action: () => T): T | undefined {
+    try {
+      return this.isOnline ? action() : undefined;
+    } catch (error) {
+      this.fail(error);
+      return undefined;
+    }
+  }
+
+  fail(error: unknown): void {
+    const isSystemError = error instanceof Error && "syscall" in error;
+    if (!isSystemError && !(error instanceof OperatorError) && !(error instanceof DecodeError)) throw error;
+    if (!this.isOnline) return;
+    this.failure =
+      error instanceof OperatorError
+        ? error
+        : new OperatorError(
+            `Cannot use the log directory ${this.path}: ${messageOf(error)}.`,
+            "Free some space, repair the disk or raise the limit on open files, then restart the broker.",
+          );
+    this.abandon();
+    const { message, fix } = this.failure;
+    this.logger.error({ directory: this.path, cause: message, fix }, "a log directory is offline");
+    this.#shared.onFailure(this);
+  }
+
+  /** The mark of a clean stop is written last, and only if everything before it worked. */
+  async stop(brokerEpoch: bigint): Promise<void> {
+    this.#isStopping = true;
+    const unsealed = [...this.logs.values()].filter(({ state }) => !state.isSealed);
+    for (let first = 0; first < unsealed.length; first += SEALS_AT_ONCE) {
+      for (const log of unsealed.slice(first, first + SEALS_AT_ONCE)) {
+        this.attempt(() => this.inBackground(log.open().seal()));
+        log.state.isSealed = true;
+      }
+      await Promise.all(this.#background);
+    }
+    await Promise.all(this.#background);
+    this.attempt(() => {
+      this.checkpoint();
+      markCleanStop(this.disk, this.path, brokerEpoch);
+    });
+    this.abandon();
+  }
+
+  /** Lets go of every file, vouching for nothing. */
+  abandon(): void {
+    this.isOnline = false;
+    this.flushDeadlinesMs.clear();
+    // After a failed sync a later one can succeed with the data lost, so none may count.
+    for (const { state } of this.logs.values()) state.generation++;
+    this.openLogs.closeWhere(({ home }) => home === this);
+    this.files.closeWhere((path) => path.startsWith(join(this.path, "/")));
+  }
+
+  #watch(work: Promise<void>): void {
+    const watched = work.catch((error) => this.fail(error)).finally(() => this.#background.delete(watched));
+    this.#background.add(watched);
+  }
+
+  #forget(name: string): void {
+    this.logs.delete(name);
+    this.#hasStaleCheckpoints = true;
+  }
+
+  /** One at a time. What a stop interrupts is taken up at the next start, by us or by Kafka. */
+  #removeLater(name: string): void {
+    const remove = async (): Promise<void> => {
+      if (this.isOnline && !this.#isStopping) await this.disk.removeInBackground(join(this.path, name));
+    };
+    this.inBackground(this.#removals.run(remove));
+  }
+}

@@ -1,0 +1,73 @@
+// The little that stays in memory for a partition whose log is closed: enough to answer an idle fetch.
+import type { BatchHeader } from "../../protocol/record-batch.ts";
+import { type EpochStart, epochAt } from "../leader-epochs.ts";
+import type { EpochEnd } from "../partition-log.ts";
+import type { EndedTransaction } from "./producers.ts";
+
+const NONE: readonly never[] = [];
+
+export class LogState {
+  startOffset = 0n;
+  endOffset = 0n;
+  highWatermark = 0n;
+  /** Everything below it is synced. */
+  recoveryPoint = 0n;
+  sizeBytes = 0;
+  /** Only those that have a batch between the start and the end. */
+  epochs: readonly EpochStart[] = NONE;
+  firstOpenOffset: bigint | undefined;
+  /** Transactions whose markers are not yet below the high watermark, and so could still be cut away. */
+  unreplicated: readonly EndedTransaction[] = NONE;
+  /** Whether the files are as a clean stop must leave them. */
+  isSealed = true;
+  /** Rises when the end is cut or the log is dropped, which voids a sync that began before. */
+  generation = 0;
+  /** No later than the newest record of the oldest segment, so that retention can pass over a closed log. */
+  oldestSegmentMs = -Infinity;
+
+  get lastStableOffset(): bigint {
+    let offset = min(this.highWatermark, this.firstOpenOffset ?? this.highWatermark);
+    for (const { firstOffset } of this.unreplicated) offset = min(offset, firstOffset);
+    return max(offset, this.startOffset);
+  }
+
+  setHighWatermark(offset: bigint): void {
+    this.highWatermark = max(this.startOffset, min(offset, this.endOffset));
+    if (this.unreplicated.length === 0) return;
+    this.unreplicated = this.unreplicated.filter(
+      ({ markerOffset }) => markerOffset >= this.highWatermark && markerOffset < this.endOffset,
+    );
+  }
+
+  endOfEpoch(epoch: number, currentLeaderEpoch = -1): EpochEnd | undefined {
+    const { epochs, endOffset } = this;
+    const latest = Math.max(currentLeaderEpoch, epochs.at(-1)?.epoch ?? -1);
+    if (epoch < 0 || epoch > latest) return undefined;
+    if (epoch === latest) return { epoch, endOffset };
+    const index = epochs.findLastIndex((entry) => entry.epoch <= epoch);
+    return { epoch: epochs[index]?.epoch ?? epoch, endOffset: epochs[index + 1]?.startOffset ?? endOffset };
+  }
+}
+
+/** The same array if the batch changes nothing. As in Kafka, a batch without an epoch voids those before it. */
+export function epochsAfter(epochs: readonly EpochStart[], batch: BatchHeader): readonly EpochStart[] {
+  const { leaderEpoch, baseOffset } = batch;
+  if (leaderEpoch === (epochs.at(-1)?.epoch ?? -1)) return epochs;
+  const earlier = epochs.filter(({ epoch, startOffset }) => epoch < leaderEpoch && startOffset < baseOffset);
+  return leaderEpoch < 0 ? NONE : [...earlier, { epoch: leaderEpoch, startOffset: baseOffset }];
+}
+
+export function epochsBetween(epochs: readonly EpochStart[], startOffset: bigint, endOffset: bigint): EpochStart[] {
+  if (startOffset >= endOffset) return [];
+  const epoch = epochAt(epochs, startOffset);
+  const later = epochs.filter((entry) => entry.startOffset > startOffset && entry.startOffset < endOffset);
+  return epoch === undefined ? later : [{ epoch, startOffset }, ...later];
+}
+
+export function min(one: bigint, other: bigint): bigint {
+  return one < other ? one : other;
+}
+
+export function max(one: bigint, other: bigint): bigint {
+  return one > other ? one : other;
+}

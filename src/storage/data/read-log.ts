@@ -1,0 +1,103 @@
+// Reads from a log's segments. Damage shows as DecodeError.
+import { hasValidChecksum, readEntryHeader } from "../../protocol/log-entry.ts";
+import { DecodeError } from "../../protocol/reader.ts";
+import { BATCH_HEADER_BYTES } from "../../protocol/record-batch.ts";
+import { recordsIn } from "../../protocol/records.ts";
+import type { AbortedTransaction, ReadRequest, ReadResult, TimedOffset } from "../data-log.ts";
+import type { DataSegment } from "./data-segment.ts";
+import { segmentIndexOf } from "./load-log.ts";
+import { type LogState, max } from "./log-state.ts";
+import { type Located, problemIn } from "./segment-files.ts";
+
+const NO_BYTES = Buffer.alloc(0);
+
+export function nothingRead(offset: bigint): ReadResult {
+  return { bytes: NO_BYTES, nextOffset: offset };
+}
+
+export function readBatches(segments: readonly DataSegment[], state: LogState, request: ReadRequest): ReadResult {
+  for (let index = segmentIndexOf(segments, request.offset); index < segments.length; index++) {
+    const segment = segments[index];
+    const first = segment?.locate(request.offset);
+    if (segment && first) return readFrom(segment, first, segments[index + 1]?.baseOffset ?? state.endOffset, request);
+  }
+  return nothingRead(request.offset);
+}
+
+/** Returns the good batches before a damaged one; the read that starts at that one throws. */
+function readFrom(segment: DataSegment, first: Located, segmentEndOffset: bigint, request: ReadRequest): ReadResult {
+  const { offset, endOffset, maxBytes, atLeastOneBatch } = request;
+  if (first.header.endOffset > segmentEndOffset) throw new DecodeError("a batch's offset lies past its segment");
+  if (first.header.endOffset > endOffset || (first.header.sizeBytes > maxBytes && !atLeastOneBatch)) {
+    return nothingRead(offset);
+  }
+  const limitBytes = Math.max(maxBytes, first.header.sizeBytes);
+  // With the header after the last batch, which vouches for that one's offset as no checksum does.
+  const wantedBytes = Math.min(limitBytes + BATCH_HEADER_BYTES, segment.sizeBytes - first.position);
+  const bytes = segment.file().read(first.position, wantedBytes);
+  let position = 0;
+  let nextOffset = offset;
+  const problem = problemIn(() => {
+    for (let header = readEntryHeader(bytes); header; ) {
+      const end = position + header.sizeBytes;
+      if (end > limitBytes || end > bytes.length || header.endOffset > endOffset) return;
+      if (!hasValidChecksum(bytes.subarray(position, end))) throw new DecodeError("a batch fails its checksum");
+      const following = end + BATCH_HEADER_BYTES <= bytes.length ? bytes.readBigInt64BE(end) : segmentEndOffset;
+      if (following < header.endOffset) throw new DecodeError("the offsets of two batches overlap");
+      position = end;
+      nextOffset = header.endOffset;
+      header = readEntryHeader(bytes, position);
+    }
+  });
+  if (position === 0) throw new DecodeError(problem ?? "the file is shorter than it was");
+  return { bytes: bytes.subarray(0, position), nextOffset };
+}
+
+export function findAborted(segments: readonly DataSegment[], start: bigint, end: bigint): AbortedTransaction[] {
+  const found: AbortedTransaction[] = [];
+  for (let index = segmentIndexOf(segments, start); index < segments.length; index++) {
+    if (segments[index]?.aborts?.collect(start, end, found)) break;
+  }
+  return found;
+}
+
+export function findByTimestamp(
+  segments: readonly DataSegment[],
+  startOffset: bigint,
+  timestampMs: bigint,
+): TimedOffset | undefined {
+  for (const segment of segments) {
+    if (segment.index.maxTimestampMs < timestampMs) continue;
+    const first = segment.locate(max(startOffset, segment.index.offsetBefore(timestampMs)));
+    for (const { header, position } of segment.headers(first?.position ?? segment.sizeBytes)) {
+      if (header.maxTimestampMs < timestampMs) continue;
+      const bytes = segment.file().read(position, header.sizeBytes);
+      if (!hasValidChecksum(bytes)) throw new DecodeError("a batch fails its checksum");
+      for (const record of recordsIn({ ...header, bytes })) {
+        if (record.timestampMs < timestampMs || record.offset < startOffset) continue;
+        return { offset: record.offset, timestampMs: record.timestampMs, leaderEpoch: header.leaderEpoch };
+      }
+    }
+  }
+  return undefined;
+}
+
+export function findMaxTimestamp(segments: readonly DataSegment[], startOffset: bigint): TimedOffset | undefined {
+  const newestMs = segments.reduce((newest, { index }) => max(newest, index.maxTimestampMs), -1n);
+  if (newestMs < 0n) return undefined;
+  const found = findByTimestamp(segments, startOffset, newestMs);
+  if (found) return found;
+  // The newest record was deleted or compacted away, so the indexes cannot say which is newest now.
+  let newest: TimedOffset | undefined;
+  for (const segment of segments) {
+    if (segment.index.maxTimestampMs <= (newest?.timestampMs ?? -1n)) continue;
+    for (const batch of segment.checkedBatches(segment.locate(startOffset)?.position ?? segment.sizeBytes)) {
+      if (batch.maxTimestampMs <= (newest?.timestampMs ?? -1n)) continue;
+      for (const { offset, timestampMs } of recordsIn(batch)) {
+        if (offset < startOffset || timestampMs <= (newest?.timestampMs ?? -1n)) continue;
+        newest = { offset, timestampMs, leaderEpoch: batch.leaderEpoch };
+      }
+    }
+  }
+  return newest;
+}
