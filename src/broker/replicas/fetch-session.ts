@@ -28,7 +28,7 @@ export class SessionPartition extends Watcher {
 
   onChange(): void {
     this.session.due.add(this);
-    this.session.wake?.();
+    this.session.waiting?.lookAgain();
   }
 }
 
@@ -43,8 +43,8 @@ export class FetchSession {
   nextEpoch = 1;
   usedAtMs = 0;
   isClosed = false;
-  /** Set while a fetch waits. */
-  wake: (() => void) | undefined;
+  /** The fetch that waits, if one does. */
+  waiting: { readonly lookAgain: () => void; readonly finish: () => void } | undefined;
   readonly #partitions = new PartitionMap<SessionPartition>();
 
   constructor(usesTopicIds: boolean, isFollower: boolean) {
@@ -72,7 +72,7 @@ export class FetchSession {
   close(): void {
     this.isClosed = true;
     for (const partition of this.#partitions.values()) unwatch(partition);
-    this.wake?.();
+    this.waiting?.finish();
   }
 
   #want(topic: string, wanted: Wanted): void {

@@ -2,7 +2,6 @@ import type { Logger } from "../../base/logger.ts";
 import type { Uuid } from "../../base/uuid.ts";
 import type { ResponseOf } from "../../protocol/message.ts";
 import type { Fetch } from "../../protocol/messages/fetch.ts";
-import { AT } from "../../protocol/record-batch.ts";
 import type { DataLog, PartitionId } from "../../storage/data-log.ts";
 import { endAfterDivergence, endBeforeFollowing, type LeaderRange, recoveryFromOutOfRange } from "./truncation.ts";
 
@@ -44,12 +43,7 @@ export class Followed implements PartitionId {
   take({ divergingEpoch, records, highWatermark, logStartOffset }: FetchedPartition, logger: Logger): boolean {
     const { log } = this;
     if (divergingEpoch.endOffset >= 0n) return this.#truncate(endAfterDivergence(log, divergingEpoch), logger);
-    if (records && records.length > AT.magic) {
-      // DeleteRecords can leave the leader's start, where an emptied log resumes, in the middle of a batch.
-      const baseOffset = records.readBigInt64BE(AT.baseOffset);
-      if (log.startOffset === log.endOffset && baseOffset < log.endOffset) log.restartAt(baseOffset);
-      log.appendAsFollower(records, this.leaderEpoch);
-    }
+    if (records?.length) log.appendAsFollower(records, this.leaderEpoch);
     // A new leader's may be lower for a while, but what was committed stays committed.
     if (highWatermark > log.highWatermark) log.setHighWatermark(highWatermark);
     if (logStartOffset > log.startOffset) log.raiseStartOffset(logStartOffset);

@@ -1,6 +1,7 @@
 import type { Topic } from "../../metadata/image.ts";
 import type { Partition } from "../../metadata/partition-table.ts";
 import { NO_LEADER } from "../../metadata/records.ts";
+import { KafkaError } from "../../protocol/error-codes.ts";
 import { Fetcher } from "./fetcher.ts";
 import { Followed } from "./followed.ts";
 import { type Holdings, partitionIdOf } from "./holdings.ts";
@@ -36,8 +37,9 @@ export class Followers {
     try {
       followed.begin(logger);
     } catch (error) {
-      if (followed.log.isOnline) throw error;
-      return;
+      // The store has reported the fault. This replica stays out of the ISR.
+      if (error instanceof KafkaError) return;
+      throw error;
     }
     const fetcher = this.#fetchers.get(leader) ?? new Fetcher(holdings, leader);
     this.#fetchers.set(leader, fetcher);

@@ -26,7 +26,7 @@ export class Leader {
   readonly replicas: InSyncReplicas;
   readonly #host: LeaderHost;
   #partition: Partition;
-  #waiters: Set<() => void> | undefined;
+  #waiters: Set<(current: Leader) => void> | undefined;
   #ending: AbortController | undefined;
   #isEnded = false;
 
@@ -97,17 +97,16 @@ export class Leader {
     return appended;
   }
 
-  whenReplicated(endOffset: bigint, timeoutMs: number): Promise<void> {
-    return this.until(timeoutMs, () => {
-      if (this.log.highWatermark >= endOffset) return true;
-      // The high watermark now stands still, so waiting is of no use.
-      this.#checkEnoughInSync("NOT_ENOUGH_REPLICAS_AFTER_APPEND");
-      return false;
-    });
+  /** A condition for `until`. */
+  hasReplicated(endOffset: bigint): boolean {
+    if (this.log.highWatermark >= endOffset) return true;
+    // The high watermark would now stand still, so waiting is of no use.
+    this.#checkEnoughInSync("NOT_ENOUGH_REPLICAS_AFTER_APPEND");
+    return false;
   }
 
   /** Tests the condition at each review. Rejects with what it throws, or when time or the leadership runs out. */
-  until(timeoutMs: number, isMet: () => boolean): Promise<void> {
+  until(timeoutMs: number, isMet: (current: Leader) => boolean): Promise<void> {
     this.#waiters ??= new Set();
     const waiters = this.#waiters;
     return new Promise((resolve, reject) => {
@@ -117,10 +116,10 @@ export class Leader {
         if (error) reject(error);
         else resolve();
       };
-      const test = (): void => {
+      const test = (current: Leader): void => {
         try {
-          this.checkLeading();
-          if (isMet()) finish();
+          current.checkLeading();
+          if (isMet(current)) finish();
         } catch (error) {
           finish(error);
         }
@@ -152,13 +151,18 @@ export class Leader {
     }
     const next = { ...now, highWatermark };
     if (this.replicas.propose(next)) this.#host.sendProposal(this);
-    if (this.#waiters) for (const test of this.#waiters) test();
+    if (this.#waiters) for (const test of this.#waiters) test(this);
     if (!this.isBlank) this.#host.keep(this, this.replicas.isSettled(next) && !this.#waiters?.size);
   }
 
-  end(): void {
+  /**
+   * If this broker leads the next epoch too, its log was not cut in between, and whoever waits can go on waiting. Failing
+   * them would make producers write twice each time that a follower stops.
+   */
+  end(successor?: Leader): void {
     this.#isEnded = true;
-    if (this.#waiters) for (const test of this.#waiters) test();
+    if (successor) [successor.#waiters, this.#waiters] = [this.#waiters, undefined];
+    if (this.#waiters) for (const test of this.#waiters) test(this);
     this.#ending?.abort(notLeader());
   }
 

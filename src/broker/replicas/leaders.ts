@@ -1,6 +1,6 @@
 import type { Topic } from "../../metadata/image.ts";
 import type { Partition } from "../../metadata/partition-table.ts";
-import { ErrorCode } from "../../protocol/error-codes.ts";
+import { ErrorCode, KafkaError } from "../../protocol/error-codes.ts";
 import type { Holdings } from "./holdings.ts";
 import { IsrChanges } from "./isr-changes.ts";
 import { Leader, type LeaderHost } from "./leader.ts";
@@ -34,7 +34,12 @@ export class Leaders implements LeaderHost {
     const refusal = epochError(knownEpoch, partition.leaderEpoch);
     if (refusal || !this.#leads(partition)) return refusal || ErrorCode.NOT_LEADER_OR_FOLLOWER;
     const log = holdings.logOf(topic, index, partition);
-    return log.isOnline ? new Leader(this, topic, index, partition, log) : ErrorCode.KAFKA_STORAGE_ERROR;
+    try {
+      return new Leader(this, topic, index, partition, log);
+    } catch (error) {
+      if (error instanceof KafkaError) return error.code;
+      throw error;
+    }
   }
 
   /**
@@ -58,10 +63,11 @@ export class Leaders implements LeaderHost {
       if (kept.isBlank) this.#drop(kept);
       return undefined;
     }
-    if (kept) this.#drop(kept);
-    const leader = leads ? this.find(topic, index) : undefined;
-    if (!(leader instanceof Leader)) return undefined;
-    leader.review();
+    if (kept) this.#forget(kept);
+    const found = leads ? this.find(topic, index) : undefined;
+    const leader = found instanceof Leader ? found : undefined;
+    kept?.end(leader);
+    leader?.review();
     return leader;
   }
 
@@ -94,9 +100,13 @@ export class Leaders implements LeaderHost {
   }
 
   #drop(leader: Leader): void {
+    this.#forget(leader);
+    leader.end();
+  }
+
+  #forget(leader: Leader): void {
     this.#kept.delete(leader.topicName, leader.index);
     this.#unsettled.delete(leader);
-    leader.end();
   }
 }
 

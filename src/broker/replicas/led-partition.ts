@@ -31,7 +31,10 @@ export function ledPartition(leader: Leader, clock: Clock): LedPartition {
       leader.checkLeading();
       const terms = { wallMs: clock.wallMs(), produceVersion: Produce.versions.max };
       const { baseOffset, endOffset } = leader.append(checkProducedBatch(batch, leader.settings, terms), true);
-      await leader.whenReplicated(endOffset, timeoutMs);
+      await leader.until(timeoutMs, () => {
+        leader.checkLeading();
+        return leader.hasReplicated(endOffset);
+      });
       return baseOffset;
     },
   };

@@ -23,6 +23,8 @@ import { SessionCache } from "./session-cache.ts";
 
 /** How often lagging followers and unused sessions are looked for. */
 const REVIEW_INTERVAL_MS = 500;
+/** By this time after an election the followers have heard of it too, but may be held in a fetch that lacks the partition. */
+const ELECTION_SPREAD_MS = 30;
 
 interface Coordinator {
   readonly topicName: string;
@@ -43,6 +45,7 @@ class Replicas implements BrokerPart, InternalTopics {
   readonly #coordinators = new Set<Coordinator>();
   readonly #cancels: readonly Cancel[];
   #hasImage = false;
+  #cancelAnswer: Cancel | undefined;
 
   constructor(context: BrokerContext, logs: LogStore) {
     this.#holdings = new Holdings(context, logs);
@@ -106,6 +109,7 @@ class Replicas implements BrokerPart, InternalTopics {
   async close(): Promise<void> {
     this.#closing.abort();
     for (const cancel of this.#cancels) cancel();
+    this.#cancelAnswer?.();
     this.#leaders.close();
     this.#tellAllWatchers();
     await this.#followers.close();
@@ -146,11 +150,19 @@ class Replicas implements BrokerPart, InternalTopics {
       const elected = this.#leaders.update(topic, index, partition);
       this.#followers.update(topic, index, partition);
       this.#directories.check(topic, index, partition);
-      for (const coordinator of this.#coordinators) {
-        if (elected && coordinator.topicName === topic.name) this.#hand(coordinator, elected);
-      }
+      if (elected) this.#announce(elected);
     } else if (holdings.holds(old?.partitions.get(index))) this.#removeReplica(topic, index);
     holdings.tellWatchers(topic.name, index);
+  }
+
+  #announce(leader: Leader): void {
+    for (const coordinator of this.#coordinators) {
+      if (coordinator.topicName === leader.topicName) this.#hand(coordinator, leader);
+    }
+    this.#cancelAnswer ??= this.#holdings.context.clock.after(ELECTION_SPREAD_MS, () => {
+      this.#cancelAnswer = undefined;
+      this.#sessions.answerFollowers();
+    });
   }
 
   /** The listener runs once every part of the broker has the image. */

@@ -51,8 +51,13 @@ export class SessionCache {
   dropIdle(nowMs: number): void {
     for (const session of this.#sessions.values()) {
       if (nowMs - session.usedAtMs < MAX_IDLE_MS) return;
-      if (!session.wake) this.#drop(session);
+      if (!session.waiting) this.#drop(session);
     }
+  }
+
+  /** Lets the followers ask for more partitions. */
+  answerFollowers(): void {
+    for (const session of this.#sessions.values()) if (session.isFollower) session.waiting?.finish();
   }
 
   #open(request: FetchRequest, terms: SessionTerms): FetchSession {

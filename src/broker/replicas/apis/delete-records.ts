@@ -20,8 +20,8 @@ export function deleteRecordsRoute(leaders: Leaders): Route {
           const startOffset = raiseStart(leader, offset);
           holdings.tellWatchers(name, partitionIndex);
           let lowWatermark = -1n;
-          await leader.until(timeoutMs, () => {
-            lowWatermark = leader.lowWatermark;
+          await leader.until(timeoutMs, (current) => {
+            lowWatermark = current.lowWatermark;
             return lowWatermark >= startOffset;
           });
           return { partitionIndex, lowWatermark };

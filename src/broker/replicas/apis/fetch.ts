@@ -73,25 +73,25 @@ function gatherUntilReady(
       cancelLook?.();
       cancelTimeout();
       gone.removeEventListener("abort", finish);
-      if (session.wake === wake) session.wake = undefined;
+      if (session.waiting?.finish === finish) session.waiting = undefined;
       resolve();
     };
     const look = (): void => {
       try {
         round.gather();
         cancelLook = undefined;
-        if (round.isReady || session.isClosed) finish();
+        if (round.isReady) finish();
       } catch (error) {
         reject(error);
         finish();
       }
     };
-    const wake = (): void => {
+    const lookAgain = (): void => {
       cancelLook ??= clock.after(0, look);
     };
     const cancelTimeout = clock.after(maxWaitMs, finish);
     gone.addEventListener("abort", finish);
-    session.wake = wake;
+    session.waiting = { lookAgain, finish };
   });
 }
 

@@ -80,7 +80,7 @@ function write(leaders: Leaders, request: Request, topicName: string, data: Part
     // A duplicate waits too: its first copy may not have reached the others yet.
     if (acks === Acks.ALL && leader.log.highWatermark < endOffset) {
       outcome.replicated = leader
-        .whenReplicated(endOffset, timeoutMs)
+        .until(timeoutMs, (current) => current.hasReplicated(endOffset))
         .catch((error: unknown) => refuse(outcome, error));
     }
   } catch (error) {
