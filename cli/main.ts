@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { Command, CommanderError } from "commander";
 import { OperatorError, systemCodeOf } from "../src/base/errors.ts";
 import { packagePath } from "../src/base/package.ts";
+import { devCommand } from "./dev.ts";
 import { EXIT_CODES } from "./exit-codes.ts";
 import { brokerCommand } from "./migrate/broker.ts";
 import { checkCommand } from "./migrate/check.ts";
@@ -18,7 +19,7 @@ import { rehearseCommand } from "./rehearse.ts";
 import { startCommand } from "./start.ts";
 
 // Each verb loads its heavy modules inside its action, so that `--help` is quick.
-const VERBS: (() => Command)[] = [rehearseCommand, startCommand];
+const VERBS: (() => Command)[] = [rehearseCommand, devCommand, startCommand];
 const MIGRATE_VERBS: (() => Command)[] = [
   checkCommand,
   initCommand,

@@ -1,17 +1,20 @@
 import { Command, InvalidArgumentError } from "commander";
+import type { PluginFactory } from "../src/node/plugin.ts";
 import { examples } from "./options.ts";
+import { runUntilStopped } from "./until-stopped.ts";
 
 type Overrides = ReadonlyMap<string, string>;
 
 export function startCommand(): Command {
   return new Command("start")
-    .description("run one node until it is stopped")
+    .description("run one node, a controller or a broker or both, until it is stopped")
     .argument("<file>", "its .properties file; `migrate init` writes one for each controller")
     .option("--override <key=value>", "use this value in place of the file's; may be repeated", addOverride)
     .addHelpText(
       "after",
       examples(
         "pontoon start controller-3000.properties",
+        "pontoon start broker-1.properties",
         "pontoon start controller-3000.properties --override metadata.log.dir=/var/lib/pontoon",
       ),
     )
@@ -25,30 +28,14 @@ function addOverride(text: string, earlier: Overrides | undefined): Overrides {
 }
 
 async function runNode(file: string, overrides: Overrides | undefined): Promise<void> {
-  const [{ Settings }, { createLogger, LOG_LEVELS }, { nodeConfigOf }, { startNode }, { migrationPlugin }] =
-    await Promise.all([
-      import("../src/base/settings.ts"),
-      import("../src/base/logger.ts"),
-      import("../src/node/config.ts"),
-      import("../src/node/node.ts"),
-      import("../migration/phases/plugin.ts"),
-    ]);
-  const config = nodeConfigOf(Settings.fromFile(file, overrides));
-  const logger = createLogger(config.settings.choice("pontoon.log.level", LOG_LEVELS, "info")).child({
-    nodeId: config.nodeId,
-  });
-
-  let stop = (_outcome: { readonly failure?: unknown }): void => {};
-  const stopped = new Promise<{ readonly failure?: unknown }>((resolve) => {
-    stop = resolve;
-  });
-  const node = await startNode({ config, logger, plugin: migrationPlugin, onFatal: (failure) => stop({ failure }) });
-  // A second signal finds no handler, and ends the process at once.
-  for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => stop({}));
-  logger.info({ clusterId: node.clusterId, control: config.controlAddress }, "started");
-
-  const outcome = await stopped;
-  await node.close();
-  if ("failure" in outcome) throw outcome.failure;
-  logger.info({}, "stopped");
+  const [{ Settings }, { createLogger, LOG_LEVELS }, { startRoles }] = await Promise.all([
+    import("../src/base/settings.ts"),
+    import("../src/base/logger.ts"),
+    import("../src/node/roles.ts"),
+  ]);
+  const settings = Settings.fromFile(file, overrides);
+  const logger = createLogger(settings.choice("pontoon.log.level", LOG_LEVELS, "info"));
+  // Only a controller asks for it, so a broker loads nothing of ZooKeeper.
+  const plugin: PluginFactory = async (host) => (await import("../migration/phases/plugin.ts")).migrationPlugin(host);
+  await runUntilStopped((lifetime) => startRoles({ ...lifetime, settings, logger, plugin }));
 }

@@ -1,7 +1,11 @@
 import type { BrokerKind, MigrationStatus } from "../../migration/phases/migration.ts";
 import { count, table } from "../output.ts";
 
-const MODES: Record<BrokerKind, string> = { legacy: "legacy (ZooKeeper mode)", stock: "stock (KRaft mode)" };
+const MODES: Record<BrokerKind, string> = {
+  legacy: "legacy (ZooKeeper mode)",
+  stock: "stock (KRaft mode)",
+  pontoon: "Pontoon",
+};
 
 export function renderStatus(status: MigrationStatus): string[] {
   const yesOrNo = (value: boolean): string => (value ? "yes" : "no");

@@ -18,6 +18,8 @@ export function legacyBrokerOf({ id, epoch, endpoints, rack }: BrokerZnode): Bro
     fenced: false,
     shuttingDown: false,
     vouched: true,
+    kind: "stock",
+    lockId: ZERO_UUID,
   };
 }
 

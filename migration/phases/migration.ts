@@ -6,7 +6,7 @@ import type { PreflightReport } from "../preflight/finding.ts";
 export { PHASES } from "../mirror/phase.ts";
 export type { Phase, VerifyReport };
 
-export type BrokerKind = "legacy" | "stock";
+export type BrokerKind = "legacy" | "stock" | "pontoon";
 
 export interface BrokerStatus {
   readonly id: number;

@@ -27,6 +27,7 @@ const PHASE_NAMES = {
 const KIND_NAMES = {
   legacy: "BROKER_KIND_LEGACY",
   stock: "BROKER_KIND_STOCK",
+  pontoon: "BROKER_KIND_PONTOON",
 } as const satisfies Record<BrokerKind, string>;
 
 const LEVEL_NAMES = {

@@ -73,7 +73,7 @@ export async function withZooKeeperView(
 function brokersOf(image: Image, term?: Term): BrokerStatus[] {
   return sortedBrokers(image).map((broker) => ({
     id: broker.id,
-    kind: broker.vouched ? "legacy" : "stock",
+    kind: broker.vouched ? "legacy" : broker.kind,
     alive: !broker.fenced,
     problem: (broker.vouched && !broker.fenced && term?.acting?.driver.problemOf(broker)) || "",
   }));

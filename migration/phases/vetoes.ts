@@ -43,7 +43,10 @@ export function vetoOf(proposal: Proposal, image: Image, context: VetoContext): 
 
 function vetoBroker(broker: Broker, image: Image, { config, upgradeObstacle }: VetoContext): KafkaError | undefined {
   if (config.controllerIds.includes(broker.id)) {
-    return new KafkaError("INVALID_REGISTRATION", `${broker.id} is a controller's id. Give the broker another.`);
+    return new KafkaError(
+      "INVALID_REGISTRATION",
+      `${broker.id} is a controller's id, which no broker may share until the migration is finalized.`,
+    );
   }
   if (!endpointOf(broker, config.interBrokerListenerName)) {
     return new KafkaError(

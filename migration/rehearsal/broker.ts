@@ -1,12 +1,13 @@
 import { archiveClasses, listClassesFlags } from "./class-archive.ts";
 import { javaCommand } from "./java.ts";
+import { pontoonCommand } from "./pontoon-command.ts";
 import { LOOPBACK } from "./ports.ts";
 import { type KafkaRelease, type ReleaseChoice, resolveRelease } from "./release.ts";
 import { Service } from "./service.ts";
 import type { Workspace } from "./workspace.ts";
 
-/** The last line of start-up, in ZooKeeper mode and in KRaft mode. */
-const STARTED = /\[KafkaServer id=\d+\] started|Kafka Server started/;
+/** The last line of start-up, in ZooKeeper mode, in KRaft mode, and of a Pontoon broker. */
+const STARTED = /\[KafkaServer id=\d+\] started|Kafka Server started|"msg":"started"/;
 
 export interface BrokerSpec {
   readonly id: number;
@@ -19,11 +20,14 @@ export interface BrokerSpec {
 
 /** What to run from now on; whatever is left out stays as it was. */
 export interface BrokerChange {
+  /** Naming one also goes back to Apache Kafka. */
   readonly release?: ReleaseChoice;
+  /** Runs `pontoon start` in place of Apache Kafka. */
+  readonly pontoon?: boolean;
   readonly configFile?: string;
 }
 
-/** An Apache Kafka broker. Its config file decides whether it runs in ZooKeeper mode or in KRaft mode. */
+/** A broker. For Apache Kafka, its config file decides whether it runs in ZooKeeper mode or in KRaft mode. */
 export class KafkaBroker extends Service {
   readonly id: number;
   readonly ports: BrokerSpec["ports"];
@@ -33,6 +37,7 @@ export class KafkaBroker extends Service {
   readonly #classListFile: string;
   #release: KafkaRelease;
   #configFile: string;
+  #isPontoon = false;
 
   constructor(workspace: Workspace, { id, release, ports, properties }: BrokerSpec) {
     super(workspace, `broker-${id}`);
@@ -62,13 +67,18 @@ export class KafkaBroker extends Service {
   async start(change: BrokerChange = {}): Promise<void> {
     await this.spawn(change);
     await this.process.waitForLog(`broker ${this.id} to start`, STARTED);
-    await archiveClasses(this.#release, this.#classListFile);
+    if (!this.#isPontoon) await archiveClasses(this.#release, this.#classListFile);
   }
 
   /** Starts the process without waiting, for a broker that is expected to be kept out. */
-  async spawn({ release = this.#release, configFile = this.#configFile }: BrokerChange = {}): Promise<void> {
-    this.#release = await resolveRelease(release);
+  async spawn({ release, pontoon, configFile = this.#configFile }: BrokerChange = {}): Promise<void> {
+    this.#release = await resolveRelease(release ?? this.#release);
     this.#configFile = configFile;
+    this.#isPontoon = pontoon ?? (this.#isPontoon && release === undefined);
+    if (this.#isPontoon) {
+      this.launch(pontoonCommand(["start", configFile]));
+      return;
+    }
     const jvmArgs = listClassesFlags(this.#release, this.#classListFile);
     this.launch(javaCommand(this.#release, "kafka.Kafka", [configFile], { jvmArgs }));
   }

@@ -1,5 +1,5 @@
 // Decisions about a broker's life. They must run one at a time, since each ends by repairing the partitions.
-import type { Uuid } from "../base/uuid.ts";
+import { type Uuid, ZERO_UUID } from "../base/uuid.ts";
 import { brokerChangeRecord, registerBrokerRecord } from "../metadata/build-records.ts";
 import { isReservedDirectory } from "../metadata/directories.ts";
 import { type Broker, type Image, metadataLevelOf } from "../metadata/image.ts";
@@ -9,7 +9,7 @@ import type { RequestOf } from "../protocol/message.ts";
 import type { BrokerRegistration } from "../protocol/messages/broker-registration.ts";
 import type { ControllerConfig } from "./config.ts";
 import type { Rules, Slices } from "./decision.ts";
-import { repairAll } from "./elections.ts";
+import { forgetLostReplicas, repairAll } from "./elections.ts";
 
 export interface BrokerIdentity {
   readonly brokerId: number;
@@ -29,16 +29,16 @@ export function* registerBroker(
   request: RequestOf<typeof BrokerRegistration>,
   rules: Rules,
 ): Slices<bigint> {
-  const { brokerId: id, incarnationId, features, rack } = request;
+  const { brokerId: id, incarnationId, features, rack, lockId } = request;
   const previous = start.brokers.get(id);
   const repeated = previous?.incarnationId === incarnationId && !previous.vouched;
-  if (previous && !repeated && !previous.fenced) {
+  const isKnownDead = lockId !== ZERO_UUID && previous?.lockId === lockId;
+  if (previous && !repeated && !previous.fenced && !isKnownDead) {
     throw new KafkaError("DUPLICATE_BROKER_REGISTRATION", `Another broker with id ${id} is still running.`);
   }
   checkRegistration(start, request);
 
-  const epoch = repeated ? previous.epoch : start.endOffset;
-  const broker: Broker = {
+  const brokerAt = (epoch: bigint): Broker => ({
     id,
     epoch,
     incarnationId,
@@ -50,10 +50,20 @@ export function* registerBroker(
     fenced: repeated ? previous.fenced : true,
     shuttingDown: repeated && previous.shuttingDown,
     vouched: false,
-  };
-  rules.check({ kind: "broker", broker }, start);
-  yield [registerBrokerRecord(broker)];
+    kind: request.isPontoon ? "pontoon" : "stock",
+    lockId,
+  });
+  rules.check({ kind: "broker", broker: brokerAt(start.endOffset) }, start);
+  const epoch = repeated ? previous.epoch : (yield* retire(start, id, rules.config)).endOffset;
+  yield [registerBrokerRecord(brokerAt(epoch))];
   return epoch;
+}
+
+/** Makes way for a new process with this id: the old one leaves its ISRs, and what it said of its disks lapses. */
+function* retire(start: Image, id: number, config: ControllerConfig): Slices<Image> {
+  const previous = start.brokers.get(id);
+  const image = previous?.fenced ? start : yield* fenceBroker(start, id, config);
+  return previous?.kind === "pontoon" ? yield* forgetLostReplicas(image, id) : image;
 }
 
 function checkRegistration(image: Image, request: RequestOf<typeof BrokerRegistration>): void {
@@ -87,7 +97,7 @@ export function* admitVouchedBroker(start: Image, broker: Broker, config: Contro
   if (previous?.vouched && previous.epoch === broker.epoch && !previous.fenced) {
     return yield [registerBrokerRecord({ ...broker, shuttingDown: previous.shuttingDown })];
   }
-  yield* fenceBroker(start, broker.id, config);
+  yield* retire(yield* fenceBroker(start, broker.id, config), broker.id, config);
   return yield* repairAll(yield [registerBrokerRecord(broker)], config);
 }
 

@@ -1,9 +1,9 @@
+import { EventEmitter } from "node:events";
 import { invariant } from "../base/errors.ts";
-import { EMPTY_IMAGE } from "../metadata/image.ts";
+import type { Delta } from "../metadata/delta.ts";
+import type { Image } from "../metadata/image.ts";
 import { Ledger } from "../metadata/ledger.ts";
-import { decodeRecord } from "../metadata/records.ts";
-import { replay } from "../metadata/replay.ts";
-import { snapshotValues } from "../metadata/snapshot.ts";
+import { imageLoader, snapshotValues } from "../metadata/snapshot.ts";
 import type { CommittedBatch, ObserverAccess, Quorum, SnapshotLoader, StateMachine } from "../raft/quorum.ts";
 import { startDuties } from "./duties.ts";
 import { type ControllerContext, Leadership, notController } from "./leadership.ts";
@@ -11,6 +11,8 @@ import { type ControllerContext, Leadership, notController } from "./leadership.
 /** Follows the log on every voter, so a standby has its images already and failover loads nothing. */
 export class Controller implements StateMachine {
   readonly ledger = new Ledger();
+  /** The released image has moved. After a snapshot there is no delta. */
+  readonly events = new EventEmitter<{ released: [Image, Delta | undefined] }>();
   readonly #context: ControllerContext;
   #quorum: Quorum | undefined;
   #leadership: Leadership | undefined;
@@ -31,16 +33,11 @@ export class Controller implements StateMachine {
   }
 
   loadSnapshot(): SnapshotLoader {
-    let image = EMPTY_IMAGE;
-    return {
-      add: (values) => {
-        image = replay(image, values.map(decodeRecord), 0n).image;
-      },
-      finish: (endOffset) => {
-        this.ledger.reset({ ...image, endOffset });
-        this.#quorum?.release(endOffset);
-      },
-    };
+    return imageLoader((image) => {
+      this.ledger.reset(image);
+      this.#quorum?.release(image.endOffset);
+      this.events.emit("released", image, undefined);
+    });
   }
 
   commit({ values, endOffset }: CommittedBatch): void {
@@ -83,5 +80,6 @@ export class Controller implements StateMachine {
     if (!release) return;
     this.#quorum?.release(release.after.endOffset);
     this.#leadership?.events.emit("released", release);
+    this.events.emit("released", release.after, release.delta);
   }
 }

@@ -1,10 +1,12 @@
 // Who leads each partition. Every change here names the leader, and so raises the leader epoch: a legacy broker
 // ignores any change that does not.
+import type { Uuid } from "../base/uuid.ts";
 import { type PartitionChange, partitionChangeRecord } from "../metadata/build-records.ts";
 import { Directory } from "../metadata/directories.ts";
 import { ALL_BROKERS, type Broker, type Image, type Topic } from "../metadata/image.ts";
 import { hasStarted, type Partition } from "../metadata/partition-table.ts";
 import { type MetadataRecord, NO_LEADER } from "../metadata/records.ts";
+import { isOnline } from "../metadata/replica-state.ts";
 import type { ControllerConfig } from "./config.ts";
 import { SLICE_RECORDS, type Slices } from "./decision.ts";
 
@@ -12,15 +14,6 @@ export const UNCLEAN_ELECTION_KEY = "unclean.leader.election.enable";
 
 /** A slice also ends once it has looked at this many partitions. */
 const SLICE_VISITS = 50_000;
-
-/** The broker runs, and the replica's directory is online. */
-export function isOnline(image: Image, partition: Partition, brokerId: number): boolean {
-  const broker = image.brokers.get(brokerId);
-  if (!broker || broker.fenced) return false;
-  const directory = partition.directories[partition.replicas.indexOf(brokerId)] ?? Directory.MIGRATING;
-  if (directory === Directory.MIGRATING || directory === Directory.UNASSIGNED) return true;
-  return directory !== Directory.LOST && (broker.logDirs.length === 0 || broker.logDirs.includes(directory));
-}
 
 /** The replica may lead, or join the ISR. */
 export function isEligible(image: Image, partition: Partition, brokerId: number): boolean {
@@ -75,6 +68,21 @@ export function repairAll(start: Image, config: ControllerConfig): Slices<Image>
     const setting =
       topic.config.get(UNCLEAN_ELECTION_KEY) ?? image.brokerConfigs.get(ALL_BROKERS)?.get(UNCLEAN_ELECTION_KEY);
     return repair(image, partition, setting === undefined ? config.uncleanElection : /^\s*true\s*$/i.test(setting));
+  });
+}
+
+/** A legacy leader would miss a change that keeps the leader epoch, and then have every ISR change refused. */
+export function moveDirectory(image: Image, partition: Partition, slot: number, directory: Uuid): PartitionChange {
+  const { leader, directories } = partition;
+  return { directories: directories.with(slot, directory), ...(image.brokers.get(leader)?.vouched && { leader }) };
+}
+
+/** A broker that starts again says again which of its replicas are lost, before it is unfenced. */
+export function forgetLostReplicas(start: Image, brokerId: number): Slices<Image> {
+  return sweep(start, (image, _topic, partition) => {
+    const slot = partition.replicas.indexOf(brokerId);
+    const isLost = partition.directories[slot] === Directory.LOST;
+    return isLost ? moveDirectory(image, partition, slot, Directory.MIGRATING) : undefined;
   });
 }
 

@@ -1,4 +1,5 @@
 import type { Broker, Image } from "../metadata/image.ts";
+import type { ReplicaProgress } from "../raft/quorum.ts";
 
 interface Contact {
   readonly epoch: bigint;
@@ -54,12 +55,13 @@ export class Leases {
     if (contact) contact.shutdownOffset = shutdownOffset;
   }
 
-  /** Every running broker that follows the log knows where this one's leaderships went. */
-  mayShutDown(broker: Broker, image: Image): boolean {
+  /** Every running broker that follows the log knows where this one's leaderships went, or has fetched the news. */
+  mayShutDown(broker: Broker, image: Image, observers: readonly ReplicaProgress[]): boolean {
     const offset = this.#contactOf(broker)?.shutdownOffset;
     if (offset === undefined) return false;
+    const fetched = new Set(observers.filter(({ endOffset }) => endOffset >= offset).map(({ id }) => id));
     return [...image.brokers.values()].every(
-      (other) => other.fenced || other.vouched || this.appliedOffsetOf(other) >= offset,
+      (other) => other.fenced || other.vouched || fetched.has(other.id) || this.appliedOffsetOf(other) >= offset,
     );
   }
 

@@ -3,6 +3,7 @@ import { partitionRecord } from "../metadata/build-records.ts";
 import { type Image, metricNameOf } from "../metadata/image.ts";
 import { hasStarted } from "../metadata/partition-table.ts";
 import type { MetadataRecord } from "../metadata/records.ts";
+import { isLegalTopicName, MAX_TOPIC_NAME_LENGTH } from "../metadata/topic-names.ts";
 import { KafkaError } from "../protocol/error-codes.ts";
 import { newPartition } from "./elections.ts";
 import type { Assignment } from "./placement.ts";
@@ -11,12 +12,11 @@ import type { Assignment } from "./placement.ts";
 const MAX_PARTITIONS_ADDED_AT_ONCE = 9_900;
 /** A bound on memory, at about 52 bytes a partition with three replicas. */
 const MAX_CLUSTER_PARTITIONS = 10_000_000;
-const MAX_NAME_LENGTH = 249;
 const METADATA_TOPIC = "__cluster_metadata";
 
 export function checkNewTopicName(image: Image, name: string): void {
-  if (!/^[\w.-]+$/.test(name) || name === "." || name === ".." || name.length > MAX_NAME_LENGTH) {
-    const rule = `1 to ${MAX_NAME_LENGTH} ASCII letters, digits, ".", "_" or "-", and is not "." or ".."`;
+  if (!isLegalTopicName(name)) {
+    const rule = `1 to ${MAX_TOPIC_NAME_LENGTH} ASCII letters, digits, ".", "_" or "-", and is not "." or ".."`;
     throw new KafkaError("INVALID_TOPIC_EXCEPTION", `A topic's name has ${rule}.`);
   }
   if (name === METADATA_TOPIC) throw new KafkaError("INVALID_REQUEST", `${METADATA_TOPIC} is reserved.`);

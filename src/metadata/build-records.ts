@@ -1,12 +1,13 @@
 // Records in the terms of the image.
 import type { Uuid } from "../base/uuid.ts";
+import { lostSlotsOf } from "./directories.ts";
 import type { Broker, Config, ConfigResource } from "./image.ts";
 import { METADATA_VERSION } from "./metadata-version.ts";
 import type { Partition } from "./partition-table.ts";
 import { LEADER_UNCHANGED, type RecordOf } from "./records.ts";
 
 export function registerBrokerRecord(broker: Broker): RecordOf<"RegisterBroker"> {
-  const { firstEpoch, incarnationId, features, rack, logDirs, fenced, vouched } = broker;
+  const { firstEpoch, incarnationId, features, rack, logDirs, fenced, vouched, lockId } = broker;
   return {
     type: "RegisterBroker",
     brokerId: broker.id,
@@ -21,6 +22,8 @@ export function registerBrokerRecord(broker: Broker): RecordOf<"RegisterBroker">
     logDirs,
     fenced,
     vouched,
+    isPontoon: broker.kind === "pontoon",
+    lockId,
   };
 }
 
@@ -46,6 +49,7 @@ export function partitionRecord(topicId: Uuid, partitionId: number, partition: P
     topicId,
     replicas,
     directories,
+    lostSlots: lostSlotsOf(directories),
     isr,
     leader,
     leaderEpoch,
@@ -75,6 +79,7 @@ export function partitionChangeRecord(
     addingReplicas: null,
     leaderRecoveryState: change.recovering === undefined ? -1 : Number(change.recovering),
     directories: change.directories ?? null,
+    lostSlots: change.directories ? lostSlotsOf(change.directories) : null,
   };
 }
 

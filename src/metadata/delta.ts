@@ -1,3 +1,5 @@
+import type { Image } from "./image.ts";
+
 export interface TopicDelta {
   readonly partitions: Set<number>;
   readonly configKeys: Set<string>;
@@ -10,6 +12,22 @@ export class Delta {
   readonly brokers = new Set<number>();
   readonly brokerConfigKeys = new Map<string, Set<string>>();
   readonly notes = new Set<string>();
+
+  /** Every key of the images, for when the records between them are not known. */
+  static ofWhole(...images: Image[]): Delta {
+    const delta = new Delta();
+    for (const image of images) {
+      for (const { name, partitions, config } of image.topics.values()) {
+        const topic = delta.topic(name);
+        for (let index = 0; index < partitions.size; index++) topic.partitions.add(index);
+        addAll(topic.configKeys, config.keys());
+      }
+      for (const [name, config] of image.brokerConfigs) addAll(delta.brokerConfig(name), config.keys());
+      addAll(delta.brokers, image.brokers.keys());
+      addAll(delta.notes, image.notes.keys());
+    }
+    return delta;
+  }
 
   topic(name: string): TopicDelta {
     let topic = this.topics.get(name);

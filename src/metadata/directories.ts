@@ -14,6 +14,15 @@ export function isReservedDirectory(id: Uuid): boolean {
   return bytes.readBigUInt64BE(0) === 0n && bytes.readBigUInt64BE(8) < 100n;
 }
 
+/** Below MetadataLevel.DIRECTORIES this is all that the log says of a partition's directories. */
+export function lostSlotsOf(directories: readonly Uuid[]): number[] {
+  return directories.flatMap((id, slot) => (id === Directory.LOST ? [slot] : []));
+}
+
+export function directoriesOf(replicas: readonly number[], lostSlots: readonly number[]): Uuid[] {
+  return replicas.map((_id, slot) => (lostSlots.includes(slot) ? Directory.LOST : Directory.MIGRATING));
+}
+
 // Partition tables hold a small number in place of each id. The table has one entry for each directory ever seen.
 const ids: Uuid[] = [Directory.MIGRATING];
 const numbers = new Map<Uuid, number>([[Directory.MIGRATING, 0]]);

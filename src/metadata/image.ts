@@ -26,6 +26,10 @@ export interface Broker {
   readonly shuttingDown: boolean;
   /** It neither follows the log nor heartbeats. A plug-in says whether it is alive. */
   readonly vouched: boolean;
+  /** Whose software it runs. One that is vouched for is Apache's too. */
+  readonly kind: "stock" | "pontoon";
+  /** Names the file locks that the process holds, so whoever holds the same ones has outlived it. May be zero. */
+  readonly lockId: Uuid;
 }
 
 export type Config = ReadonlyMap<string, string>;

@@ -56,6 +56,8 @@ export const RECORD_TYPES = {
       logDirs: array(uuid).since(3).tag(0),
       vouched: bool.tag(10_000),
       firstEpoch: int64.default(-1n).tag(10_001),
+      isPontoon: bool.tag(10_002),
+      lockId: uuid.tag(10_003),
     },
   ),
   UnregisterBroker: recordType(1, "UnregisterBrokerRecord", { max: 0 }, { brokerId: int32, brokerEpoch: int64 }),
@@ -76,6 +78,8 @@ export const RECORD_TYPES = {
       leaderEpoch: int32.default(-1),
       partitionEpoch: int32.default(-1),
       directories: array(uuid).since(1),
+      /** Stands in for `directories`: the places in `replicas` of those whose directory has failed. */
+      lostSlots: array(int32).until(0).tag(10_000),
     },
   ),
   Config: recordType(
@@ -103,6 +107,7 @@ export const RECORD_TYPES = {
       addingReplicas: array(int32).nullable().default(null).tag(4),
       leaderRecoveryState: int8.default(-1).tag(5),
       directories: array(uuid).since(1).nullable().default(null).tag(8),
+      lostSlots: array(int32).until(0).nullable().default(null).tag(10_000),
     },
   ),
   RemoveTopic: recordType(9, "RemoveTopicRecord", { max: 0 }, { topicId: uuid }),

@@ -3,6 +3,7 @@ import { invariant } from "../base/errors.ts";
 import type { Uuid } from "../base/uuid.ts";
 import { ResourceType } from "../protocol/messages/describe-configs.ts";
 import { Delta, type TopicDelta } from "./delta.ts";
+import { directoriesOf } from "./directories.ts";
 import { type Broker, type Config, EMPTY_CONFIG, type Image, metricNameOf, type Topic, topicById } from "./image.ts";
 import { type Partition, PartitionTable } from "./partition-table.ts";
 import { LEADER_UNCHANGED, type MetadataRecord, type RecordOf } from "./records.ts";
@@ -143,7 +144,9 @@ class ImageDraft {
     const namesLeader = record.leader !== LEADER_UNCHANGED;
     this.#setPartition(draft, record.partitionId, {
       replicas: record.replicas ?? before.replicas,
-      directories: record.directories ?? before.directories,
+      directories:
+        record.directories ??
+        (record.lostSlots ? directoriesOf(before.replicas, record.lostSlots) : before.directories),
       isr: record.isr ?? before.isr,
       leader: namesLeader ? record.leader : before.leader,
       leaderEpoch: before.leaderEpoch + Number(namesLeader),
@@ -200,10 +203,10 @@ function withEntry<K, V>(map: ReadonlyMap<K, V>, key: K, value: V | undefined): 
 }
 
 function partitionOf(record: RecordOf<"Partition">): Partition {
-  const { replicas, directories, isr, leader, leaderEpoch, partitionEpoch } = record;
+  const { replicas, directories, lostSlots, isr, leader, leaderEpoch, partitionEpoch } = record;
   return {
     replicas,
-    directories,
+    directories: directories.length === 0 && lostSlots.length > 0 ? directoriesOf(replicas, lostSlots) : directories,
     isr,
     leader,
     leaderEpoch,
@@ -213,7 +216,7 @@ function partitionOf(record: RecordOf<"Partition">): Partition {
 }
 
 function brokerOf(record: RecordOf<"RegisterBroker">): Broker {
-  const { firstEpoch, incarnationId, features, rack, logDirs, fenced, vouched } = record;
+  const { firstEpoch, incarnationId, features, rack, logDirs, fenced, vouched, lockId } = record;
   return {
     id: record.brokerId,
     epoch: record.brokerEpoch,
@@ -226,6 +229,8 @@ function brokerOf(record: RecordOf<"RegisterBroker">): Broker {
     logDirs,
     fenced,
     vouched,
+    kind: record.isPontoon ? "pontoon" : "stock",
+    lockId,
   };
 }
 

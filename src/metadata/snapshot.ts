@@ -1,4 +1,5 @@
 import { ResourceType } from "../protocol/messages/describe-configs.ts";
+import type { SnapshotLoader } from "../raft/quorum.ts";
 import {
   configRecords,
   noteRecord,
@@ -6,9 +7,10 @@ import {
   producerIdsRecord,
   registerBrokerRecord,
 } from "./build-records.ts";
-import { EMPTY_CONFIG, type Image, metadataLevelOf } from "./image.ts";
+import { EMPTY_CONFIG, EMPTY_IMAGE, type Image, metadataLevelOf } from "./image.ts";
 import { METADATA_VERSION } from "./metadata-version.ts";
-import { encodeRecords, type MetadataRecord } from "./records.ts";
+import { decodeRecord, encodeRecords, type MetadataRecord } from "./records.ts";
+import { replay } from "./replay.ts";
 
 const RECORDS_ENCODED_AT_ONCE = 500;
 
@@ -20,6 +22,17 @@ export function* snapshotValues(image: Image): Generator<Buffer> {
     if (pending.push(record) === RECORDS_ENCODED_AT_ONCE) yield* encodeRecords(pending.splice(0), level);
   }
   yield* encodeRecords(pending, level);
+}
+
+/** Builds an image from the values of a snapshot. */
+export function imageLoader(onLoaded: (image: Image) => void): SnapshotLoader {
+  let image = EMPTY_IMAGE;
+  return {
+    add(values) {
+      image = replay(image, values.map(decodeRecord), 0n).image;
+    },
+    finish: (endOffset) => onLoaded({ ...image, endOffset }),
+  };
 }
 
 /** Records that replay to the image, in the order that Kafka writes them. */

@@ -29,10 +29,8 @@ const TUNING_KEYS = {
   segmentBytes: { key: "metadata.log.segment.bytes", min: 1024 },
 } as const;
 
-export function nodeConfigOf(settings: Settings): NodeConfig {
-  settings.parsed("process.roles", "controller: Pontoon has no brokers of its own yet", (text) =>
-    text === "controller" ? text : undefined,
-  );
+/** A controller's config. In a combined node, the listeners that are not its own are the broker's. */
+export function nodeConfigOf(settings: Settings, { isCombined = false } = {}): NodeConfig {
   const nodeId = settings.integer("node.id");
   const voters = votersOf(settings);
   const self = voters.find(({ id }) => id === nodeId);
@@ -42,7 +40,7 @@ export function nodeConfigOf(settings: Settings): NodeConfig {
       "Give the node one of those ids, or add it to the voters of every controller.",
     );
   }
-  const listener = listenerOf(settings, self);
+  const listener = listenerOf(settings, self, isCombined);
   const controlListener = settings.address(CONTROL_KEY, { host: listener.host, port: listener.port + 1 });
   const tuning = Object.entries(TUNING_KEYS).filter(([, { key }]) => settings.optional(key) !== undefined);
   return {
@@ -77,7 +75,7 @@ export function derivedClusterId(voters: readonly Voter[]): string {
   return digest.toString("base64url", 0, 16);
 }
 
-function votersOf(settings: Settings): Voter[] {
+export function votersOf(settings: Settings): Voter[] {
   const voters = settings.list(VOTERS_KEY, "a list of ID@HOST:PORT", (text) => {
     const [, id, rest = ""] = /^(\d{1,9})@(.+)$/.exec(text) ?? [];
     const address = parseAddress(rest);
@@ -88,10 +86,15 @@ function votersOf(settings: Settings): Voter[] {
   throw settings.invalid(VOTERS_KEY, "a list in which each voter has an id and an address of its own");
 }
 
-function listenerOf(settings: Settings, { host, port }: Voter): Listener {
-  const name = (settings.optional("controller.listener.names") ?? "CONTROLLER").toUpperCase();
-  const [listener, extra] = settings.listeners("listeners", [{ name, host, port }]);
-  if (listener?.name !== name || extra) {
+export function controllerListenerNameOf(settings: Settings): string {
+  return (settings.optional("controller.listener.names") ?? "CONTROLLER").toUpperCase();
+}
+
+function listenerOf(settings: Settings, { host, port }: Voter, isCombined: boolean): Listener {
+  const name = controllerListenerNameOf(settings);
+  const all = settings.listeners("listeners", [{ name, host, port }]);
+  const [listener = { name, host, port }, extra] = all.filter((each) => !isCombined || each.name === name);
+  if (listener.name !== name || extra) {
     throw settings.invalid(
       "listeners",
       `the one listener that controller.listener.names gives, as ${name}://HOST:PORT`,

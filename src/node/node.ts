@@ -1,7 +1,6 @@
 import { systemClock } from "../base/clock.ts";
 import type { Logger } from "../base/logger.ts";
 import { systemRandom } from "../base/random.ts";
-import { startControlServer } from "../control/server.ts";
 import { Controller } from "../controller/controller.ts";
 import { NO_PLUGIN } from "../controller/plugin.ts";
 import { controllerRoutes } from "../controller/routes.ts";
@@ -18,6 +17,8 @@ export interface NodeOptions {
   readonly config: NodeConfig;
   readonly logger: Logger;
   readonly plugin?: PluginFactory;
+  /** Leaves out the gRPC listener, which takes longer to load than all the rest. */
+  readonly withoutControl?: boolean;
   /** The node cannot go on. The caller must end the process, or close the node. */
   readonly onFatal: (error: unknown) => void;
 }
@@ -25,12 +26,16 @@ export interface NodeOptions {
 export interface RunningNode {
   readonly clusterId: string;
   readonly controller: Controller;
+  readonly quorum: Quorum;
+  /** Where the quorum's listener is bound. */
+  readonly port: number;
   /** An active controller hands over first. */
   close(): Promise<void>;
 }
 
-/** Ports are bound before the data directory is touched, so a start that is refused changes nothing. */
-export async function startNode({ config, logger, plugin: createPlugin, onFatal }: NodeOptions): Promise<RunningNode> {
+/** Starts a controller. Ports are bound before the data directory is touched, so a start that is refused changes nothing. */
+export async function startNode(options: NodeOptions): Promise<RunningNode> {
+  const { config, logger, plugin: createPlugin, onFatal } = options;
   const { nodeId, voters, settings } = config;
   const world = { clock: systemClock, random: systemRandom, dial: tcpDial(`pontoon-${nodeId}`), logger, onFatal };
   const storedClusterId = readStoredClusterId(config.directory);
@@ -61,9 +66,14 @@ export async function startNode({ config, logger, plugin: createPlugin, onFatal 
       configKey: "listeners",
       dispatch: ((frame, peer) => dispatch(frame, peer)) as Dispatch,
     };
-    for (const listener of [own, ...(plugin?.listeners ?? [])]) opened.push(await listen({ ...listener, logger }));
-    const control = { address: config.controlListener, configKey: CONTROL_KEY, services: plugin?.services ?? [] };
-    opened.push(await startControlServer({ ...control, activeControlAddress, logger }));
+    const server = await listen({ ...own, logger });
+    opened.push(server);
+    for (const listener of plugin?.listeners ?? []) opened.push(await listen({ ...listener, logger }));
+    if (!options.withoutControl) {
+      const { startControlServer } = await import("../control/server.ts");
+      const control = { address: config.controlListener, configKey: CONTROL_KEY, services: plugin?.services ?? [] };
+      opened.push(await startControlServer({ ...control, activeControlAddress, logger }));
+    }
     const directory = openDataDirectory({ path: config.directory, nodeId, clusterId, source: settings.source });
     opened.push(directory);
     if (plugin) opened.push(plugin);
@@ -72,7 +82,7 @@ export async function startNode({ config, logger, plugin: createPlugin, onFatal 
       ...world,
       nodeId,
       clusterId,
-      voters,
+      voters: voters.map((voter) => ({ ...voter, port: voter.port || server.port })),
       directory: directory.path,
       stateMachine: controller,
       card: () => ({ controlAddress: config.controlAddress, fitToLead: plugin?.fitToLead() ?? true }),
@@ -84,9 +94,9 @@ export async function startNode({ config, logger, plugin: createPlugin, onFatal 
     dispatch = dispatcher(controllerRoutes(() => controller.active(), running.routes));
     plugin?.start(() => controller.ledger.committed);
     running.start();
+    return { clusterId, controller, quorum: running, port: server.port, close };
   } catch (error) {
     await close();
     throw error;
   }
-  return { clusterId, controller, close };
 }

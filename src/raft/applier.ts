@@ -120,7 +120,7 @@ export class Applier {
   }
 }
 
-function valuesOf(batch: Batch): Buffer[] {
+export function valuesOf(batch: Batch): Buffer[] {
   if (batch.isControl) return [];
   return recordsOf(batch).map(({ value }) => {
     if (!value) throw new DecodeError(`a record in the batch at offset ${batch.baseOffset} has no value`);

@@ -2,7 +2,7 @@
 // with a simulated clock, disk and transport it is as deterministic as the core.
 import { join } from "node:path";
 import type { Cancel, Clock } from "../base/clock.ts";
-import { invariant, messageOf, OperatorError, systemCodeOf } from "../base/errors.ts";
+import { invariant } from "../base/errors.ts";
 import type { Logger } from "../base/logger.ts";
 import type { Random } from "../base/random.ts";
 import { encodeBatch } from "../protocol/record-batch.ts";
@@ -12,6 +12,7 @@ import { larger } from "./core/context.ts";
 import type { Call, Effect, Input, Outcome, Reply, Request } from "./core/messages.ts";
 import type { Instant, Timeouts } from "./core/ports.ts";
 import { Replica } from "./core/replica.ts";
+import { explainLogFailure } from "./log-failure.ts";
 import { METADATA_TOPIC, MetadataLog } from "./metadata-log.ts";
 import {
   MAX_BATCH_RECORDS,
@@ -76,7 +77,7 @@ export class Driver implements Quorum {
       store = new VoterFiles({ ...options, directory, logEnd: log.end });
     } catch (error) {
       log?.partition.abandon();
-      throw explain(error, directory);
+      throw explainLogFailure(error, directory);
     }
     this.#log = log;
     const observerAccess: StateMachine["observerAccess"] = (id) =>
@@ -259,7 +260,7 @@ export class Driver implements Quorum {
       try {
         this.#applier.stopLeading();
       } finally {
-        this.#options.onFatal(explain(error, this.#log.directory));
+        this.#options.onFatal(explainLogFailure(error, this.#log.directory));
       }
     });
   }
@@ -268,13 +269,4 @@ export class Driver implements Quorum {
     const { clock } = this.#options;
     return { nowMs: clock.nowMs(), wallMs: Math.floor(clock.wallMs()) };
   }
-}
-
-function explain(error: unknown, directory: string): Error {
-  if (!(error instanceof Error)) return new Error(messageOf(error));
-  if (!("syscall" in error) || !systemCodeOf(error)) return error;
-  return new OperatorError(
-    `Cannot use the metadata log in ${directory}: ${error.message}.`,
-    "Make sure that the disk works, has free space and can be written by this user, then start the node again.",
-  );
 }

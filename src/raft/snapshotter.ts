@@ -4,6 +4,7 @@ import { encodeControlBatch } from "../protocol/control-batch.ts";
 import { SnapshotFooter, SnapshotHeader } from "../protocol/messages/control-records.ts";
 import { encodeBatch, placeBatch } from "../protocol/record-batch.ts";
 import type { Context } from "./core/context.ts";
+import type { Membership } from "./core/ports.ts";
 import type { MetadataLog } from "./metadata-log.ts";
 import type { StateMachine } from "./quorum.ts";
 import type { PartialSnapshot } from "./snapshot-files.ts";
@@ -13,9 +14,11 @@ const SLICE_BYTES = 256 * 1024;
 const SLICE_RECORDS = 4000;
 
 export interface SnapshotterOptions {
-  readonly context: Context;
+  readonly context: Pick<Context, "ownReleasedOffset" | "wantedSnapshotOffset" | "wallMs"> & {
+    readonly store: { readonly membership: Pick<Membership, "identity"> };
+  };
   readonly log: MetadataLog;
-  readonly stateMachine: StateMachine;
+  readonly stateMachine: Pick<StateMachine, "captureSnapshot">;
   readonly snapshotEveryBytes: number;
   readonly logger: Logger;
   /** A background sync has ended, and `step` should run again. */

@@ -71,8 +71,12 @@ export function openDataDirectory(options: DataDirectoryOptions): DataDirectory 
 
 /** Undefined if the directory has never been used. */
 export function readStoredClusterId(path: string): string | undefined {
+  return readStoredOwner(path)?.clusterId;
+}
+
+export function readStoredOwner(path: string): Owner | undefined {
   try {
-    return readOwner(resolve(path))?.clusterId;
+    return readOwner(resolve(path));
   } catch (error) {
     if (!systemCodeOf(error)) throw error;
     throw new OperatorError(

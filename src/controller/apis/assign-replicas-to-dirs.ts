@@ -1,5 +1,7 @@
-// A broker with several log directories says which one holds each of its replicas.
+// A broker with several log directories says which one holds each of its replicas. A Pontoon broker also says
+// which replicas it has lost, at any metadata.version.
 import { partitionChangeRecord } from "../../metadata/build-records.ts";
+import { Directory } from "../../metadata/directories.ts";
 import { metadataLevelOf, topicById } from "../../metadata/image.ts";
 import { MetadataLevel } from "../../metadata/metadata-version.ts";
 import { ErrorCode, KafkaError } from "../../protocol/error-codes.ts";
@@ -7,13 +9,15 @@ import { AssignReplicasToDirs } from "../../protocol/messages/assign-replicas-to
 import { senderOf } from "../brokers.ts";
 import { decideEach } from "../decision.ts";
 import { repairPartitions } from "../duties.ts";
+import { moveDirectory } from "../elections.ts";
 import { controllerApi } from "./controller-api.ts";
 
 export const assignReplicasToDirs = controllerApi(AssignReplicasToDirs, {
   async handle(request, leadership) {
     const { working } = leadership.ledger;
     leadership.checkOpen();
-    if (metadataLevelOf(working) < MetadataLevel.DIRECTORIES) {
+    const namesDirectory = request.directories.some(({ id }) => id !== Directory.LOST);
+    if (namesDirectory && metadataLevelOf(working) < MetadataLevel.DIRECTORIES) {
       throw new KafkaError("UNSUPPORTED_VERSION", "The cluster's metadata.version has no directory ids.");
     }
     const { logDirs } = senderOf(working, request);
@@ -33,9 +37,7 @@ export const assignReplicasToDirs = controllerApi(AssignReplicasToDirs, {
             throw new KafkaError(topic ? "UNKNOWN_TOPIC_OR_PARTITION" : "UNKNOWN_TOPIC_ID", "No such partition.");
           const slot = partition.replicas.indexOf(request.brokerId);
           if (slot < 0) throw new KafkaError("NOT_LEADER_OR_FOLLOWER", "The broker is not a replica.");
-          const change = partitionChangeRecord(topicId, partitionIndex, {
-            directories: partition.directories.with(slot, id),
-          });
+          const change = partitionChangeRecord(topicId, partitionIndex, moveDirectory(image, partition, slot, id));
           return { records: partition.directories[slot] === id ? [] : [change], result: ErrorCode.NONE as number };
         },
         (_item, error) => error.code,

@@ -34,14 +34,16 @@ export const brokerHeartbeat = controllerApi(BrokerHeartbeat, {
 });
 
 async function moveOn(broker: Broker, request: Request, isCaughtUp: boolean, leadership: Leadership): Promise<void> {
-  const { leases, config } = leadership;
+  const { leases, config, ledger, quorum } = leadership;
   if (broker.fenced) {
     if (!isCaughtUp || request.wantFence || request.wantShutDown) return;
     await leadership.decideExclusively((image) => unfenceBroker(image, request, config));
     leadership.context.logger.info({ brokerId: broker.id }, "unfenced a broker");
   } else if (request.wantShutDown && !leases.isShuttingDown(broker)) {
     leases.beginShutdown(broker, await leadership.decideExclusively((image) => beginShutdown(image, request, config)));
-  } else if (request.wantShutDown ? leases.mayShutDown(broker, leadership.ledger.working) : request.wantFence) {
+  } else if (
+    request.wantShutDown ? leases.mayShutDown(broker, ledger.working, quorum.status().observers) : request.wantFence
+  ) {
     await leadership.decideExclusively((image) => fenceBroker(image, senderOf(image, request).id, config));
   }
 }

@@ -16,10 +16,10 @@ export const brokerRegistration = controllerApi(BrokerRegistration, {
       logger.info({ brokerId, brokerEpoch }, "registered a broker");
       return { brokerEpoch };
     } catch (error) {
-      // The reply has room only for a code, so this is where the operator can read the reason.
+      // A stock broker reads only the code, so this is where the operator can read the reason.
       if (error instanceof KafkaError) logger.warn({ brokerId, reason: error.message }, "refused a broker");
       throw error;
     }
   },
-  refuse: (_request, { errorCode }) => ({ errorCode }),
+  refuse: ({ isPontoon }, { errorCode, errorMessage }) => ({ errorCode, reason: (isPontoon && errorMessage) || "" }),
 });

@@ -10,8 +10,9 @@ export function envelopeRoute(forwardable: readonly Route[], active: () => Leade
   const dispatch = dispatcher(forwardable);
   return route(Envelope, async ({ requestData }, { peer }) => {
     try {
-      active();
-      return { responseData: await wholeFrame(await dispatch(requestData, peer)) };
+      const { ledger } = active();
+      const responseData = await wholeFrame(await dispatch(requestData, peer));
+      return { responseData, releasedOffset: ledger.released.endOffset };
     } catch (error) {
       if (error instanceof KafkaError) return { errorCode: error.code };
       if (error instanceof HangUp) return { errorCode: ErrorCode.UNSUPPORTED_VERSION };

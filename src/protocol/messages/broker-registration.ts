@@ -16,6 +16,13 @@ export const BrokerRegistration = defineApi({
     isMigratingZkBroker: bool.since(1),
     logDirs: array(uuid).since(2),
     previousBrokerEpoch: int64.since(3).default(-1n),
+    isPontoon: bool.tag(10_000),
+    lockId: uuid.tag(10_001),
   },
-  response: { throttleTimeMs: int32, errorCode: int16, brokerEpoch: int64.default(-1n) },
+  response: {
+    throttleTimeMs: int32,
+    errorCode: int16,
+    brokerEpoch: int64.default(-1n),
+    reason: string.tag(10_000),
+  },
 });

@@ -76,7 +76,8 @@ export function raftRoutes(driver: Pick<Driver, "receive">, nodeId: number, guar
         card: knownCard(request.voterCard),
         rejoinToken: knownUuid(request.rejoinToken),
       });
-      return fetchReply(reply);
+      // A broker asks with no cluster id before it touches its directories.
+      return { ...fetchReply(reply), voterClusterId: request.clusterId === null ? guard.clusterId : "" };
     },
     QUORUM_FETCH_VERSIONS,
   );

@@ -1,0 +1,76 @@
+// The reply to DescribeConfigs. A broker answers for any topic, for the cluster's defaults, and for itself.
+import { ALL_BROKERS, type Config, configOf, type Image } from "../metadata/image.ts";
+import { ErrorCode, KafkaError } from "../protocol/error-codes.ts";
+import type { RequestOf, ResponseDraft } from "../protocol/message.ts";
+import { ConfigSource, type DescribeConfigs, ResourceType } from "../protocol/messages/describe-configs.ts";
+import { BROKER_SETTINGS } from "./broker-settings.ts";
+import type { Candidate, EffectiveSettings } from "./effective-settings.ts";
+import { TOPIC_SETTINGS } from "./topic-settings.ts";
+
+type Request = RequestOf<typeof DescribeConfigs>;
+type Response = ResponseDraft<typeof DescribeConfigs>;
+type Entry = NonNullable<NonNullable<Response["results"]>[number]["configs"]>[number];
+
+export function describeConfigs(request: Request, image: Image, settings: EffectiveSettings): Response {
+  const results = request.resources.map((resource) => {
+    const { resourceType, resourceName, configurationKeys: keys } = resource;
+    try {
+      const configs = entriesOf(resource, image, settings)
+        .filter(({ name = "" }) => !keys?.length || keys.includes(name))
+        .map((entry) => ({ ...entry, documentation: null, synonyms: request.includeSynonyms ? entry.synonyms : [] }));
+      return { resourceType, resourceName, errorCode: ErrorCode.NONE, errorMessage: null, configs };
+    } catch (error) {
+      if (!(error instanceof KafkaError)) throw error;
+      return { resourceType, resourceName, errorCode: error.code, errorMessage: error.message };
+    }
+  });
+  return { results };
+}
+
+function entriesOf(
+  { resourceType: type, resourceName: name }: Request["resources"][number],
+  image: Image,
+  settings: EffectiveSettings,
+): Entry[] {
+  const stored = configOf(image, { type, name });
+  if (type === ResourceType.TOPIC) {
+    const topic = image.topics.get(name);
+    if (!topic) throw new KafkaError("UNKNOWN_TOPIC_OR_PARTITION", "There is no such topic.");
+    const declared = [...TOPIC_SETTINGS].map(([key, { rule }]): Entry => {
+      const synonyms = settings.topicCandidates(image, topic, key);
+      return { ...entryOf(key, synonyms[0]), synonyms, configType: rule.type };
+    });
+    return [...declared, ...storedEntries(stored, ConfigSource.TOPIC).filter(isNotIn(TOPIC_SETTINGS))];
+  }
+  if (type !== ResourceType.BROKER) {
+    throw new KafkaError("INVALID_REQUEST", `Only topics and brokers have configs, not resources of type ${type}.`);
+  }
+  if (name === ALL_BROKERS) return storedEntries(stored, ConfigSource.DYNAMIC_DEFAULT_BROKER);
+  if (name !== String(settings.nodeId)) {
+    throw new KafkaError("INVALID_REQUEST", `This is broker ${settings.nodeId}. Ask the broker that is described.`);
+  }
+  const declared = [...BROKER_SETTINGS].map(([key, { rule, isDynamic }]): Entry => {
+    const synonyms = settings.brokerCandidates(image, key);
+    // As in Kafka, a broker's key shows only a value that was given under that very name.
+    const own = synonyms.find((candidate) => candidate.name === key);
+    return { ...entryOf(key, own), synonyms, configType: rule.type, readOnly: !isDynamic };
+  });
+  return [...declared, ...storedEntries(stored, ConfigSource.DYNAMIC_BROKER).filter(isNotIn(BROKER_SETTINGS))];
+}
+
+function entryOf(name: string, candidate: Candidate | undefined): Entry {
+  return { name, value: candidate?.effective ?? null, configSource: candidate?.source ?? ConfigSource.DEFAULT };
+}
+
+/** A broker's key that is not declared may hold a secret, so its value is never shown. */
+function storedEntries(config: Config, source: number): Entry[] {
+  return [...config].map(([name, stored]) => {
+    const isSensitive = source !== ConfigSource.TOPIC && !BROKER_SETTINGS.has(name);
+    const value = isSensitive ? null : stored;
+    return { name, value, isSensitive, configSource: source, synonyms: [{ name, value, source }] };
+  });
+}
+
+function isNotIn(declared: ReadonlyMap<string, unknown>): (entry: Entry) => boolean {
+  return ({ name = "" }) => !declared.has(name);
+}

@@ -1,0 +1,43 @@
+// Metadata creates the topics that it lacks, if both sides allow that, and waits a moment so as to describe them.
+import { describeTopics } from "../../admin/describe-topics.ts";
+import { delay } from "../../base/clock.ts";
+import { TRANSACTIONS_TOPIC } from "../../metadata/topic-names.ts";
+import { type Route, route } from "../../network/dispatch.ts";
+import { ErrorCode } from "../../protocol/error-codes.ts";
+import { Metadata } from "../../protocol/messages/metadata.ts";
+import type { BrokerContext } from "../context.ts";
+import type { Images } from "../images.ts";
+import type { TopicCreator } from "../topic-creator.ts";
+
+const CREATION_WAIT_MS = 500;
+/** Asking again would not help. For anything else the client is told to. */
+const FINAL_REFUSALS: readonly number[] = [ErrorCode.INVALID_TOPIC_EXCEPTION, ErrorCode.INVALID_REPLICATION_FACTOR];
+
+export function metadataRoute(
+  context: BrokerContext,
+  listenerName: string,
+  { images, creator }: { readonly images: Images; readonly creator: TopicCreator },
+): Route {
+  const { clusterId, nodeId, clock } = context;
+  return route(Metadata, async (request, { header }) => {
+    const describe = (onMissing: (name: string) => number): ReturnType<typeof describeTopics> =>
+      describeTopics(request, header.apiVersion, { clusterId, nodeId, listenerName, image: images.current }, onMissing);
+    const outcomes = new Map<string, number>();
+    const response = describe((name) => {
+      const mayCreate = request.allowAutoTopicCreation && context.brokerSetting("auto.create.topics.enable") === "true";
+      if (mayCreate && name !== TRANSACTIONS_TOPIC) outcomes.set(name, ErrorCode.LEADER_NOT_AVAILABLE);
+      return ErrorCode.UNKNOWN_TOPIC_OR_PARTITION;
+    });
+    if (outcomes.size === 0) return response;
+
+    const creations = [...outcomes.keys()].map(async (name) => {
+      const errorCode = await creator.create(name);
+      if (FINAL_REFUSALS.includes(errorCode)) outcomes.set(name, errorCode);
+      else await images.until(({ topics }) => topics.has(name), CREATION_WAIT_MS);
+    });
+    const waiting = new AbortController();
+    await Promise.race([Promise.all(creations), delay(clock, CREATION_WAIT_MS, waiting.signal)]);
+    waiting.abort();
+    return describe((name) => outcomes.get(name) ?? ErrorCode.UNKNOWN_TOPIC_OR_PARTITION);
+  });
+}

@@ -1,0 +1,66 @@
+// The APIs that need only the image or the controller.
+import { describeCluster } from "../admin/describe-cluster.ts";
+import { describeConfigs } from "../admin/describe-configs.ts";
+import type { EffectiveSettings } from "../admin/effective-settings.ts";
+import { type Route, route } from "../network/dispatch.ts";
+import { ErrorCode } from "../protocol/error-codes.ts";
+import { AllocateProducerIds } from "../protocol/messages/allocate-producer-ids.ts";
+import { AlterConfigs, IncrementalAlterConfigs } from "../protocol/messages/alter-configs.ts";
+import { AlterPartition } from "../protocol/messages/alter-partition.ts";
+import { CreatePartitions } from "../protocol/messages/create-partitions.ts";
+import { CreateTopics } from "../protocol/messages/create-topics.ts";
+import { DeleteTopics } from "../protocol/messages/delete-topics.ts";
+import { DescribeCluster } from "../protocol/messages/describe-cluster.ts";
+import { DescribeConfigs } from "../protocol/messages/describe-configs.ts";
+import { DescribeQuorum } from "../protocol/messages/describe-quorum.ts";
+import { ElectLeaders } from "../protocol/messages/elect-leaders.ts";
+import { ListPartitionReassignments } from "../protocol/messages/list-partition-reassignments.ts";
+import { UnregisterBroker } from "../protocol/messages/unregister-broker.ts";
+import { alterConfigsRoute } from "./apis/alter-configs.ts";
+import { type Forward, forwardedRoute } from "./apis/forward.ts";
+import { initProducerIdRoute } from "./apis/init-producer-id.ts";
+import { metadataRoute } from "./apis/metadata.ts";
+import type { BrokerContext, BrokerPart } from "./context.ts";
+import type { Images } from "./images.ts";
+import type { TopicCreator } from "./topic-creator.ts";
+
+const FORWARDED = [
+  CreateTopics,
+  DeleteTopics,
+  CreatePartitions,
+  ElectLeaders,
+  ListPartitionReassignments,
+  UnregisterBroker,
+  DescribeQuorum,
+];
+
+/** A legacy broker that knew this address as its controller's keeps using it until it gets this answer. */
+const FORMER_CONTROLLER_ROUTES = [
+  route(AlterPartition, () => ({ errorCode: ErrorCode.NOT_CONTROLLER })),
+  route(AllocateProducerIds, () => ({ errorCode: ErrorCode.NOT_CONTROLLER })),
+];
+
+export interface ClusterServices {
+  readonly images: Images;
+  readonly settings: EffectiveSettings;
+  readonly creator: TopicCreator;
+  readonly forward: Forward;
+}
+
+export function clusterRoutes(context: BrokerContext, services: ClusterServices): BrokerPart["routes"] {
+  const { clusterId, nodeId, image } = context;
+  const { settings, forward } = services;
+  const shared: Route[] = [
+    ...FORWARDED.map((api) => forwardedRoute(api, forward)),
+    alterConfigsRoute(AlterConfigs, forward),
+    alterConfigsRoute(IncrementalAlterConfigs, forward),
+    route(DescribeConfigs, (request) => describeConfigs(request, image(), settings)),
+    initProducerIdRoute(context),
+    ...FORMER_CONTROLLER_ROUTES,
+  ];
+  return (listenerName) => [
+    ...shared,
+    metadataRoute(context, listenerName, services),
+    route(DescribeCluster, (request) => describeCluster(request, { clusterId, nodeId, listenerName, image: image() })),
+  ];
+}

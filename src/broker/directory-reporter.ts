@@ -1,0 +1,133 @@
+// Tells the controller where this broker's replicas are, and which of them a failed directory took with it. It works
+// from the difference between the image and the disks, so a report that is lost is simply made again.
+import { delay } from "../base/clock.ts";
+import { Wakeup } from "../base/concurrency.ts";
+import type { Uuid } from "../base/uuid.ts";
+import { Directory } from "../metadata/directories.ts";
+import { metadataLevelOf, type Topic } from "../metadata/image.ts";
+import { MetadataLevel } from "../metadata/metadata-version.ts";
+import { NetworkError } from "../network/connection.ts";
+import { ErrorCode } from "../protocol/error-codes.ts";
+import { AssignReplicasToDirs } from "../protocol/messages/assign-replicas-to-dirs.ts";
+import type { LogStore } from "../storage/log-store.ts";
+import type { BrokerContext } from "./context.ts";
+
+const MAX_MOVES_PER_REQUEST = 2_000;
+const VISITS_PER_TURN = 5_000;
+/** A partition's first write chooses its directory, and is noticed this much later at most. */
+const CHECK_INTERVAL_MS = 30_000;
+const RETRY_MS = 200;
+
+interface Move {
+  readonly directoryId: Uuid;
+  readonly topicId: Uuid;
+  readonly index: number;
+}
+
+export class DirectoryReporter {
+  readonly #context: BrokerContext;
+  readonly #logs: LogStore;
+  readonly #wakeup = new Wakeup();
+  readonly #closing = new AbortController();
+
+  constructor(context: BrokerContext, logs: LogStore) {
+    this.#context = context;
+    this.#logs = logs;
+  }
+
+  readonly checkSoon = this.#wakeup.raise;
+
+  get hasFailures(): boolean {
+    return this.#logs.directories.some(({ isOnline }) => !isOnline);
+  }
+
+  /** Resolves once the controller knows the present state, and goes on to report later ones. */
+  async start(): Promise<void> {
+    await this.#report({ isFirst: true });
+    this.#run().catch((error: unknown) => {
+      if (!this.#closing.signal.aborted) this.#context.onFatal(error);
+    });
+  }
+
+  close(): void {
+    this.#closing.abort();
+  }
+
+  async #run(): Promise<void> {
+    for (;;) {
+      const cancel = this.#context.clock.after(CHECK_INTERVAL_MS, this.checkSoon);
+      await this.#wakeup.wait(this.#closing.signal).finally(cancel);
+      await this.#report({ isFirst: false });
+    }
+  }
+
+  async #report({ isFirst }: { isFirst: boolean }): Promise<void> {
+    const { clock, image } = this.#context;
+    const hasIds = metadataLevelOf(image()) >= MetadataLevel.DIRECTORIES;
+    if (!this.hasFailures && !(hasIds && (isFirst || this.#logs.directories.length > 1))) return;
+    const moves: Move[] = [];
+    let visits = 0;
+    for (const name of image().topics.keys()) {
+      for (let index = 0, topic = image().topics.get(name); topic && index < topic.partitions.size; index++) {
+        const directoryId = this.#correctionOf(topic, index, hasIds);
+        if (directoryId) moves.push({ directoryId, topicId: topic.id, index });
+        if (++visits % VISITS_PER_TURN !== 0 && moves.length < MAX_MOVES_PER_REQUEST) continue;
+        await (moves.length < MAX_MOVES_PER_REQUEST ? delay(clock, 0) : this.#send(moves.splice(0)));
+        this.#closing.signal.throwIfAborted();
+        topic = image().topics.get(name);
+      }
+    }
+    if (moves.length > 0) await this.#send(moves);
+  }
+
+  /** What the image should say of this broker's replica, if it does not yet. */
+  #correctionOf(topic: Topic, index: number, hasIds: boolean): Uuid | undefined {
+    const partition = topic.partitions.get(index);
+    const slot = partition?.replicas.indexOf(this.#context.nodeId) ?? -1;
+    if (!partition || slot < 0) return undefined;
+    const { directories } = this.#logs;
+    const logged = partition.directories[slot] ?? Directory.MIGRATING;
+    const isOpen = logged === Directory.MIGRATING || logged === Directory.UNASSIGNED;
+    if (directories.length === 1 && (isOpen || logged === directories[0]?.id)) return undefined;
+
+    const log = this.#logs.log({ topicName: topic.name, topicId: topic.id, index }, logged);
+    const isInOnlineDirectory = directories.some(({ id, isOnline }) => isOnline && id === logged);
+    // A replica that is logged in a directory that is not online counts as offline already.
+    if (!log.isOnline) return isOpen || isInOnlineDirectory ? Directory.LOST : undefined;
+    const isUnwritten = log.endOffset === 0n;
+    if (!hasIds || (isOpen && isUnwritten) || log.directoryId === logged) return undefined;
+    return log.directoryId;
+  }
+
+  /** A replica that is refused has been deleted or moved, so only the request as a whole is tried again. */
+  async #send(moves: readonly Move[]): Promise<void> {
+    const context = this.#context;
+    const directories = [...groupBy(moves, (move) => move.directoryId)].map(([id, inDirectory]) => ({
+      id,
+      topics: [...groupBy(inDirectory, (move) => move.topicId)].map(([topicId, inTopic]) => ({
+        topicId,
+        partitions: inTopic.map(({ index }) => ({ partitionIndex: index })),
+      })),
+    }));
+    const request = { brokerId: context.nodeId, brokerEpoch: context.brokerEpoch(), directories };
+    for (;;) {
+      try {
+        if ((await context.callController(AssignReplicasToDirs, request)).errorCode === ErrorCode.NONE) return;
+      } catch (error) {
+        if (!(error instanceof NetworkError)) throw error;
+      }
+      await delay(context.clock, RETRY_MS, this.#closing.signal);
+      this.#closing.signal.throwIfAborted();
+    }
+  }
+}
+
+function groupBy<T>(items: readonly T[], keyOf: (item: T) => string): Map<string, T[]> {
+  const groups = new Map<string, T[]>();
+  for (const item of items) {
+    const group = groups.get(keyOf(item));
+    if (group) group.push(item);
+    else groups.set(keyOf(item), [item]);
+  }
+  return groups;
+}

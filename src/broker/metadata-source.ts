@@ -1,0 +1,54 @@
+// Where a broker's images come from: its own observer of the log, or the controller in the same node.
+import type { Controller } from "../controller/controller.ts";
+import { Delta } from "../metadata/delta.ts";
+import { EMPTY_IMAGE, type Image } from "../metadata/image.ts";
+import { decodeRecord } from "../metadata/records.ts";
+import { replay } from "../metadata/replay.ts";
+import { imageLoader, snapshotValues } from "../metadata/snapshot.ts";
+import { Observer, type ObserverOptions } from "../raft/observer/observer.ts";
+import type { Quorum } from "../raft/quorum.ts";
+
+/** Gets only released images. The delta is from the image before, and is missing if that is not known. */
+export type ImageListener = (image: Image, delta: Delta | undefined) => void;
+
+export interface MetadataSource {
+  /** The voter that is believed to be the active controller. */
+  leaderId(): number | undefined;
+  close(): Promise<void>;
+}
+
+export function observeLog(options: Omit<ObserverOptions, "machine">, onImage: ImageListener): MetadataSource {
+  let image = EMPTY_IMAGE;
+  let delta: Delta | undefined;
+  const observer = new Observer({
+    ...options,
+    machine: {
+      loadSnapshot: () =>
+        imageLoader((loaded) => {
+          image = loaded;
+          delta = undefined;
+        }),
+      commit({ values, endOffset }) {
+        const step = replay(image, values.map(decodeRecord), endOffset);
+        image = step.image;
+        delta?.include(step.delta);
+      },
+      captureSnapshot: () => ({ endOffset: image.endOffset, values: snapshotValues(image) }),
+      caughtUp() {
+        onImage(image, delta);
+        delta = new Delta();
+      },
+    },
+  });
+  return { leaderId: () => observer.leaderId, close: () => observer.close() };
+}
+
+export function followController(controller: Controller, quorum: Quorum, onImage: ImageListener): MetadataSource {
+  controller.events.on("released", onImage);
+  return {
+    leaderId: () => quorum.status().leaderId,
+    async close() {
+      controller.events.off("released", onImage);
+    },
+  };
+}

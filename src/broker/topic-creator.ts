@@ -1,0 +1,69 @@
+// Creates the topics that clients, and the broker's own parts, ask for by using them.
+import { OFFSETS_TOPIC } from "../metadata/topic-names.ts";
+import { NetworkError } from "../network/connection.ts";
+import { ErrorCode } from "../protocol/error-codes.ts";
+import type { RequestDraft } from "../protocol/message.ts";
+import { CreateTopics } from "../protocol/messages/create-topics.ts";
+import type { BrokerContext } from "./context.ts";
+
+/** Past this many at once a name is passed over, and its client asks again. */
+const MAX_IN_FLIGHT = 1_000;
+/** Clients ask in a loop, so refusals are logged at most this often. */
+const WARN_INTERVAL_MS = 10_000;
+
+type NewTopic = NonNullable<RequestDraft<typeof CreateTopics>["topics"]>[number];
+
+export class TopicCreator {
+  readonly #context: BrokerContext;
+  readonly #inFlight = new Map<string, Promise<number>>();
+  #warnedAtMs = -Infinity;
+
+  constructor(context: BrokerContext) {
+    this.#context = context;
+  }
+
+  /** Resolves to the controller's error code, and never rejects. */
+  create(name: string): Promise<number> {
+    let creation = this.#inFlight.get(name);
+    if (creation !== undefined) return creation;
+    if (this.#inFlight.size >= MAX_IN_FLIGHT) return Promise.resolve(ErrorCode.REQUEST_TIMED_OUT);
+    creation = this.#ask(name).finally(() => this.#inFlight.delete(name));
+    this.#inFlight.set(name, creation);
+    return creation;
+  }
+
+  async #ask(name: string): Promise<number> {
+    const { callController, clock, logger, onFatal } = this.#context;
+    try {
+      const [result] = (await callController(CreateTopics, { topics: [this.#specOf(name)] })).topics;
+      const errorCode = result?.errorCode ?? ErrorCode.UNKNOWN_SERVER_ERROR;
+      const isRefused = errorCode !== ErrorCode.NONE && errorCode !== ErrorCode.TOPIC_ALREADY_EXISTS;
+      if (isRefused && clock.nowMs() - this.#warnedAtMs > WARN_INTERVAL_MS) {
+        this.#warnedAtMs = clock.nowMs();
+        logger.warn({ topic: name, reason: result?.errorMessage }, "could not create a topic automatically");
+      }
+      return errorCode;
+    } catch (error) {
+      if (!(error instanceof NetworkError)) onFatal(error);
+      return ErrorCode.REQUEST_TIMED_OUT;
+    }
+  }
+
+  #specOf(name: string): NewTopic {
+    const { brokerSetting } = this.#context;
+    const number = (key: string): number => Number(brokerSetting(key));
+    if (name !== OFFSETS_TOPIC) {
+      return { name, numPartitions: number("num.partitions"), replicationFactor: number("default.replication.factor") };
+    }
+    return {
+      name,
+      numPartitions: number("offsets.topic.num.partitions"),
+      replicationFactor: number("offsets.topic.replication.factor"),
+      configs: [
+        { name: "cleanup.policy", value: "compact" },
+        { name: "compression.type", value: "producer" },
+        { name: "segment.bytes", value: brokerSetting("offsets.topic.segment.bytes") },
+      ],
+    };
+  }
+}

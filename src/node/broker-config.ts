@@ -1,0 +1,166 @@
+// A broker's file, under Kafka's key names. Nothing here writes.
+import { hostname } from "node:os";
+import { resolve } from "node:path";
+import { BROKER_SETTINGS } from "../admin/broker-settings.ts";
+import type { Listener } from "../base/address.ts";
+import { OperatorError } from "../base/errors.ts";
+import { type Settings, splitList } from "../base/settings.ts";
+import type { Voter } from "../raft/quorum.ts";
+import { readStoredOwner } from "../storage/data-directory.ts";
+import { controllerListenerNameOf, VOTERS_KEY, votersOf } from "./config.ts";
+
+export interface BrokerConfig {
+  readonly settings: Settings;
+  readonly nodeId: number;
+  readonly voters: readonly Voter[];
+  /** Each with the address that others are told, where port 0 stands for the port that is bound. */
+  readonly listeners: readonly { readonly bound: Listener; readonly advertised: Listener }[];
+  readonly interBrokerListenerName: string;
+  /** Absolute. */
+  readonly logDirectories: readonly string[];
+  readonly metadataDirectory: string;
+  /** Keys of the file that have no effect. */
+  readonly ignoredKeys: readonly string[];
+}
+
+/** Ignoring one of these would let through what the operator has forbidden, or lose sight of data. */
+const UNSAFE_TO_IGNORE = {
+  "authorizer.class.name": "check ACLs",
+  "create.topic.policy.class.name": "run a Java policy",
+  "alter.config.policy.class.name": "run a Java policy",
+  "remote.log.storage.system.enable": "read tiered storage",
+};
+
+/** Declared so that topics can be described, though nothing acts on them. */
+const WITHOUT_EFFECT = /^log\.(cleaner\.|preallocate$)/;
+const CONTROLLER_KEYS =
+  /^(controller\.quorum\.election\.timeout\.ms|broker\.session\.timeout\.ms|delete\.topic\.enable|auto\.leader\.rebalance\.enable|leader\.imbalance\.check\.interval\.seconds|pontoon\.control\.listener)$/;
+
+export function brokerConfigOf(settings: Settings, { isCombined }: { isCombined: boolean }): BrokerConfig {
+  checkValues(settings);
+  const logDirectories = logDirectoriesOf(settings);
+  const nodeId = nodeIdOf(settings, logDirectories);
+  const voters = votersOf(settings);
+  if (!isCombined && voters.some(({ id }) => id === nodeId)) {
+    throw new OperatorError(
+      `${settings.source} gives a broker the id ${nodeId}, which is a controller's in ${VOTERS_KEY}.`,
+      "Give the broker another id, or set process.roles to broker,controller.",
+    );
+  }
+  const listeners = listenersOf(settings, isCombined);
+  const isUsed = (key: string): boolean =>
+    key === "pontoon.log.level" ||
+    (BROKER_SETTINGS.has(key) && !WITHOUT_EFFECT.test(key)) ||
+    (isCombined && CONTROLLER_KEYS.test(key));
+  return {
+    settings,
+    nodeId,
+    voters,
+    listeners,
+    interBrokerListenerName: interBrokerListenerOf(settings, listeners),
+    logDirectories,
+    metadataDirectory: resolve(settings.optional("metadata.log.dir") ?? logDirectories[0] ?? ""),
+    ignoredKeys: [...settings.properties.keys()].filter((key) => !isUsed(key)).sort(),
+  };
+}
+
+function checkValues(settings: Settings): void {
+  for (const [key, ability] of Object.entries(UNSAFE_TO_IGNORE)) {
+    if (/^(false)?$/i.test(settings.optional(key) ?? "")) continue;
+    throw new OperatorError(
+      `${settings.source} sets ${key}, but a Pontoon broker cannot ${ability}.`,
+      "Run a stock Kafka broker here, or remove the key if the cluster can do without it.",
+      "refused",
+    );
+  }
+  for (const [key, { rule }] of BROKER_SETTINGS) {
+    const value = settings.optional(key);
+    if (value !== undefined && !rule.accepts(value.trim())) throw settings.invalid(key, rule.wanted);
+  }
+}
+
+/** Kafka's default is under /tmp, which is no place for data. */
+function logDirectoriesOf(settings: Settings): string[] {
+  const key = settings.optional("log.dirs") === undefined && settings.optional("log.dir") ? "log.dir" : "log.dirs";
+  const paths = settings.list(key, "a list of directories on disks that last", (path) => resolve(path));
+  if (new Set(paths).size < paths.length) throw settings.invalid(key, "a list that names no directory twice");
+  return paths;
+}
+
+/** A legacy broker whose id was generated has it only in its directories. */
+function nodeIdOf(settings: Settings, directories: readonly string[]): number {
+  const brokerId = settings.integer("broker.id", { min: -1, fallback: -1 });
+  const isNamed = brokerId >= 0 || settings.optional("node.id") !== undefined;
+  const stored = isNamed ? undefined : storedOwnerOf(directories)?.nodeId;
+  const nodeId = settings.integer("node.id", { fallback: brokerId >= 0 ? brokerId : stored });
+  if (brokerId >= 0 && brokerId !== nodeId) throw settings.invalid("broker.id", `${nodeId}, as node.id is`);
+  return nodeId;
+}
+
+/** A directory that cannot be read is passed over here, and is offline once the broker runs. */
+export function storedOwnerOf(
+  directories: readonly string[],
+): { readonly path: string; readonly nodeId: number; readonly clusterId: string } | undefined {
+  for (const path of directories) {
+    try {
+      const owner = readStoredOwner(path);
+      if (owner) return { ...owner, path };
+    } catch (error) {
+      if (!(error instanceof OperatorError) || directories.length === 1) throw error;
+    }
+  }
+  return undefined;
+}
+
+function listenersOf(settings: Settings, isCombined: boolean): BrokerConfig["listeners"] {
+  const controllerName = controllerListenerNameOf(settings);
+  const all = settings.listeners("listeners", [{ name: "PLAINTEXT", host: "", port: 9092 }]);
+  const own = isCombined ? all.filter(({ name }) => name !== controllerName) : all;
+  if (own.length === 0 || new Set(all.map(({ name }) => name)).size < all.length) {
+    throw settings.invalid("listeners", "a list with a listener for clients, and no name twice");
+  }
+  const given = settings.listeners("advertised.listeners", []);
+  if (given.some(({ name }) => !all.some((listener) => listener.name === name))) {
+    throw settings.invalid("advertised.listeners", "addresses for the names in listeners, and no others");
+  }
+  return own.map((bound) => {
+    checkPlaintext(settings, bound.name);
+    const advertised = given.find(({ name }) => name === bound.name) ?? bound;
+    if (["0.0.0.0", "::"].includes(advertised.host)) {
+      throw new OperatorError(
+        `${settings.source} would tell clients to reach the listener ${bound.name} at ${advertised.host}.`,
+        `Add ${bound.name}://HOST:PORT to advertised.listeners, with a host that they can reach.`,
+      );
+    }
+    return { bound, advertised: { ...advertised, host: advertised.host || hostname() } };
+  });
+}
+
+function checkPlaintext(settings: Settings, name: string): void {
+  const entries = splitList(settings.optional("listener.security.protocol.map")?.toUpperCase() ?? "");
+  const mapped = entries.map((entry) => entry.split(/\s*:\s*/)).find(([listener]) => listener === name)?.[1];
+  const protocol = mapped ?? ["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"].find((known) => known === name);
+  if (protocol === "PLAINTEXT") return;
+  if (protocol === undefined) {
+    throw new OperatorError(
+      `${settings.source} does not say which protocol the listener ${name} has.`,
+      `Add ${name}:PLAINTEXT to listener.security.protocol.map.`,
+    );
+  }
+  throw new OperatorError(
+    `${settings.source} has the ${protocol} listener ${name}, but a Pontoon broker serves only PLAINTEXT.`,
+    "Run a stock Kafka broker here, or remove that listener.",
+    "refused",
+  );
+}
+
+function interBrokerListenerOf(settings: Settings, listeners: BrokerConfig["listeners"]): string {
+  const chosen = settings.optional("inter.broker.listener.name") ?? settings.optional("security.inter.broker.protocol");
+  const name = (chosen ?? "PLAINTEXT").toUpperCase();
+  const names = listeners.map(({ bound }) => bound.name);
+  if (names.includes(name)) return name;
+  throw new OperatorError(
+    `${settings.source} has no listener named ${name} for other brokers to use.`,
+    `Set inter.broker.listener.name to one of ${names.join(", ")}.`,
+  );
+}

@@ -1,0 +1,128 @@
+// Builds a broker from its parts.
+import { EffectiveSettings } from "../admin/effective-settings.ts";
+import type { Listener } from "../base/address.ts";
+import { systemClock } from "../base/clock.ts";
+import type { Logger } from "../base/logger.ts";
+import { systemRandom } from "../base/random.ts";
+import { Broker } from "../broker/broker.ts";
+import type { BrokerContext } from "../broker/context.ts";
+import { followController, type ImageListener, type MetadataSource, observeLog } from "../broker/metadata-source.ts";
+import { EMPTY_IMAGE } from "../metadata/image.ts";
+import { tcpDial } from "../network/client.ts";
+import { type Dispatch, dispatcher } from "../network/dispatch.ts";
+import { openDataDirectory } from "../storage/data-directory.ts";
+import { openLogStore } from "../storage/log-store.ts";
+import type { BrokerConfig } from "./broker-config.ts";
+import type { BrokerListeners } from "./broker-listeners.ts";
+import { agreeOnClusterId } from "./cluster-id.ts";
+import { lockIdOf } from "./lock-id.ts";
+import type { RunningNode } from "./node.ts";
+
+const METADATA_SEGMENT_BYTES = 16 * 1024 * 1024;
+
+export interface BrokerNodeOptions {
+  readonly config: BrokerConfig;
+  /** Closed with the broker, and if it fails to start. */
+  readonly listeners: BrokerListeners;
+  /** In a combined node, the broker takes its images from here. */
+  readonly controllerNode?: RunningNode;
+  /** Gives up the start. */
+  readonly signal: AbortSignal;
+  readonly logger: Logger;
+  /** The broker has started and cannot go on. The caller must close it. */
+  readonly onFatal: (error: unknown) => void;
+}
+
+export interface RunningBroker {
+  readonly context: BrokerContext;
+  readonly advertised: readonly Listener[];
+  /** Hands its leaderships over first. */
+  close(): Promise<void>;
+}
+
+/** Resolves when the broker serves. */
+export async function startBroker(options: BrokerNodeOptions): Promise<RunningBroker> {
+  const { config, listeners, controllerNode, logger } = options;
+  const { nodeId, voters, metadataDirectory, logDirectories } = config;
+  const { source, properties } = config.settings;
+  const settings = new EffectiveSettings(nodeId, properties);
+  const number = (key: string): number => Number(settings.brokerValue(EMPTY_IMAGE, key));
+  const failing = new AbortController();
+  const signal = AbortSignal.any([options.signal, failing.signal]);
+  let isStarted = false;
+  const onFatal = (error: unknown): void => (isStarted ? options.onFatal(error) : failing.abort(error));
+  const world = { clock: systemClock, random: systemRandom, dial: tcpDial(`pontoon-${nodeId}`), logger, onFatal };
+
+  const opened: { close(): unknown }[] = [];
+  const close = async (): Promise<void> => {
+    await listeners.close();
+    for (const part of opened.splice(0).reverse()) await part.close();
+  };
+  try {
+    const timeoutMs = number("initial.broker.registration.timeout.ms");
+    const clusterId = controllerNode?.clusterId ?? (await agreeOnClusterId(config, { ...world, timeoutMs, signal }));
+    const owner = { nodeId, clusterId, source };
+    let broker: Broker | undefined;
+    const logs = openLogStore({
+      ...world,
+      ...owner,
+      directories: logDirectories,
+      // Only an image could rule it out, and stock brokers take such a directory too.
+      mayReturnToZooKeeper: !controllerNode,
+      lockedDirectory: controllerNode && metadataDirectory,
+      retentionCheckIntervalMs: number("log.retention.check.interval.ms"),
+      producerIdExpirationMs: number("producer.id.expiration.ms"),
+    });
+    opened.push({ close: () => logs.close(broker?.context.brokerEpoch()) });
+    if (!controllerNode && !logDirectories.includes(metadataDirectory)) {
+      opened.push(openDataDirectory({ ...owner, path: metadataDirectory }));
+    }
+
+    const observing = {
+      ...{ ...world, ...owner, voters, directory: metadataDirectory },
+      fetchTimeoutMs: number("controller.quorum.fetch.timeout.ms"),
+      snapshotEveryBytes: number("metadata.log.max.record.bytes.between.snapshots"),
+      segmentBytes: config.settings.integer("metadata.log.segment.bytes", { fallback: METADATA_SEGMENT_BYTES }),
+    };
+    const openMetadata = (onImage: ImageListener): MetadataSource =>
+      controllerNode
+        ? followController(controllerNode.controller, controllerNode.quorum, onImage)
+        : observeLog(observing, onImage);
+    broker = new Broker({
+      ...{ ...world, ...owner, voters, settings, logs, openMetadata },
+      interBrokerListenerName: config.interBrokerListenerName,
+      advertised: listeners.advertised,
+      rack: config.settings.optional("broker.rack") ?? null,
+      lockId: lockIdOf(logs.directories.filter(({ isOnline }) => isOnline).map(({ path }) => path)),
+    });
+    opened.push(broker);
+    await serve(broker, listeners, signal);
+    isStarted = true;
+    return {
+      context: broker.context,
+      advertised: listeners.advertised,
+      async close() {
+        try {
+          await broker.leave();
+        } finally {
+          await close();
+        }
+      },
+    };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
+
+/** Others can learn that the broker is unfenced a moment before it does, so their first requests wait for that. */
+async function serve(broker: Broker, listeners: BrokerListeners, signal: AbortSignal): Promise<void> {
+  const dispatchFor = (name: string): Dispatch => dispatcher(broker.routes(name));
+  const heldFor =
+    (name: string): Dispatch =>
+    (frame, peer) =>
+      started.then(() => dispatchFor(name)(frame, peer));
+  const started: Promise<void> = broker.start(signal, () => listeners.serve(heldFor));
+  await started;
+  listeners.serve(dispatchFor);
+}

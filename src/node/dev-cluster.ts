@@ -1,0 +1,127 @@
+// A whole cluster in one process, on loopback: one controller and some brokers.
+import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { formatAddress } from "../base/address.ts";
+import { OperatorError } from "../base/errors.ts";
+import type { Logger } from "../base/logger.ts";
+import { systemRandom } from "../base/random.ts";
+import { Settings } from "../base/settings.ts";
+import { randomUuid } from "../base/uuid.ts";
+import { readStoredClusterId } from "../storage/data-directory.ts";
+import { type BrokerConfig, brokerConfigOf } from "./broker-config.ts";
+import { type BrokerListeners, bindListeners } from "./broker-listeners.ts";
+import { type RunningBroker, startBroker } from "./broker-node.ts";
+import { type NodeConfig, nodeConfigOf } from "./config.ts";
+import { type RunningNode, startNode } from "./node.ts";
+
+const HOST = "127.0.0.1";
+const CONTROLLER_ID = 3000;
+/** Stands for the controller's port in a config that is read before that port is bound. */
+const PORT_TO_COME = 1;
+const SOURCE = "pontoon dev";
+
+export interface DevOptions {
+  /** The first broker's; the others follow it. With 0, each takes any free port. */
+  readonly port: number;
+  /** By default, as many as the directory has held, or one. */
+  readonly brokers: number | undefined;
+  /** Without one, a temporary folder is used and then removed. */
+  readonly directory: string | undefined;
+  readonly signal: AbortSignal;
+  readonly logger: Logger;
+  readonly onFatal: (error: unknown) => void;
+}
+
+export interface DevCluster {
+  readonly bootstrap: string;
+  readonly directory: string;
+  close(): Promise<void>;
+}
+
+export async function startDevCluster(options: DevOptions): Promise<DevCluster> {
+  const { signal, onFatal } = options;
+  const isTemporary = options.directory === undefined;
+  const directory = resolve(options.directory ?? mkdtempSync(join(tmpdir(), "pontoon-dev-")));
+  const loggerOf = (nodeId: number): Logger => options.logger.child({ nodeId });
+  const bound: BrokerListeners[] = [];
+  const brokers: RunningBroker[] = [];
+  let controller: RunningNode | undefined;
+  const close = async (): Promise<void> => {
+    await Promise.all(brokers.splice(0).map((broker) => broker.close()));
+    await Promise.all(bound.map((listeners) => listeners.close()));
+    await controller?.close();
+    if (isTemporary) rmSync(directory, { recursive: true, force: true });
+  };
+
+  try {
+    const count = brokerCountOf(directory, options.brokers);
+    const configOf = (id: number, controllerPort: number): BrokerConfig =>
+      devBrokerConfig({ id, count, directory, controllerPort, port: options.port && options.port + id - 1 });
+    for (let id = 1; id <= count; id++)
+      bound.push(await bindListeners(configOf(id, PORT_TO_COME), loggerOf(id), "--port"));
+    const config = devControllerConfig(directory);
+    controller = await startNode({ config, logger: loggerOf(CONTROLLER_ID), withoutControl: true, onFatal });
+    const { port } = controller;
+    const starts = bound.map(async (listeners, index) => {
+      const id = index + 1;
+      brokers.push(await startBroker({ config: configOf(id, port), listeners, signal, logger: loggerOf(id), onFatal }));
+    });
+    await Promise.allSettled(starts);
+    await Promise.all(starts);
+  } catch (error) {
+    await close();
+    throw error;
+  }
+  return { bootstrap: bound.flatMap(({ advertised }) => advertised.map(formatAddress)).join(), directory, close };
+}
+
+function brokerCountOf(directory: string, wanted: number | undefined): number {
+  let held = 0;
+  while (existsSync(join(directory, `broker-${held + 1}`))) held++;
+  if (wanted === undefined || wanted >= held) return wanted ?? Math.max(held, 1);
+  throw new OperatorError(
+    `${directory} holds the data of ${held} brokers, and with ${wanted} some of it would be out of reach.`,
+    "Leave out --brokers, or give --data another folder.",
+    "refused",
+  );
+}
+
+/** The controller takes any free port, so the cluster's id must not be derived from its address. */
+function devControllerConfig(directory: string): NodeConfig {
+  const path = join(directory, "controller");
+  const config = nodeConfigOf(
+    settingsOf({
+      "node.id": CONTROLLER_ID,
+      "cluster.id": readStoredClusterId(path) ?? randomUuid(systemRandom),
+      "controller.quorum.voters": `${CONTROLLER_ID}@${HOST}:${PORT_TO_COME}`,
+      "metadata.log.dir": path,
+    }),
+  );
+  const voters = config.voters.map((voter) => ({ ...voter, port: 0 }));
+  return { ...config, voters, listener: { ...config.listener, port: 0 } };
+}
+
+function devBrokerConfig(
+  spec: Record<"id" | "count" | "port" | "controllerPort", number> & { directory: string },
+): BrokerConfig {
+  const config = brokerConfigOf(
+    settingsOf({
+      "node.id": spec.id,
+      "controller.quorum.voters": `${CONTROLLER_ID}@${HOST}:${spec.controllerPort}`,
+      listeners: `PLAINTEXT://${HOST}:${spec.port}`,
+      "log.dirs": `broker-${spec.id}`,
+      "offsets.topic.replication.factor": Math.min(3, spec.count),
+      "offsets.topic.num.partitions": 4,
+      "group.initial.rebalance.delay.ms": 0,
+    }),
+    { isCombined: false },
+  );
+  // Set here, since a comma in the path would split it in log.dirs.
+  const path = join(spec.directory, `broker-${spec.id}`);
+  return { ...config, logDirectories: [path], metadataDirectory: path };
+}
+
+function settingsOf(values: Readonly<Record<string, string | number>>): Settings {
+  return new Settings(new Map(Object.entries(values).map(([key, value]) => [key, String(value)])), SOURCE);
+}

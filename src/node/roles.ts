@@ -1,0 +1,91 @@
+// Starts what process.roles asks for. Each role's code is loaded only if the node has that role.
+import { formatListener } from "../base/address.ts";
+import { OperatorError } from "../base/errors.ts";
+import type { Logger } from "../base/logger.ts";
+import { type Settings, splitList } from "../base/settings.ts";
+import { brokerConfigOf } from "./broker-config.ts";
+import { bindListeners } from "./broker-listeners.ts";
+import type { RunningBroker } from "./broker-node.ts";
+import { nodeConfigOf } from "./config.ts";
+import type { RunningNode } from "./node.ts";
+import type { PluginFactory } from "./plugin.ts";
+
+export interface RolesOptions {
+  readonly settings: Settings;
+  readonly logger: Logger;
+  /** For a controller. */
+  readonly plugin?: PluginFactory;
+  /** Gives up a start that is waiting for the quorum, which then rejects with the signal's reason. */
+  readonly signal?: AbortSignal;
+  /** The node cannot go on. The caller must end the process, or close the node. */
+  readonly onFatal: (error: unknown) => void;
+}
+
+export interface RunningRoles {
+  readonly controllerNode: RunningNode | undefined;
+  readonly broker: RunningBroker | undefined;
+  /** The broker stops first, since it needs a controller to hand over. */
+  close(): Promise<void>;
+}
+
+/** Every setting is checked, and every port bound, before a directory is touched. */
+export async function startRoles(options: RolesOptions): Promise<RunningRoles> {
+  const { settings, plugin, onFatal, signal = new AbortController().signal } = options;
+  const roles = rolesOf(settings);
+  const isCombined = roles.length > 1;
+  if (isCombined) checkMayCombine(settings);
+  const brokerConfig = roles.includes("broker") ? brokerConfigOf(settings, { isCombined }) : undefined;
+  const config = roles.includes("controller") ? nodeConfigOf(settings, { isCombined }) : undefined;
+  const logger = options.logger.child({ nodeId: (config ?? brokerConfig)?.nodeId });
+  const listeners = brokerConfig && (await bindListeners(brokerConfig, logger));
+
+  let controllerNode: RunningNode | undefined;
+  let broker: RunningBroker | undefined;
+  try {
+    if (config) controllerNode = await (await import("./node.ts")).startNode({ config, logger, plugin, onFatal });
+    if (brokerConfig && listeners) {
+      const keys = brokerConfig.ignoredKeys;
+      if (keys.length > 0) logger.warn({ keys }, "ignoring these settings, which a Pontoon broker does not have");
+      const { startBroker } = await import("./broker-node.ts");
+      broker = await startBroker({ config: brokerConfig, listeners, controllerNode, signal, logger, onFatal });
+    }
+  } catch (error) {
+    await listeners?.close();
+    await controllerNode?.close();
+    throw error;
+  }
+  const clusterId = (controllerNode ?? broker?.context)?.clusterId;
+  logger.info(
+    { clusterId, control: config?.controlAddress, listeners: broker?.advertised.map(formatListener) },
+    "started",
+  );
+  return {
+    controllerNode,
+    broker,
+    async close() {
+      try {
+        await broker?.close();
+      } finally {
+        await controllerNode?.close();
+      }
+      logger.info({}, "stopped");
+    },
+  };
+}
+
+function rolesOf(settings: Settings): string[] {
+  return settings.parsed("process.roles", "broker, controller, or broker,controller", (text) => {
+    const roles = splitList(text).sort();
+    return ["broker", "controller", "broker,controller"].includes(roles.join()) ? roles : undefined;
+  });
+}
+
+/** A controller cannot drop zookeeper.connect before the end, and the active one refuses a broker with a voter's id. */
+function checkMayCombine(settings: Settings): void {
+  if (settings.optional("zookeeper.connect") === undefined) return;
+  throw new OperatorError(
+    `${settings.source} has zookeeper.connect, but a node cannot be both broker and controller during a migration.`,
+    "Run them as two nodes until `pontoon migrate finalize`. After that, remove zookeeper.connect.",
+    "refused",
+  );
+}

@@ -1,0 +1,94 @@
+// An observer's copy of the metadata log. The quorum can replace it, so one that cannot be used is dropped, and only
+// the identity of its history is kept.
+import { join } from "node:path";
+import { OperatorError } from "../../base/errors.ts";
+import { isUuid, type Uuid } from "../../base/uuid.ts";
+import { readControlRecord } from "../../protocol/control-batch.ts";
+import { LeaderChange, SnapshotHeader } from "../../protocol/messages/control-records.ts";
+import { DecodeError } from "../../protocol/reader.ts";
+import type { Batch } from "../../protocol/record-batch.ts";
+import { readText, replaceFile, withFile } from "../../storage/files.ts";
+import type { SnapshotId } from "../core/messages.ts";
+import { MetadataLog, type MetadataLogOptions } from "../metadata-log.ts";
+import { recoverSnapshots, SnapshotParser, snapshotPath } from "../snapshot-files.ts";
+import { knownUuid } from "../wire/fields.ts";
+
+const IDENTITY_FILE = "pontoon-identity";
+const SLICE_BYTES = 256 * 1024;
+
+export class LogCopy {
+  readonly log: MetadataLog;
+  readonly #options: MetadataLogOptions;
+  #identity: Uuid | undefined;
+
+  constructor(options: MetadataLogOptions) {
+    const { disk, directory, logger } = options;
+    this.#options = options;
+    disk.makeDirectory(directory);
+    const stored = readText(disk, join(directory, IDENTITY_FILE))?.trim();
+    this.#identity = stored !== undefined && isUuid(stored) ? stored : undefined;
+    try {
+      this.log = this.#open();
+    } catch (error) {
+      if (!(error instanceof OperatorError || error instanceof DecodeError)) throw error;
+      logger.info({ directory, reason: error.message }, "fetching the metadata log again in place of this copy");
+      this.#erase();
+      this.log = new MetadataLog(options);
+    }
+  }
+
+  get identity(): Uuid | undefined {
+    return this.#identity;
+  }
+
+  /** Only the first counts. */
+  adoptIdentity(identity: Uuid | undefined): void {
+    if (this.#identity || !identity) return;
+    replaceFile(this.#options.disk, join(this.#options.directory, IDENTITY_FILE), `${identity}\n`);
+    this.#identity = identity;
+  }
+
+  /** The batches of a snapshot, a slice of the file at a time. Throws DecodeError unless it is whole. */
+  *snapshotSlices(snapshotId: SnapshotId): Generator<Batch[]> {
+    const { disk, directory } = this.#options;
+    const parser = new SnapshotParser();
+    for (let position = 0; ; position += SLICE_BYTES) {
+      const bytes = withFile(disk, snapshotPath(directory, snapshotId), "read", (file) =>
+        file.read(position, Math.max(0, Math.min(SLICE_BYTES, file.size() - position))),
+      );
+      if (bytes.length === 0) break;
+      yield parser.push(bytes);
+    }
+    parser.finish();
+  }
+
+  #open(): MetadataLog {
+    const identities = recoverSnapshots(this.#options.disk, this.#options.directory).map((snapshotId) => {
+      let identity: Uuid | undefined;
+      for (const batches of this.snapshotSlices(snapshotId)) {
+        for (const batch of batches) identity ??= identityIn(readControlRecord(SnapshotHeader, batch));
+      }
+      this.adoptIdentity(identity);
+      return identity;
+    });
+    const log = new MetadataLog(this.#options);
+    const [first] = log.partition.startOffset === 0n ? log.read(0n, log.end.endOffset, 0) : [];
+    if (first) this.adoptIdentity(identityIn(readControlRecord(LeaderChange, first)));
+    if (identities.length === 0 || identities.at(-1)) return log;
+    log.partition.abandon();
+    throw new DecodeError("a stock broker wrote its snapshot, which therefore lacks Pontoon's own fields");
+  }
+
+  /** Newest last, so that a crash on the way never leaves what looks like a sound copy with a hole in it. */
+  #erase(): void {
+    const { disk, directory } = this.#options;
+    const names = disk.list(directory).filter((name) => name !== IDENTITY_FILE);
+    const isSnapshot = (name: string): number => Number(name.endsWith(".checkpoint"));
+    for (const name of names.sort().sort((a, b) => isSnapshot(a) - isSnapshot(b))) disk.remove(join(directory, name));
+    disk.syncDirectory(directory);
+  }
+}
+
+function identityIn(record: { readonly logIdentity: Uuid } | undefined): Uuid | undefined {
+  return record && knownUuid(record.logIdentity);
+}
