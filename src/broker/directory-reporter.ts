@@ -1,7 +1,9 @@
 // Tells the controller where this broker's replicas are, and which of them a failed directory took with it. It works
 // from the difference between the image and the disks, so a report that is lost is simply made again.
+
 import { delay } from "../base/clock.ts";
 import { Wakeup } from "../base/concurrency.ts";
+import { groupBy } from "../base/group-by.ts";
 import type { Uuid } from "../base/uuid.ts";
 import { Directory } from "../metadata/directories.ts";
 import { metadataLevelOf, type Topic } from "../metadata/image.ts";
@@ -102,9 +104,9 @@ export class DirectoryReporter {
   /** A replica that is refused has been deleted or moved, so only the request as a whole is tried again. */
   async #send(moves: readonly Move[]): Promise<void> {
     const context = this.#context;
-    const directories = [...groupBy(moves, (move) => move.directoryId)].map(([id, inDirectory]) => ({
+    const directories = groupBy(moves, (move) => move.directoryId).map(([id, inDirectory]) => ({
       id,
-      topics: [...groupBy(inDirectory, (move) => move.topicId)].map(([topicId, inTopic]) => ({
+      topics: groupBy(inDirectory, (move) => move.topicId).map(([topicId, inTopic]) => ({
         topicId,
         partitions: inTopic.map(({ index }) => ({ partitionIndex: index })),
       })),
@@ -120,14 +122,4 @@ export class DirectoryReporter {
       this.#closing.signal.throwIfAborted();
     }
   }
-}
-
-function groupBy<T>(items: readonly T[], keyOf: (item: T) => string): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const item of items) {
-    const group = groups.get(keyOf(item));
-    if (group) group.push(item);
-    else groups.set(keyOf(item), [item]);
-  }
-  return groups;
 }

@@ -20,8 +20,3 @@ export interface InternalTopics {
   /** Calls the listener for each partition of the topic that this broker leads, now and at each new leader epoch. */
   onLeading(topicName: string, listener: (partition: LedPartition) => void): Cancel;
 }
-
-/** Only coordinators write to these. */
-export function isInternalTopic(name: string): boolean {
-  return name === "__consumer_offsets" || name === "__transaction_state";
-}

@@ -1,10 +1,10 @@
+import { smaller } from "../base/bigint.ts";
 import { type Uuid, ZERO_UUID } from "../base/uuid.ts";
 import { readControlRecord } from "../protocol/control-batch.ts";
 import { LeaderChange, SnapshotHeader } from "../protocol/messages/control-records.ts";
 import { DecodeError } from "../protocol/reader.ts";
 import { type Batch, recordsOf } from "../protocol/record-batch.ts";
 import { damaged } from "../storage/damage.ts";
-import { smaller } from "./core/context.ts";
 import type { SnapshotId } from "./core/messages.ts";
 import type { Replica } from "./core/replica.ts";
 import type { SnapshotLoader, StateMachine } from "./quorum.ts";

@@ -1,6 +1,7 @@
 // The shell around the core: it owns the timer, the background fsync and the order of things. It has only callbacks, so
 // with a simulated clock, disk and transport it is as deterministic as the core.
 import { join } from "node:path";
+import { larger } from "../base/bigint.ts";
 import type { Cancel, Clock } from "../base/clock.ts";
 import { invariant } from "../base/errors.ts";
 import type { Logger } from "../base/logger.ts";
@@ -8,7 +9,6 @@ import type { Random } from "../base/random.ts";
 import { encodeBatch } from "../protocol/record-batch.ts";
 import type { Disk } from "../storage/disk.ts";
 import { Applier } from "./applier.ts";
-import { larger } from "./core/context.ts";
 import type { Call, Effect, Input, Outcome, Reply, Request } from "./core/messages.ts";
 import type { Instant, Timeouts } from "./core/ports.ts";
 import { Replica } from "./core/replica.ts";

@@ -1,8 +1,8 @@
+import { groupBy } from "../../base/group-by.ts";
 import type { RequestDraft } from "../../protocol/message.ts";
 import type { Fetch } from "../../protocol/messages/fetch.ts";
 import { sessionEpochAfter } from "./fetch-session.ts";
 import type { Followed } from "./followed.ts";
-import { groupBy } from "./group-by.ts";
 import { PartitionMap } from "./partition-map.ts";
 
 type SessionFields = Pick<RequestDraft<typeof Fetch>, "sessionId" | "sessionEpoch" | "topics" | "forgottenTopicsData">;

@@ -1,6 +1,4 @@
 import { splitList } from "../../base/settings.ts";
-import type { Uuid } from "../../base/uuid.ts";
-import { Directory } from "../../metadata/directories.ts";
 import { type Config, EMPTY_IMAGE, type Image, type Topic } from "../../metadata/image.ts";
 import type { Partition } from "../../metadata/partition-table.ts";
 import type { DataLog, PartitionId } from "../../storage/data-log.ts";
@@ -72,12 +70,8 @@ export class Holdings {
     return partition?.replicas.includes(this.context.nodeId) ?? false;
   }
 
-  assignedDirectory({ replicas, directories }: Partition): Uuid {
-    return directories[replicas.indexOf(this.context.nodeId)] ?? Directory.MIGRATING;
-  }
-
-  logOf(topic: Topic, index: number, partition: Partition): DataLog {
-    return this.logs.log(partitionIdOf(topic, index), this.assignedDirectory(partition));
+  logOf(topic: Topic, index: number, { replicas, directories }: Partition): DataLog {
+    return this.logs.log(partitionIdOf(topic, index), directories[replicas.indexOf(this.context.nodeId)]);
   }
 
   tellWatchers(topicName: string, index: number): void {

@@ -1,6 +1,7 @@
 // A leader's rules for its ISR and high watermark, in one leader epoch. Synchronous, and given the time.
 //
 // Invariant: every replica that the controller has, or may yet put, in the ISR holds all below the high watermark.
+import { larger } from "../../base/bigint.ts";
 import type { Partition } from "../../metadata/partition-table.ts";
 
 export type IsrState = Pick<Partition, "isr" | "partitionEpoch">;
@@ -131,7 +132,7 @@ export class InSyncReplicas {
     for (const follower of this.#followers) {
       if (follower.endOffset < lowest && this.#holdsBack(follower, now)) lowest = follower.endOffset;
     }
-    return lowest > now.highWatermark ? lowest : now.highWatermark;
+    return larger(lowest, now.highWatermark);
   }
 
   /** Starts a change if one is due and none is under way. Says whether it did. */

@@ -1,11 +1,12 @@
+import { delay } from "../../base/clock.ts";
+import { groupBy } from "../../base/group-by.ts";
+import { NetworkError } from "../../network/connection.ts";
 import { ErrorCode, errorNameOf } from "../../protocol/error-codes.ts";
 import type { RequestDraft, ResponseOf } from "../../protocol/message.ts";
 import { AlterPartition } from "../../protocol/messages/alter-partition.ts";
 import type { BrokerContext } from "../context.ts";
-import { groupBy } from "./group-by.ts";
 import type { IsrProposal } from "./in-sync.ts";
 import type { Leader } from "./leader.ts";
-import { Outbox } from "./outbox.ts";
 import { PartitionMap } from "./partition-map.ts";
 
 type Answer = ResponseOf<typeof AlterPartition>["topics"][number]["partitions"][number];
@@ -23,20 +24,48 @@ const OUTDATED: readonly number[] = [
   ErrorCode.UNKNOWN_TOPIC_OR_PARTITION,
 ];
 
-/** Takes leaders' proposals to the controller, and its answers back. */
+const MAX_PARTITIONS_PER_REQUEST = 2_000;
+const RETRY_DELAY_MS = 200;
+
+/** Takes leaders' proposals to the controller, one request at a time, and its answers back. */
 export class IsrChanges {
   readonly #context: BrokerContext;
-  readonly #outbox: Outbox<Leader>;
+  readonly #closed: AbortSignal;
+  readonly #waiting = new Set<Leader>();
+  #isSending = false;
 
   constructor(context: BrokerContext, closed: AbortSignal) {
     this.#context = context;
-    this.#outbox = new Outbox(context, closed, (leaders) => this.#deliver(leaders));
+    this.#closed = closed;
   }
 
   send(leader: Leader): void {
-    this.#outbox.add(leader);
+    this.#waiting.add(leader);
+    if (this.#isSending) return;
+    this.#isSending = true;
+    this.#sendAll().catch(this.#context.onFatal);
   }
 
+  async #sendAll(): Promise<void> {
+    const { clock } = this.#context;
+    await delay(clock, 0, this.#closed);
+    while (this.#waiting.size > 0 && !this.#closed.aborted) {
+      const leaders: Leader[] = [];
+      for (const leader of this.#waiting) {
+        this.#waiting.delete(leader);
+        if (leaders.push(leader) === MAX_PARTITIONS_PER_REQUEST) break;
+      }
+      const again = await this.#deliver(leaders).catch((error: unknown) => {
+        if (error instanceof NetworkError || this.#closed.aborted) return leaders;
+        throw error;
+      });
+      for (const leader of again) this.#waiting.add(leader);
+      if (again.length > 0) await delay(clock, RETRY_DELAY_MS, this.#closed);
+    }
+    this.#isSending = false;
+  }
+
+  /** Returns those to send again. */
   async #deliver(leaders: Leader[]): Promise<Leader[]> {
     const changes = leaders.flatMap((leader): Change[] => {
       const { proposal } = leader.replicas;

@@ -1,3 +1,4 @@
+import { larger } from "../../base/bigint.ts";
 import { type Clock, delay } from "../../base/clock.ts";
 import { Produce } from "../../protocol/messages/produce.ts";
 import { checkProducedBatch } from "../../protocol/produced-batch.ts";
@@ -17,7 +18,7 @@ export function ledPartition(leader: Leader, clock: Clock): LedPartition {
     async *readAll(): AsyncGenerator<Buffer> {
       leader.checkLeading();
       for (let next = log.startOffset; next < log.endOffset; ) {
-        const offset = next > log.startOffset ? next : log.startOffset;
+        const offset = larger(next, log.startOffset);
         const slice = log.read({ offset, endOffset: log.endOffset, maxBytes: SLICE_BYTES, atLeastOneBatch: true });
         if (slice.bytes.length === 0) return;
         next = slice.nextOffset;

@@ -1,6 +1,6 @@
 // The data path of a broker: it follows the images, and leads or copies each partition that is assigned here.
 import { type Cancel, every } from "../../base/clock.ts";
-import { type Image, metadataLevelOf, type Topic } from "../../metadata/image.ts";
+import { EMPTY_IMAGE, type Image, type Topic } from "../../metadata/image.ts";
 import type { Release } from "../../metadata/ledger.ts";
 import type { Route } from "../../network/dispatch.ts";
 import type { Catalog, LogStore } from "../../storage/log-store.ts";
@@ -13,7 +13,6 @@ import { listOffsetsRoute } from "./apis/list-offsets.ts";
 import { notControllerRoutes } from "./apis/not-controller.ts";
 import { offsetForLeaderEpochRoute } from "./apis/offset-for-leader-epoch.ts";
 import { produceRoute } from "./apis/produce.ts";
-import { DirectoryReports } from "./directory-reports.ts";
 import { Followers } from "./followers.ts";
 import { Holdings, partitionIdOf } from "./holdings.ts";
 import { Leader } from "./leader.ts";
@@ -40,18 +39,15 @@ class Replicas implements BrokerPart, InternalTopics {
   readonly #holdings: Holdings;
   readonly #leaders: Leaders;
   readonly #followers: Followers;
-  readonly #directories: DirectoryReports;
   readonly #sessions: SessionCache;
   readonly #coordinators = new Set<Coordinator>();
   readonly #cancels: readonly Cancel[];
-  #hasImage = false;
   #cancelAnswer: Cancel | undefined;
 
   constructor(context: BrokerContext, logs: LogStore) {
     this.#holdings = new Holdings(context, logs);
     this.#leaders = new Leaders(this.#holdings, this.#closing.signal);
     this.#followers = new Followers(this.#holdings);
-    this.#directories = new DirectoryReports(this.#holdings, this.#closing.signal);
     this.#sessions = new SessionCache(context.random);
     this.#cancels = [
       logs.onDirectoryFailure(() => this.#dropOffline()),
@@ -78,21 +74,14 @@ class Replicas implements BrokerPart, InternalTopics {
   apply({ before, after, delta }: Release): void {
     if (this.#closing.signal.aborted) return;
     const holdings = this.#holdings;
-    const previous = holdings.image;
     holdings.image = after;
-    if (!this.#hasImage) holdings.logs.serve(catalogOf(holdings));
-    this.#hasImage = true;
+    if (before === EMPTY_IMAGE) holdings.logs.serve(catalogOf(holdings));
 
-    // The delta of a snapshot does not name what has gone.
-    const isWhole = before !== previous;
-    const visitsAll =
-      this.#leaders.checkRegistration() || isWhole || metadataLevelOf(previous) !== metadataLevelOf(after);
-    for (const name of visitsAll
-      ? previous.topics.keySeq().concat(after.topics.keySeq()).toSet()
-      : delta.topics.keys()) {
-      this.#updateTopic(name, previous, visitsAll ? undefined : delta.topics.get(name)?.partitions);
+    const visitsAll = this.#leaders.checkRegistration();
+    for (const name of visitsAll ? new Set([...delta.topics.keys(), ...after.topics.keys()]) : delta.topics.keys()) {
+      this.#updateTopic(name, before, visitsAll ? undefined : delta.topics.get(name)?.partitions);
     }
-    this.#followers.reviewFetchers(isWhole ? new Set(after.brokers.keys()) : delta.brokers);
+    this.#followers.reviewFetchers(delta.brokers);
   }
 
   onLeading(topicName: string, listener: (partition: LedPartition) => void): Cancel {
@@ -149,7 +138,6 @@ class Replicas implements BrokerPart, InternalTopics {
       // Both end the old role in this turn, so nothing can write to the log in two roles.
       const elected = this.#leaders.update(topic, index, partition);
       this.#followers.update(topic, index, partition);
-      this.#directories.check(topic, index, partition);
       if (elected) this.#announce(elected);
     } else if (holdings.holds(old?.partitions.get(index))) this.#removeReplica(topic, index);
     holdings.tellWatchers(topic.name, index);

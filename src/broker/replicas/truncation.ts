@@ -1,4 +1,5 @@
 // How a follower's log is brought back to a prefix of its leader's. Synchronous, and free of I/O.
+import { smaller } from "../../base/bigint.ts";
 import type { DataLog } from "../../storage/data-log.ts";
 import type { EpochEnd } from "../../storage/partition-log.ts";
 
@@ -36,7 +37,7 @@ export function endBeforeFollowing(log: LogShape): bigint {
 /** Where it must end once the leader has named the last epoch that they may share. That can take several rounds. */
 export function endAfterDivergence(log: LogShape, leader: EpochEnd): bigint {
   const ownEnd = log.endOfEpoch(leader.epoch)?.endOffset ?? log.endOffset;
-  return ownEnd < leader.endOffset ? ownEnd : leader.endOffset;
+  return smaller(ownEnd, leader.endOffset);
 }
 
 export interface LeaderRange {

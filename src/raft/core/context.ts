@@ -1,3 +1,4 @@
+import { larger } from "../../base/bigint.ts";
 import type { Random } from "../../base/random.ts";
 import { randomUuid, type Uuid } from "../../base/uuid.ts";
 import { ErrorCode } from "../../protocol/error-codes.ts";
@@ -160,12 +161,4 @@ export class Context {
     this.#warnedAtMs.set(key, this.nowMs);
     this.emit({ kind: "log", level: "warn", fields, message });
   }
-}
-
-export function larger(a: bigint, b: bigint): bigint {
-  return a > b ? a : b;
-}
-
-export function smaller(a: bigint, b: bigint): bigint {
-  return a < b ? a : b;
 }

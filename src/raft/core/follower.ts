@@ -1,8 +1,9 @@
+import { larger, smaller } from "../../base/bigint.ts";
 import { OperatorError } from "../../base/errors.ts";
 import { ErrorCode } from "../../protocol/error-codes.ts";
 import { DecodeError } from "../../protocol/reader.ts";
 import { batchesIn } from "../../protocol/record-batch.ts";
-import { type Context, larger, smaller } from "./context.ts";
+import type { Context } from "./context.ts";
 import { type Call, type Outcome, type Reply, sameEnd } from "./messages.ts";
 import type { SnapshotDownload } from "./ports.ts";
 import { Calls, type Move, type Role } from "./role.ts";

@@ -1,9 +1,10 @@
+import { larger, smaller } from "../../base/bigint.ts";
 import { randomUuid, type Uuid } from "../../base/uuid.ts";
 import { encodeControlBatch } from "../../protocol/control-batch.ts";
 import { ErrorCode } from "../../protocol/error-codes.ts";
 import { LeaderChange } from "../../protocol/messages/control-records.ts";
 import type { ReplicaProgress } from "../quorum.ts";
-import { type Context, larger, smaller } from "./context.ts";
+import type { Context } from "./context.ts";
 import type { Answer, Call, FetchRequest, FetchSnapshotRequest, Outcome } from "./messages.ts";
 import { Observers } from "./observers.ts";
 import { ParkedFetches } from "./parked-fetches.ts";

@@ -1,7 +1,9 @@
 // What a leader has for a fetcher. Nothing here changes the log.
+
+import { larger } from "../../base/bigint.ts";
 import type { Batch } from "../../protocol/record-batch.ts";
 import type { EpochEnd } from "../../storage/partition-log.ts";
-import { type Context, larger } from "./context.ts";
+import type { Context } from "./context.ts";
 import type { Answer, FetchRequest, SnapshotId } from "./messages.ts";
 import { MAX_FETCH_BYTES, type RaftLog } from "./ports.ts";
 

@@ -1,8 +1,9 @@
 // Raises the start of each log, and answers once every running replica has followed.
+
+import { isInternalTopic } from "../../../metadata/topic-names.ts";
 import { type Route, route } from "../../../network/dispatch.ts";
 import { KafkaError } from "../../../protocol/error-codes.ts";
 import { DeleteRecords } from "../../../protocol/messages/delete-records.ts";
-import { isInternalTopic } from "../../internal-topic.ts";
 import { Leader } from "../leader.ts";
 import type { Leaders } from "../leaders.ts";
 import { refusalOf } from "./refusal.ts";

@@ -1,11 +1,11 @@
 // Lists the replicas in each log directory, with their sizes. Version 4 adds the size of the volume.
 import { statfs } from "node:fs/promises";
+import { groupBy } from "../../../base/group-by.ts";
 import type { Topic } from "../../../metadata/image.ts";
 import { type Route, route } from "../../../network/dispatch.ts";
 import { ErrorCode } from "../../../protocol/error-codes.ts";
 import type { RequestOf } from "../../../protocol/message.ts";
 import { DescribeLogDirs } from "../../../protocol/messages/describe-log-dirs.ts";
-import { groupBy } from "../group-by.ts";
 import type { Holdings } from "../holdings.ts";
 
 interface Replica {

@@ -1,6 +1,7 @@
 // Serves consumers and followers. Sessions come with version 7, zstd with 10, the check for a diverging log with 12,
 // topic ids with 13, the follower's broker epoch with 15, and the addresses of new leaders with 16.
 import type { Cancel, Clock } from "../../../base/clock.ts";
+import { groupBy } from "../../../base/group-by.ts";
 import { bulkRoute, type Route } from "../../../network/dispatch.ts";
 import { CODECS } from "../../../protocol/compression.ts";
 import { ErrorCode } from "../../../protocol/error-codes.ts";
@@ -9,7 +10,6 @@ import { Fetch } from "../../../protocol/messages/fetch.ts";
 import { AT, ATTRIBUTE } from "../../../protocol/record-batch.ts";
 import { FetchRound, type Finding } from "../fetch-round.ts";
 import { FetchSession, NOT_SENT, type SessionPartition } from "../fetch-session.ts";
-import { groupBy } from "../group-by.ts";
 import type { Leaders } from "../leaders.ts";
 import { isFullFetch, type SessionCache } from "../session-cache.ts";
 import { LeaderHints } from "./leader-hints.ts";

@@ -1,12 +1,13 @@
 // Appends one batch to each partition. Versions below 3 carry the old message formats, and are refused; they are
 // advertised because librdkafka compresses only if they are. From version 10 a refusal names the new leader.
+
+import { isInternalTopic } from "../../../metadata/topic-names.ts";
 import { bulkRoute, HangUp, type Route } from "../../../network/dispatch.ts";
 import { Later } from "../../../network/reply.ts";
 import { ErrorCode, errorNameOf, KafkaError } from "../../../protocol/error-codes.ts";
 import type { RequestOf, ResponseDraft } from "../../../protocol/message.ts";
 import { Produce } from "../../../protocol/messages/produce.ts";
 import { checkProducedBatch } from "../../../protocol/produced-batch.ts";
-import { isInternalTopic } from "../../internal-topic.ts";
 import { Leader } from "../leader.ts";
 import type { Leaders } from "../leaders.ts";
 import { LeaderHints } from "./leader-hints.ts";
