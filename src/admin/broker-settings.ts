@@ -61,7 +61,6 @@ const NODE = {
   "node.id": fixed(int(0)),
   "process.roles": fixed(TEXT),
   "security.inter.broker.protocol": fixed(TEXT, "PLAINTEXT"),
-  "socket.request.max.bytes": fixed(int(1), 100 * MIB),
 };
 
 const TOPIC_CREATION = {
@@ -75,25 +74,15 @@ const TOPIC_CREATION = {
 
 /** What a topic has unless it says otherwise. */
 const TOPIC_DEFAULTS = {
-  "compression.gzip.level": dynamic(GZIP_LEVEL, -1),
-  "compression.lz4.level": dynamic(int(1, 17), 9),
   "compression.type": dynamic(COMPRESSION, "producer"),
-  "compression.zstd.level": dynamic(int(-131_072, 22), 3),
-  "log.cleaner.delete.retention.ms": dynamic(long(0), DAY_MS),
-  "log.cleaner.max.compaction.lag.ms": dynamic(long(1), LONG_MAX),
-  "log.cleaner.min.cleanable.ratio": dynamic(RATIO, 0.5),
-  "log.cleaner.min.compaction.lag.ms": dynamic(long(0), 0),
   "log.cleanup.policy": dynamic(CLEANUP_POLICY, "delete"),
   "log.flush.interval.messages": dynamic(long(1), LONG_MAX),
   "log.flush.interval.ms": dynamic(long(0), undefined, { "log.flush.scheduler.interval.ms": 1 }),
   "log.flush.scheduler.interval.ms": fixed(long(0), LONG_MAX),
-  "log.index.interval.bytes": dynamic(int(0), 4096),
-  "log.index.size.max.bytes": dynamic(int(4), 10 * MIB),
   "log.message.timestamp.after.max.ms": dynamic(long(0), LONG_MAX, { "log.message.timestamp.difference.max.ms": 1 }),
   "log.message.timestamp.before.max.ms": dynamic(long(0), LONG_MAX, { "log.message.timestamp.difference.max.ms": 1 }),
   "log.message.timestamp.difference.max.ms": dynamic(long(0)),
   "log.message.timestamp.type": dynamic(TIMESTAMP_TYPE, "CreateTime"),
-  "log.preallocate": dynamic(FLAG, false),
   "log.retention.bytes": dynamic(long(), -1),
   "log.retention.hours": fixed(int(-(2 ** 31)), 168),
   "log.retention.minutes": fixed(int(-(2 ** 31))),
@@ -102,20 +91,33 @@ const TOPIC_DEFAULTS = {
     "log.retention.hours": HOUR_MS,
   }),
   "log.roll.hours": fixed(int(1), 168),
-  "log.roll.jitter.hours": fixed(int(0), 0),
-  "log.roll.jitter.ms": dynamic(long(0), undefined, { "log.roll.jitter.hours": HOUR_MS }),
   "log.roll.ms": dynamic(long(1), undefined, { "log.roll.hours": HOUR_MS }),
   "log.segment.bytes": dynamic(int(14), 1024 * MIB),
-  "log.segment.delete.delay.ms": dynamic(long(0), MINUTE_MS),
   "message.max.bytes": dynamic(int(0), MIB + 12),
   "min.insync.replicas": dynamic(int(1), 1),
   "unclean.leader.election.enable": dynamic(FLAG, false),
 };
 
+/** Topics inherit these too, and stock brokers act on them. A Pontoon broker only describes them. */
+export const WITHOUT_EFFECT = {
+  "compression.gzip.level": dynamic(GZIP_LEVEL, -1),
+  "compression.lz4.level": dynamic(int(1, 17), 9),
+  "compression.zstd.level": dynamic(int(-131_072, 22), 3),
+  "log.cleaner.delete.retention.ms": dynamic(long(0), DAY_MS),
+  "log.cleaner.max.compaction.lag.ms": dynamic(long(1), LONG_MAX),
+  "log.cleaner.min.cleanable.ratio": dynamic(RATIO, 0.5),
+  "log.cleaner.min.compaction.lag.ms": dynamic(long(0), 0),
+  "log.index.interval.bytes": dynamic(int(0), 4096),
+  "log.index.size.max.bytes": dynamic(int(4), 10 * MIB),
+  "log.preallocate": dynamic(FLAG, false),
+  "log.roll.jitter.hours": fixed(int(0), 0),
+  "log.roll.jitter.ms": dynamic(long(0), undefined, { "log.roll.jitter.hours": HOUR_MS }),
+  "log.segment.delete.delay.ms": dynamic(long(0), MINUTE_MS),
+};
+
 const STORAGE = {
-  "log.flush.offset.checkpoint.interval.ms": fixed(int(0), MINUTE_MS),
   "log.retention.check.interval.ms": fixed(long(1), 5 * MINUTE_MS),
-  "producer.id.expiration.ms": dynamic(int(1), DAY_MS),
+  "producer.id.expiration.ms": fixed(int(1), DAY_MS),
 };
 
 const REPLICAS = {
@@ -126,7 +128,6 @@ const REPLICAS = {
   "replica.fetch.min.bytes": fixed(int(0), 1),
   "replica.fetch.response.max.bytes": fixed(int(0), 10 * MIB),
   "replica.fetch.wait.max.ms": fixed(int(0), 500),
-  "replica.high.watermark.checkpoint.interval.ms": fixed(long(1), 5_000),
   "replica.lag.time.max.ms": fixed(long(1), 30_000),
   "replica.socket.timeout.ms": fixed(int(1), 30_000),
 };
@@ -143,5 +144,13 @@ const GROUPS = {
 };
 
 export const BROKER_SETTINGS: ReadonlyMap<string, BrokerSetting> = new Map(
-  Object.entries({ ...NODE, ...TOPIC_CREATION, ...TOPIC_DEFAULTS, ...STORAGE, ...REPLICAS, ...GROUPS }),
+  Object.entries({
+    ...NODE,
+    ...TOPIC_CREATION,
+    ...TOPIC_DEFAULTS,
+    ...WITHOUT_EFFECT,
+    ...STORAGE,
+    ...REPLICAS,
+    ...GROUPS,
+  }),
 );

@@ -75,6 +75,7 @@ export class Broker {
       brokerEpoch: () => this.#epoch,
       brokerSetting: (key) => settings.brokerValue(images.current, key),
       topicSetting: (topic, key) => settings.topicValue(images.current, topic, key),
+      directoryOf: (topic, index, partition) => this.#directories.directoryOf(topic, index, partition),
       callController: (api, request) => this.#channels.parts.call(api, request),
       autoCreateTopic: (name) => void creator.create(name),
     };
@@ -156,16 +157,16 @@ export class Broker {
   }
 
   #apply(release: Release): void {
-    const { after, delta } = release;
+    const { after } = release;
     // The image can come before the reply to the registration.
     this.#epoch = after.brokers.get(this.#options.nodeId)?.epoch ?? -1n;
     try {
+      this.#directories.apply(release);
       for (const part of this.#parts) part.apply(release);
     } catch (error) {
       this.#images.close();
       this.#fail(error);
     }
-    if (delta.topics.size > 0 && this.#directories.hasFailures) this.#directories.checkSoon();
     // A broker that is shutting down waits to hear that the others know of it.
     if ([...after.brokers.values()].some(({ shuttingDown, fenced }) => shuttingDown && !fenced)) {
       this.#heartbeats?.sendSoon();

@@ -3,10 +3,7 @@ import { describeCluster } from "../admin/describe-cluster.ts";
 import { describeConfigs } from "../admin/describe-configs.ts";
 import type { EffectiveSettings } from "../admin/effective-settings.ts";
 import { type Route, route } from "../network/dispatch.ts";
-import { ErrorCode } from "../protocol/error-codes.ts";
-import { AllocateProducerIds } from "../protocol/messages/allocate-producer-ids.ts";
 import { AlterConfigs, IncrementalAlterConfigs } from "../protocol/messages/alter-configs.ts";
-import { AlterPartition } from "../protocol/messages/alter-partition.ts";
 import { CreatePartitions } from "../protocol/messages/create-partitions.ts";
 import { CreateTopics } from "../protocol/messages/create-topics.ts";
 import { DeleteTopics } from "../protocol/messages/delete-topics.ts";
@@ -34,12 +31,6 @@ const FORWARDED = [
   DescribeQuorum,
 ];
 
-/** A legacy broker that knew this address as its controller's keeps using it until it gets this answer. */
-const FORMER_CONTROLLER_ROUTES = [
-  route(AlterPartition, () => ({ errorCode: ErrorCode.NOT_CONTROLLER })),
-  route(AllocateProducerIds, () => ({ errorCode: ErrorCode.NOT_CONTROLLER })),
-];
-
 export interface ClusterServices {
   readonly images: Images;
   readonly settings: EffectiveSettings;
@@ -56,7 +47,6 @@ export function clusterRoutes(context: BrokerContext, services: ClusterServices)
     alterConfigsRoute(IncrementalAlterConfigs, forward),
     route(DescribeConfigs, (request) => describeConfigs(request, image(), settings)),
     initProducerIdRoute(context),
-    ...FORMER_CONTROLLER_ROUTES,
   ];
   return (listenerName) => [
     ...shared,

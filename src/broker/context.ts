@@ -2,8 +2,10 @@
 import type { Clock } from "../base/clock.ts";
 import type { Logger } from "../base/logger.ts";
 import type { Random } from "../base/random.ts";
+import type { Uuid } from "../base/uuid.ts";
 import type { Image, Topic } from "../metadata/image.ts";
 import type { Release } from "../metadata/ledger.ts";
+import type { Partition } from "../metadata/partition-table.ts";
 import type { Dial } from "../network/client.ts";
 import type { Route } from "../network/dispatch.ts";
 import type { Api } from "../protocol/message.ts";
@@ -27,6 +29,8 @@ export interface BrokerContext {
   brokerSetting(key: string): string;
   /** As `brokerSetting`, for a topic's key such as `retention.ms`. */
   topicSetting(topic: Topic, key: string): string;
+  /** The directory to ask the log store for. If one failed at start, only a newer replica is ever UNASSIGNED. */
+  directoryOf(topic: Topic, index: number, partition: Partition): Uuid;
   /** Finds the active controller, and tries again on NOT_CONTROLLER. Rejects with a NetworkError when time runs out. */
   callController<Request extends Shape, Response extends Shape>(
     api: Api<Request, Response>,
@@ -40,7 +44,7 @@ export interface BrokerContext {
 export interface BrokerPart {
   /** What it serves on the listener of that name. */
   routes(listenerName: string): Route[];
-  /** The first call has the whole of a caught-up image as its delta, from the empty one. So has a call after a snapshot. */
+  /** The first delta is the whole of a caught-up image. One after a snapshot names all that either image has. */
   apply(release: Release): void;
   close(): Promise<void>;
 }

@@ -1,18 +1,20 @@
 // Tells the controller where this broker's replicas are, and which of them a failed directory took with it. It works
 // from the difference between the image and the disks, so a report that is lost is simply made again.
-
 import { delay } from "../base/clock.ts";
 import { Wakeup } from "../base/concurrency.ts";
 import { groupBy } from "../base/group-by.ts";
 import type { Uuid } from "../base/uuid.ts";
 import { Directory } from "../metadata/directories.ts";
-import { metadataLevelOf, type Topic } from "../metadata/image.ts";
+import { EMPTY_IMAGE, type Image, metadataLevelOf, type Topic } from "../metadata/image.ts";
+import type { Release } from "../metadata/ledger.ts";
 import { MetadataLevel } from "../metadata/metadata-version.ts";
+import type { Partition } from "../metadata/partition-table.ts";
 import { NetworkError } from "../network/connection.ts";
 import { ErrorCode } from "../protocol/error-codes.ts";
 import { AssignReplicasToDirs } from "../protocol/messages/assign-replicas-to-dirs.ts";
 import type { LogStore } from "../storage/log-store.ts";
 import type { BrokerContext } from "./context.ts";
+import { partitionIdOf } from "./replicas/holdings.ts";
 
 const MAX_MOVES_PER_REQUEST = 2_000;
 const VISITS_PER_TURN = 5_000;
@@ -31,6 +33,8 @@ export class DirectoryReporter {
   readonly #logs: LogStore;
   readonly #wakeup = new Wakeup();
   readonly #closing = new AbortController();
+  /** Kept only if a directory could not be opened, since any replica of that time may be in it. */
+  #imageAtStart: Image | undefined;
 
   constructor(context: BrokerContext, logs: LogStore) {
     this.#context = context;
@@ -39,7 +43,23 @@ export class DirectoryReporter {
 
   readonly checkSoon = this.#wakeup.raise;
 
-  get hasFailures(): boolean {
+  /** Before the parts get the release. */
+  apply({ before, after, delta }: Release): void {
+    if (!this.#hasFailures) return;
+    if (before === EMPTY_IMAGE) this.#imageAtStart = after;
+    if (delta.topics.size > 0) this.checkSoon();
+  }
+
+  directoryOf(topic: Topic, index: number, { replicas, directories }: Partition): Uuid {
+    const { nodeId } = this.#context;
+    const logged = directories[replicas.indexOf(nodeId)] ?? Directory.MIGRATING;
+    if (!this.#imageAtStart || !isUndecided(logged)) return logged;
+    const old = this.#imageAtStart.topics.get(topic.name);
+    const isOld = old?.id === topic.id && old.partitions.get(index)?.replicas.includes(nodeId);
+    return isOld ? Directory.MIGRATING : Directory.UNASSIGNED;
+  }
+
+  get #hasFailures(): boolean {
     return this.#logs.directories.some(({ isOnline }) => !isOnline);
   }
 
@@ -66,7 +86,7 @@ export class DirectoryReporter {
   async #report({ isFirst }: { isFirst: boolean }): Promise<void> {
     const { clock, image } = this.#context;
     const hasIds = metadataLevelOf(image()) >= MetadataLevel.DIRECTORIES;
-    if (!this.hasFailures && !(hasIds && (isFirst || this.#logs.directories.length > 1))) return;
+    if (!this.#hasFailures && !(hasIds && (isFirst || this.#logs.directories.length > 1))) return;
     const moves: Move[] = [];
     let visits = 0;
     for (const name of image().topics.keys()) {
@@ -89,10 +109,10 @@ export class DirectoryReporter {
     if (!partition || slot < 0) return undefined;
     const { directories } = this.#logs;
     const logged = partition.directories[slot] ?? Directory.MIGRATING;
-    const isOpen = logged === Directory.MIGRATING || logged === Directory.UNASSIGNED;
+    const isOpen = isUndecided(logged);
     if (directories.length === 1 && (isOpen || logged === directories[0]?.id)) return undefined;
 
-    const log = this.#logs.log({ topicName: topic.name, topicId: topic.id, index }, logged);
+    const log = this.#logs.log(partitionIdOf(topic, index), this.directoryOf(topic, index, partition));
     const isInOnlineDirectory = directories.some(({ id, isOnline }) => isOnline && id === logged);
     // A replica that is logged in a directory that is not online counts as offline already.
     if (!log.isOnline) return isOpen || isInOnlineDirectory ? Directory.LOST : undefined;
@@ -122,4 +142,8 @@ export class DirectoryReporter {
       this.#closing.signal.throwIfAborted();
     }
   }
+}
+
+function isUndecided(directoryId: Uuid): boolean {
+  return directoryId === Directory.MIGRATING || directoryId === Directory.UNASSIGNED;
 }

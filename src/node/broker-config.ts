@@ -1,7 +1,7 @@
 // A broker's file, under Kafka's key names. Nothing here writes.
 import { hostname } from "node:os";
 import { resolve } from "node:path";
-import { BROKER_SETTINGS } from "../admin/broker-settings.ts";
+import { BROKER_SETTINGS, WITHOUT_EFFECT } from "../admin/broker-settings.ts";
 import type { Listener } from "../base/address.ts";
 import { OperatorError } from "../base/errors.ts";
 import { type Settings, splitList } from "../base/settings.ts";
@@ -31,10 +31,14 @@ const UNSAFE_TO_IGNORE = {
   "remote.log.storage.system.enable": "read tiered storage",
 };
 
-/** Declared so that topics can be described, though nothing acts on them. */
-const WITHOUT_EFFECT = /^log\.(cleaner\.|preallocate$)/;
-const CONTROLLER_KEYS =
-  /^(controller\.quorum\.election\.timeout\.ms|broker\.session\.timeout\.ms|delete\.topic\.enable|auto\.leader\.rebalance\.enable|leader\.imbalance\.check\.interval\.seconds|pontoon\.control\.listener)$/;
+const CONTROLLER_KEYS = [
+  "auto.leader.rebalance.enable",
+  "broker.session.timeout.ms",
+  "controller.quorum.election.timeout.ms",
+  "delete.topic.enable",
+  "leader.imbalance.check.interval.seconds",
+  "pontoon.control.listener",
+];
 
 export function brokerConfigOf(settings: Settings, { isCombined }: { isCombined: boolean }): BrokerConfig {
   checkValues(settings);
@@ -50,8 +54,8 @@ export function brokerConfigOf(settings: Settings, { isCombined }: { isCombined:
   const listeners = listenersOf(settings, isCombined);
   const isUsed = (key: string): boolean =>
     key === "pontoon.log.level" ||
-    (BROKER_SETTINGS.has(key) && !WITHOUT_EFFECT.test(key)) ||
-    (isCombined && CONTROLLER_KEYS.test(key));
+    (BROKER_SETTINGS.has(key) && !Object.hasOwn(WITHOUT_EFFECT, key)) ||
+    (isCombined && CONTROLLER_KEYS.includes(key));
   return {
     settings,
     nodeId,

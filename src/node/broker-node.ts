@@ -58,6 +58,14 @@ export async function startBroker(options: BrokerNodeOptions): Promise<RunningBr
     await listeners.close();
     for (const part of opened.splice(0).reverse()) await part.close();
   };
+  const leaveAndClose = async (broker: Broker): Promise<void> => {
+    try {
+      await broker.leave();
+    } finally {
+      await close();
+    }
+  };
+  let closing: Promise<void> | undefined;
   try {
     const timeoutMs = number("initial.broker.registration.timeout.ms");
     const clusterId = controllerNode?.clusterId ?? (await agreeOnClusterId(config, { ...world, timeoutMs, signal }));
@@ -101,12 +109,9 @@ export async function startBroker(options: BrokerNodeOptions): Promise<RunningBr
     return {
       context: broker.context,
       advertised: listeners.advertised,
-      async close() {
-        try {
-          await broker.leave();
-        } finally {
-          await close();
-        }
+      close() {
+        closing ??= leaveAndClose(broker);
+        return closing;
       },
     };
   } catch (error) {

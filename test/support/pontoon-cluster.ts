@@ -181,7 +181,7 @@ export class PontoonCluster {
     const isHere = (node: PontoonNode) => !this.#options.processes?.includes(node.id);
     try {
       // Those in this process go first, since they would wait for a killed broker to hear of their leaving.
-      await Promise.all(this.brokers.filter(isHere).map((node) => node.stop()));
+      await Promise.all(this.brokers.filter(isHere).map((node) => node.stopBroker()));
       await Promise.all([...this.#stockBrokers, ...nodes.filter((node) => !isHere(node))].map((node) => node.kill()));
       await Promise.all(nodes.map((node) => node.stop()));
     } finally {

@@ -100,6 +100,11 @@ export class PontoonNode extends Service {
     await super.stop();
   }
 
+  /** In a combined node, leaves the controller running, so that the last broker still has a quorum to hand over to. */
+  async stopBroker() {
+    await (this.#roles?.broker?.close() ?? this.stop());
+  }
+
   override async kill() {
     if (this.#roles) throw new Error(`${this.name} runs in this process: start it as a process of its own to kill it`);
     await super.kill();

@@ -70,8 +70,8 @@ export class Holdings {
     return partition?.replicas.includes(this.context.nodeId) ?? false;
   }
 
-  logOf(topic: Topic, index: number, { replicas, directories }: Partition): DataLog {
-    return this.logs.log(partitionIdOf(topic, index), directories[replicas.indexOf(this.context.nodeId)]);
+  logOf(topic: Topic, index: number, partition: Partition): DataLog {
+    return this.logs.log(partitionIdOf(topic, index), this.context.directoryOf(topic, index, partition));
   }
 
   tellWatchers(topicName: string, index: number): void {
