@@ -14,6 +14,9 @@ import type { DataLog, PartitionId } from "./data-log.ts";
 import type { LogConfig } from "./log-config.ts";
 import { adoptTopicId } from "./topic-id-file.ts";
 
+/** Kafka's reserved directory id for a new replica that has yet to be placed. */
+const UNASSIGNED = "AAAAAAAAAAAAAAAAAAAAAQ";
+
 export interface LogStoreOptions extends DirectoryOptions, UpkeepOptions {
   readonly clock: Clock;
   readonly random: Random;
@@ -194,7 +197,8 @@ class Store implements LogStore {
     const assigned = assignedId === undefined ? undefined : directories.find(({ id }) => id === assignedId);
     const online = directories.filter(({ isOnline }) => isOnline);
     const candidates = online.length > 0 ? online : directories;
-    const directory = assigned ?? this.#unknown ?? candidates[this.#placedCount++ % candidates.length];
+    const unknown = assignedId === UNASSIGNED ? undefined : this.#unknown;
+    const directory = assigned ?? unknown ?? candidates[this.#placedCount++ % candidates.length];
     invariant(directory, "a store has a directory");
     return directory;
   }

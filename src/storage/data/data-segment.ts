@@ -170,8 +170,8 @@ export class DataSegment {
     this.#firstTimestampMs = undefined;
   }
 
-  writeIndexes(): void {
-    this.#loadedIndex?.write();
+  syncIndexes(): void {
+    for (const file of this.indexFiles()) file.sync();
   }
 
   /** Each is good only until the next is taken. */
@@ -216,7 +216,7 @@ export class DataSegment {
       this.#loadedIndex = undefined;
       throw new DecodeError(problem);
     }
-    for (const file of this.indexFiles()) file.sync();
+    this.syncIndexes();
     return index;
   }
 

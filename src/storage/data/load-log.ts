@@ -69,9 +69,9 @@ export function loadLog(resources: LogResources, directory: string, state: LogSt
   state.endOffset = endOffset;
   state.sizeBytes = segments.reduce((sum, { sizeBytes }) => sum + sizeBytes, 0);
   state.firstOpenOffset = producers.firstOpenOffset;
-  state.epochs = epochsBetween(epochs, state.startOffset, endOffset);
+  state.epochs = epochsBetween(epochs, segments[0]?.baseOffset ?? 0n, endOffset);
   state.setHighWatermark(state.highWatermark);
-  if (!state.isSealed || !hasEpochFile) writeLeaderEpochs(disk, directory, state.epochs);
+  if (!state.isSealed || (!hasEpochFile && state.epochs.length > 0)) writeLeaderEpochs(disk, directory, state.epochs);
   return { segments, producers };
 }
 

@@ -13,7 +13,7 @@ export class LogState {
   /** Everything below it is synced. */
   recoveryPoint = 0n;
   sizeBytes = 0;
-  /** Only those that have a batch between the start and the end. */
+  /** Those that have a batch in a segment, even below the start offset, which a crash can take back. */
   epochs: readonly EpochStart[] = NONE;
   firstOpenOffset: bigint | undefined;
   /** Transactions whose markers are not yet below the high watermark, and so could still be cut away. */
@@ -45,7 +45,8 @@ export class LogState {
     if (epoch < 0 || epoch > latest) return undefined;
     if (epoch === latest) return { epoch, endOffset };
     const index = epochs.findLastIndex((entry) => entry.epoch <= epoch);
-    return { epoch: epochs[index]?.epoch ?? epoch, endOffset: epochs[index + 1]?.startOffset ?? endOffset };
+    const nextStart = epochs[index + 1]?.startOffset ?? endOffset;
+    return { epoch: epochs[index]?.epoch ?? epoch, endOffset: max(nextStart, this.startOffset) };
   }
 }
 

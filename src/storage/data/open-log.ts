@@ -38,6 +38,8 @@ export class OpenLog {
   append(bytes: Buffer, batches: readonly Batch[], config: LogConfig): void {
     const state = this.#state;
     const wallMs = this.#resources.clock.wallMs();
+    // Kafka may have left an entry for an epoch that never got a batch, which would claim the new ones.
+    if (state.isSealed) writeLeaderEpochs(this.#resources.disk, this.#directory, state.epochs);
     state.isSealed = false;
     for (let first = 0, position = 0; first < batches.length; ) {
       const run = this.#nextRun(batches, first, config, wallMs);
@@ -100,7 +102,7 @@ export class OpenLog {
     state.startOffset = min(state.startOffset, state.endOffset);
     state.recoveryPoint = min(state.recoveryPoint, state.endOffset);
     state.setHighWatermark(state.highWatermark);
-    this.#setEpochs(epochsBetween(state.epochs, state.startOffset, state.endOffset));
+    this.#trimEpochs();
     this.producers = producersAt(this.#resources, this.#directory, this.segments, state.endOffset);
     state.firstOpenOffset = this.producers.firstOpenOffset;
   }
@@ -121,7 +123,6 @@ export class OpenLog {
   raiseStartOffset(offset: bigint): void {
     this.#state.startOffset = offset;
     this.#deleteOldest((_, endOffset) => endOffset <= offset);
-    this.#setEpochs(epochsBetween(this.#state.epochs, offset, this.#state.endOffset));
   }
 
   applyRetention({ retentionMs, retentionBytes }: LogConfig, wallMs: number): void {
@@ -133,8 +134,6 @@ export class OpenLog {
         state.sizeBytes - segment.sizeBytes >= retentionBytes ||
         wallMs - segment.newestMs > retentionMs,
     );
-    if (state.startOffset > startOffset)
-      this.#setEpochs(epochsBetween(state.epochs, state.startOffset, state.endOffset));
     const [oldest] = this.segments;
     state.oldestSegmentMs = oldest && oldest.sizeBytes > 0 ? oldest.newestMs : -Infinity;
   }
@@ -185,9 +184,10 @@ export class OpenLog {
     // Compaction can leave a gap wider than an index can express.
     const baseOffset = next && next.endOffset - endOffset > MAX_INT32 ? next.baseOffset : endOffset;
     this.#state.isSealed = false;
-    this.#active.index.write();
-    if (baseOffset === endOffset) withFile(disk, this.#active.pathWith(UNSYNCED), "write", () => {});
-    else this.flush();
+    // Recovery trusts the indexes of a segment that ends at the recovery point. They are small, unlike the records.
+    this.#active.syncIndexes();
+    if (baseOffset !== endOffset) this.flush();
+    else if (this.#state.recoveryPoint < endOffset) withFile(disk, this.#active.pathWith(UNSYNCED), "write", () => {});
     this.segments.push(DataSegment.create(this.#resources, this.#directory, baseOffset));
     this.#activeSinceMs = clock.wallMs();
     this.#takeSnapshot(baseOffset);
@@ -200,11 +200,7 @@ export class OpenLog {
     const state = this.#state;
     const { generation } = state;
     const rolled = this.segments.slice(segmentIndexOf(this.segments, state.recoveryPoint), -1);
-    if (rolled.length > 0) disk.syncDirectory(this.#directory);
-    for (const segment of rolled) {
-      sync(segment.file());
-      for (const file of segment.indexFiles()) sync(file);
-    }
+    for (const segment of rolled) sync(segment.file());
     if (endOffset > this.#active.baseOffset) sync(this.#active.file());
     return () => {
       if (generation !== state.generation) return;
@@ -214,7 +210,7 @@ export class OpenLog {
   }
 
   #writeOut(): void {
-    for (const segment of this.segments) segment.writeIndexes();
+    this.#active.index.write();
     this.#takeSnapshot(this.#state.endOffset);
   }
 
@@ -237,6 +233,7 @@ export class OpenLog {
       state.startOffset = max(state.startOffset, endOffset);
       this.#delete(this.segments.shift());
       this.#resources.disk.remove(oldest.pathWith(SNAPSHOT));
+      this.#trimEpochs();
     }
   }
 
@@ -251,6 +248,10 @@ export class OpenLog {
     this.#state.generation++;
     this.#state.isSealed = false;
     this.#state.oldestSegmentMs = -Infinity;
+  }
+
+  #trimEpochs(): void {
+    this.#setEpochs(epochsBetween(this.#state.epochs, this.segments[0]?.baseOffset ?? 0n, this.#state.endOffset));
   }
 
   #setEpochs(epochs: readonly EpochStart[]): void {

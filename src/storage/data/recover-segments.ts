@@ -38,7 +38,10 @@ export function recoverSegments(recovery: Recovery): bigint {
     // Compaction leaves such gaps too, so only our mark can tell that a power cut took the segment's end.
     const isShort = endOffset < nextOffset && endOffset >= recoveryPoint && disk.exists(segment.pathWith(UNSYNCED));
     const problem = scanned.problem ?? (isShort ? "the segment's end was never synced" : undefined);
-    if (!problem) continue;
+    if (!problem) {
+      if (index < segments.length - 1) segment.syncIndexes();
+      continue;
+    }
     if (endOffset < recoveryPoint || isAlteredInPlace(segment, scanned.position)) {
       throw damagedLog(segment.path, `at byte ${scanned.position} (offset ${endOffset}), ${problem}`);
     }

@@ -176,11 +176,12 @@ export class StoredLog implements DataLog {
   }
 
   startOfEpoch(epoch: number): bigint {
-    return this.#known.epochs.find((entry) => entry.epoch >= epoch)?.startOffset ?? this.endOffset;
+    const { epochs, startOffset, endOffset } = this.#known;
+    return max(startOffset, epochs.find((entry) => entry.epoch >= epoch)?.startOffset ?? endOffset);
   }
 
   epochAt(offset: bigint): number | undefined {
-    return offset < this.endOffset ? epochAt(this.state.epochs, offset) : undefined;
+    return offset >= this.startOffset && offset < this.endOffset ? epochAt(this.state.epochs, offset) : undefined;
   }
 
   truncateTo(offset: bigint): void {
