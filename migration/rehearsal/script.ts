@@ -1,6 +1,5 @@
 // The migration as the manual tells an operator to do it. Pontoon is driven only through its commands.
 import { OperatorError } from "../../src/base/errors.ts";
-import { PONTOON_TARGET } from "../legacy/targets.ts";
 import type { MigrationStatus, Phase } from "../phases/migration.ts";
 import type { SwapTarget } from "../preflight/broker-guards.ts";
 import type { KafkaBroker } from "./broker.ts";
@@ -115,7 +114,7 @@ async function replaceBroker(
   await broker.stop();
   const configFile = cluster.workspace.path(broker.name, `${to}.properties`);
   await controllers.json("migrate", "broker", "--config", broker.configFile, "--to", to, "--out", configFile, "--yes");
-  await broker.start({ release: to === "zookeeper" ? route.from : (route.to ?? PONTOON_TARGET), configFile });
+  await broker.start({ release: to === "zookeeper" ? route.from : route.to, pontoon: to === "pontoon", configFile });
   await cluster.admin.waitForFullIsrs();
 }
 
