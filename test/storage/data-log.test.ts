@@ -313,6 +313,13 @@ describe("a partition's log", () => {
       });
     }
 
+    it("does not take a batch whose offset was lowered for a gap", async () => {
+      const { log, path, restart } = start();
+      fill(log, 200);
+      const reopened = await restart(() => alter(join(path, FIRST_SEGMENT), BATCH_BYTES * 5 + 7, 1));
+      assert.throws(() => readAt(reopened, 5n), { code: ErrorCode.CORRUPT_MESSAGE });
+    });
+
     for (const [what, spoil] of Object.entries({
       "a missing index": (stem: string) => rmSync(`${stem}.index`),
       "an empty time index": (stem: string) => truncateSync(`${stem}.timeindex`),

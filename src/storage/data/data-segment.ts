@@ -118,12 +118,15 @@ export class DataSegment {
     try {
       const { from } = this.index.bracket(offset);
       if (from < 0 || from > this.#sizeBytes) throw new DecodeError("the index points outside the segment");
+      let endOffset = this.baseOffset;
       for (const found of this.headers(from)) {
+        if (found.header.baseOffset < endOffset) throw new DecodeError("the offsets of two batches overlap");
+        endOffset = found.header.endOffset;
         // An index has no checksum, and a wrong entry must not make a reader skip records.
         if (from > 0 && found.position === from && found.header.baseOffset > offset) {
           throw new DecodeError("the index points past the offset");
         }
-        if (found.header.endOffset > offset) return found;
+        if (endOffset > offset) return found;
       }
       return undefined;
     } catch (error) {

@@ -191,15 +191,8 @@ export class LogDirectory implements LogHome {
   /** The mark of a clean stop is written last, and only if everything before it worked. */
   async stop(brokerEpoch: bigint): Promise<void> {
     this.#isStopping = true;
-    const unsealed = [...this.logs.values()].filter(({ state }) => !state.isSealed);
-    for (let first = 0; first < unsealed.length; first += SEALS_AT_ONCE) {
-      for (const log of unsealed.slice(first, first + SEALS_AT_ONCE)) {
-        this.attempt(() => this.inBackground(log.open().seal()));
-        log.state.isSealed = true;
-      }
-      await Promise.all(this.#background);
-    }
-    await Promise.all(this.#background);
+    // Checked again after each wait, in case a write came in meanwhile.
+    while (this.#background.size > 0 || this.#unsealed().length > 0) await this.#sealAll();
     this.attempt(() => {
       this.checkpoint();
       markCleanStop(this.disk, this.path, brokerEpoch);
@@ -215,6 +208,19 @@ export class LogDirectory implements LogHome {
     for (const { state } of this.logs.values()) state.generation++;
     this.openLogs.closeWhere(({ home }) => home === this);
     this.files.closeWhere((path) => path.startsWith(join(this.path, "/")));
+  }
+
+  #unsealed(): StoredLog[] {
+    return this.isOnline ? [...this.logs.values()].filter(({ state }) => !state.isSealed) : [];
+  }
+
+  async #sealAll(): Promise<void> {
+    for (const [index, log] of this.#unsealed().entries()) {
+      if (log.isOnline) this.attempt(() => this.inBackground(log.open().seal()));
+      log.state.isSealed = true;
+      if ((index + 1) % SEALS_AT_ONCE === 0) await Promise.all(this.#background);
+    }
+    await Promise.all(this.#background);
   }
 
   #watch(work: Promise<void>): void {
