@@ -1,7 +1,10 @@
 // Not part of `npm test`, since it fetches another release. Run it by path: npx mocha test/matrix/old-clients.matrix.ts
 import assert from "node:assert/strict";
+import { join } from "node:path";
+import { partitionFor } from "../../src/broker/groups/placement.ts";
+import { OFFSETS_TOPIC } from "../../src/metadata/topic-names.ts";
 import { assertConsoleRoundTrip, runConsoleTool } from "../support/console-tools.ts";
-import { describeWithKafka } from "../support/kafka.ts";
+import { describeWithKafka, runTool } from "../support/kafka.ts";
 import { PontoonCluster } from "../support/pontoon-cluster.ts";
 
 const OLDEST = "2.8.2";
@@ -22,6 +25,16 @@ describeWithKafka(
         await runConsoleTool(cluster, OLDEST, "groups", ["--describe", "--group", "old"]),
         /^old +old +0 +3 +3 +0 /m,
       );
+    });
+
+    it("decode every record that the coordinator wrote", async () => {
+      await assertConsoleRoundTrip(cluster, OLDEST, "decoded", "gzip");
+      const folder = `${OFFSETS_TOPIC}-${partitionFor("decoded", 3)}`;
+      const segment = join(cluster.broker(1).dataDir, folder, `${"0".repeat(20)}.log`);
+      const dump = await runTool(OLDEST, "kafka.tools.DumpLogSegments", ["--offsets-decoder", "--files", segment]);
+      assert.deepEqual([dump.exitCode, dump.stderr], [0, ""]);
+      assert.match(dump.stdout, /offset_commit::group=decoded,partition=decoded-0 payload: offset=3/);
+      assert.match(dump.stdout, /group_metadata::group=decoded payload: .*"protocol":"range"/);
     });
   },
   { releases: [OLDEST] },

@@ -2,10 +2,11 @@
 import type { Cancel } from "../../base/clock.ts";
 import { EMPTY_IMAGE, type Image } from "../../metadata/image.ts";
 import type { Release } from "../../metadata/ledger.ts";
+import { OFFSETS_TOPIC } from "../../metadata/topic-names.ts";
 import { ErrorCode } from "../../protocol/error-codes.ts";
 import type { BrokerContext } from "../context.ts";
 import type { InternalTopics, LedPartition } from "../internal-topic.ts";
-import { OFFSETS_TOPIC, partitionFor } from "./placement.ts";
+import { partitionFor } from "./placement.ts";
 import { fitsRecord } from "./records.ts";
 import { type GroupSettings, readGroupSettings } from "./settings.ts";
 import { Shard } from "./shard.ts";

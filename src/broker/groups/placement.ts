@@ -1,5 +1,3 @@
-export const OFFSETS_TOPIC = "__consumer_offsets";
-
 /** The partition whose leader coordinates a group or a transactional id. It must agree with Java's to the bit. */
 export function partitionFor(key: string, partitionCount: number): number {
   let hash = 0;

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { parseAddress } from "../../../src/base/address.ts";
-import { OFFSETS_TOPIC } from "../../../src/broker/groups/placement.ts";
+import { OFFSETS_TOPIC } from "../../../src/metadata/topic-names.ts";
 import { tcpDial } from "../../../src/network/client.ts";
 import { DescribeGroups } from "../../../src/protocol/messages/describe-groups.ts";
 import { ElectLeaders } from "../../../src/protocol/messages/elect-leaders.ts";

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { OFFSETS_TOPIC } from "../../../src/broker/groups/placement.ts";
 import type { Broker } from "../../../src/metadata/image.ts";
+import { OFFSETS_TOPIC } from "../../../src/metadata/topic-names.ts";
 import { CoordinatorType, FindCoordinator } from "../../../src/protocol/messages/find-coordinator.ts";
 import { ListGroups } from "../../../src/protocol/messages/list-groups.ts";
 import { stableGroup } from "./scripted-member.ts";

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { STOCK_VERSION } from "../../../migration/rehearsal/release.ts";
-import { OFFSETS_TOPIC } from "../../../src/broker/groups/placement.ts";
+import { OFFSETS_TOPIC } from "../../../src/metadata/topic-names.ts";
 import { DeleteTopics } from "../../../src/protocol/messages/delete-topics.ts";
 import { describeWithKafka } from "../../support/kafka.ts";
 import { PontoonCluster } from "../../support/pontoon-cluster.ts";

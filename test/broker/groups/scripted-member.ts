@@ -65,8 +65,8 @@ export class ScriptedMember {
   }
 
   async leave() {
-    const { members } = await this.#coordinator.call(LeaveGroup, { groupId: GROUP, members: [this.identity] });
-    return codeOf(members[0]);
+    const reply = await this.#coordinator.call(LeaveGroup, { groupId: GROUP, members: [this.identity] });
+    return codeOf(reply.members[0] ?? reply);
   }
 
   commit(offsets: Record<string, number>) {

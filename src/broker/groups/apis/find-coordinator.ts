@@ -1,13 +1,12 @@
 // Names the leader of the partition that a key belongs to. From v4 a request carries many keys.
 
 import type { Image, Topic } from "../../../metadata/image.ts";
+import { OFFSETS_TOPIC, TRANSACTIONS_TOPIC } from "../../../metadata/topic-names.ts";
 import { type Route, route } from "../../../network/dispatch.ts";
 import { ErrorCode } from "../../../protocol/error-codes.ts";
 import { CoordinatorType, FindCoordinator } from "../../../protocol/messages/find-coordinator.ts";
 import type { BrokerContext } from "../../context.ts";
-import { OFFSETS_TOPIC, partitionFor } from "../placement.ts";
-
-const TRANSACTIONS_TOPIC = "__transaction_state";
+import { partitionFor } from "../placement.ts";
 
 interface Answer {
   readonly errorCode: number;

@@ -1,4 +1,5 @@
 // From v2 null topics mean all, and the group has a code of its own. v7 adds requireStable, and v8 many groups.
+import { groupBy } from "../../../base/group-by.ts";
 import { type Route, route } from "../../../network/dispatch.ts";
 import { ErrorCode } from "../../../protocol/error-codes.ts";
 import type { RequestOf, ResponseDraft } from "../../../protocol/message.ts";
@@ -56,11 +57,8 @@ function committedPartitions(group: Group | undefined): Iterable<TopicPartition>
 }
 
 function byTopic(partitions: Iterable<TopicPartition>, answer: (partition: TopicPartition) => Found): Topics {
-  const topics = new Map<string, Found[]>();
-  for (const each of partitions) {
-    const found = topics.get(each.topic) ?? [];
-    found.push({ partitionIndex: each.partition, ...answer(each) });
-    topics.set(each.topic, found);
-  }
-  return Array.from(topics, ([name, found]) => ({ name, partitions: found }));
+  return groupBy(partitions, ({ topic }) => topic).map(([name, own]) => ({
+    name,
+    partitions: own.map((each) => ({ partitionIndex: each.partition, ...answer(each) })),
+  }));
 }

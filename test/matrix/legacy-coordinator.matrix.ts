@@ -1,0 +1,21 @@
+// Not part of `npm test`, since it takes a migration. Run it by path: npx mocha test/matrix/legacy-coordinator.matrix.ts
+import { LEGACY_VERSION } from "../../migration/rehearsal/release.ts";
+import { OFFSETS_TOPIC } from "../../src/metadata/topic-names.ts";
+import { assertGroupSurvivesMoves } from "../broker/groups/coordinator-move.ts";
+import { JavaConsumers } from "../broker/groups/java-consumers.ts";
+import { describeWithKafka } from "../support/kafka.ts";
+import { restartAsPontoon } from "../support/pontoon-cluster.ts";
+
+describeWithKafka("a coordinator that moves between Pontoon and a broker in ZooKeeper mode", (kafka) => {
+  it("keeps every offset, and the group does not rebalance", async () => {
+    const cluster = await kafka.cluster({ brokers: 2, properties: { "offsets.topic.num.partitions": "1" } });
+    await cluster.admin.createTopic(OFFSETS_TOPIC, { assignment: [[1, 2]], configs: { "cleanup.policy": "compact" } });
+    await cluster.admin.createTopic("orders", { assignment: [[2], [2]] });
+    const controllers = await kafka.controllers(cluster, { count: 1 });
+    await controllers.json("migrate", "start", "--yes");
+    await restartAsPontoon(cluster, controllers, 1);
+    const [pontoon, apache] = cluster.brokers;
+    const java = await JavaConsumers.start(kafka.workspace, LEGACY_VERSION, apache.address);
+    await assertGroupSurvivesMoves({ java, pontoon, apache });
+  });
+});
