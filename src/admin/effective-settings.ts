@@ -66,10 +66,11 @@ export class EffectiveSettings {
         ? this.brokerCandidates(image, setting.brokerKey)
         : [{ name: key, value: setting.fallback, source: ConfigSource.DEFAULT, effective: setting.fallback }];
     // An old cluster's topic may have a value outside today's range, such as a small segment.bytes. It still counts.
-    const value = topic.config.get(key)?.trim();
+    const name = topic.config.has(key) ? key : (setting.retiredKey ?? key);
+    const value = topic.config.get(name)?.trim();
     if (value === undefined) return inherited;
     const effective = normalized(key, setting.rule.type, value, 1);
-    return [{ name: key, value, source: ConfigSource.TOPIC, effective }, ...inherited];
+    return [{ name, value, source: ConfigSource.TOPIC, effective }, ...inherited];
   }
 }
 

@@ -4,15 +4,18 @@ import { BROKER_SETTINGS } from "./broker-settings.ts";
 import { FLAG, int, long, THROTTLED_REPLICAS, type ValueRule } from "./value-rules.ts";
 
 /** A topic that does not set the key takes the value of a broker's setting, or else a constant. */
-export type TopicSetting = { readonly rule: ValueRule } & (
-  | { readonly brokerKey: string }
-  | { readonly fallback: string }
-);
+export type TopicSetting = {
+  readonly rule: ValueRule;
+  /** A topic of an old cluster may have the value under this key. */
+  readonly retiredKey?: string;
+} & ({ readonly brokerKey: string } | { readonly fallback: string });
 
 function from(brokerKey: string, rule = BROKER_SETTINGS.get(brokerKey)?.rule): TopicSetting {
   invariant(rule, `brokers declare no ${brokerKey}`);
   return { rule, brokerKey };
 }
+
+const TIMESTAMP_DIFFERENCE = "message.timestamp.difference.max.ms";
 
 const NO_TIERED_STORAGE: ValueRule = {
   ...FLAG,
@@ -38,8 +41,14 @@ export const TOPIC_SETTINGS: ReadonlyMap<string, TopicSetting> = new Map(
     "local.retention.ms": { rule: long(-2), fallback: "-2" },
     "max.compaction.lag.ms": from("log.cleaner.max.compaction.lag.ms"),
     "max.message.bytes": from("message.max.bytes"),
-    "message.timestamp.after.max.ms": from("log.message.timestamp.after.max.ms"),
-    "message.timestamp.before.max.ms": from("log.message.timestamp.before.max.ms"),
+    "message.timestamp.after.max.ms": {
+      ...from("log.message.timestamp.after.max.ms"),
+      retiredKey: TIMESTAMP_DIFFERENCE,
+    },
+    "message.timestamp.before.max.ms": {
+      ...from("log.message.timestamp.before.max.ms"),
+      retiredKey: TIMESTAMP_DIFFERENCE,
+    },
     "message.timestamp.type": from("log.message.timestamp.type"),
     "min.cleanable.dirty.ratio": from("log.cleaner.min.cleanable.ratio"),
     "min.compaction.lag.ms": from("log.cleaner.min.compaction.lag.ms"),

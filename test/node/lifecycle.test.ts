@@ -1,0 +1,146 @@
+import assert from "node:assert/strict";
+import { cpSync, existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { PontoonCluster } from "../support/pontoon-cluster.ts";
+import { FaultProxy } from "../support/proxy.ts";
+import { waitFor } from "../support/wait.ts";
+import { write } from "./writes.ts";
+
+/** Longer than any test may take, so whatever happens was not waited out. */
+const FOREVER = "600000";
+const NO_WAITING = {
+  properties: { "broker.heartbeat.interval.ms": FOREVER },
+  controllerProperties: { "broker.session.timeout.ms": FOREVER, "controller.quorum.election.timeout.ms": "150" },
+};
+
+describe("a broker's life", () => {
+  let cluster: PontoonCluster;
+  afterEach(() => cluster.close());
+
+  it("starts, and hands over its leaderships as it stops, without waiting for a heartbeat", async () => {
+    cluster = await PontoonCluster.start({
+      ...NO_WAITING,
+      brokers: 2,
+      brokerProperties: { 1: { "broker.rack": "a" } },
+    });
+    const { kind, rack, fenced } = cluster.image().brokers.get(1) ?? assert.fail();
+    assert.deepEqual({ kind, rack, fenced }, { kind: "pontoon", rack: "a", fenced: false });
+    await cluster.createTopic("orders", { assignment: [[1, 2]] });
+    assert.equal(await write(cluster.client(1), "orders"), 0);
+
+    await cluster.broker(1).stop();
+    assert.equal(cluster.image().brokers.get(1)?.fenced, true);
+    assert.equal(await write(cluster.client(2), "orders"), 1);
+    assert.ok(existsSync(join(cluster.broker(1).dataDir, ".kafka_cleanshutdown")));
+  });
+
+  it("comes back at once after a kill, out of the ISR first, and stops cleanly on SIGTERM", async () => {
+    cluster = await PontoonCluster.start({ ...NO_WAITING, brokers: 2, processes: [1] });
+    await cluster.createTopic("orders", { assignment: [[1, 2]] });
+    await write(cluster.client(1), "orders");
+
+    await cluster.broker(1).kill();
+    await cluster.broker(1).start();
+    assert.equal(cluster.partition("orders", 0).leader, 2);
+    await waitFor("a full ISR", () => cluster.partition("orders", 0).isr.length === 2);
+
+    await cluster.broker(1).stop();
+    assert.equal(await cluster.broker(1).process.exited, 0);
+    assert.deepEqual(cluster.partition("orders", 0).isr, [2]);
+  });
+
+  it("is refused beside a running broker with its id, even on a copy of that one's directory", async () => {
+    cluster = await PontoonCluster.start();
+    const twin = await cluster.addBroker({ "node.id": "1", "initial.broker.registration.timeout.ms": "100" });
+    cpSync(cluster.broker(1).dataDir, twin.dataDir, { recursive: true });
+    await assert.rejects(twin.start(), {
+      message: "The controller refused broker 1. Another broker with id 1 is still running.",
+      kind: "refused",
+    });
+    assert.equal(cluster.image().brokers.get(1)?.fenced, false);
+  });
+
+  it("is unfenced again after it was cut off, but stops if its id was taken meanwhile", async () => {
+    cluster = await PontoonCluster.start({
+      properties: { "broker.heartbeat.interval.ms": "50" },
+      controllerProperties: { "broker.session.timeout.ms": "400" },
+    });
+    const proxy = await FaultProxy.start(cluster.controllers[0]);
+    const broker = cluster.broker(1);
+    const isFenced = () => cluster.image().brokers.get(1)?.fenced;
+    try {
+      await broker.restart({ "controller.quorum.voters": `3000@${proxy.hostPort}` });
+      proxy.cut();
+      await waitFor("the lease to end", isFenced);
+      proxy.heal();
+      await waitFor("the broker to be back", () => !isFenced());
+
+      proxy.cut();
+      await (await cluster.addBroker({ "node.id": "1" })).start();
+      proxy.heal();
+      assert.match(String(await waitFor("it to stop", () => broker.failure)), /no longer broker 1/);
+      broker.failure = undefined;
+      await broker.stop();
+    } finally {
+      await proxy.close();
+    }
+  });
+
+  it("learns the cluster's id on an empty directory, which it leaves fit for ZooKeeper mode", async () => {
+    cluster = await PontoonCluster.start();
+    const lines = readFileSync(join(cluster.broker(1).dataDir, "meta.properties"), "utf8")
+      .trim()
+      .split("\n");
+    assert.deepEqual(lines.sort(), ["broker.id=1", `cluster.id=${cluster.clusterId}`, "version=0"]);
+    // As for a legacy broker whose id was generated.
+    await cluster.broker(1).restart({ "node.id": "" });
+    assert.equal(cluster.broker(1).context.nodeId, 1);
+  });
+
+  it("names both ids if its directory is of another cluster, and changes nothing", async () => {
+    cluster = await PontoonCluster.start({ brokers: 0 });
+    const broker = await cluster.addBroker();
+    const meta = cluster.workspace.write(
+      `${broker.name}/data/meta.properties`,
+      "version=0\nbroker.id=1\ncluster.id=other",
+    );
+    await assert.rejects(broker.start(), {
+      message: `${meta} has cluster id other, but the controller at ${cluster.controllers[0].address} has ${cluster.clusterId}.`,
+    });
+    assert.ok(!existsSync(join(broker.dataDir, ".lock")));
+  });
+
+  it("says so if no controller answers, or its port is taken, and makes no directory", async () => {
+    cluster = await PontoonCluster.start({ brokers: 0 });
+    const broker = await cluster.addBroker({ "initial.broker.registration.timeout.ms": "50" });
+    await assert.rejects(
+      broker.start({ listeners: `PLAINTEXT://${cluster.controllers[0].address}` }),
+      /port is in use/,
+    );
+    await cluster.controllers[0].stop();
+    await assert.rejects(broker.start(), { message: /^No controller answered within 0.05 s/, kind: "timeout" });
+    assert.ok(!existsSync(broker.dataDir));
+  });
+
+  it("follows the active controller through a failover", async () => {
+    cluster = await PontoonCluster.start({ ...NO_WAITING, controllers: 3 });
+    await cluster.activeController().stop();
+    await cluster.createTopic("orders");
+    assert.equal(await write(cluster.client(1), "orders"), 0);
+  });
+
+  it("can share a node with a controller, and survives the active one's restart", async () => {
+    cluster = await PontoonCluster.start({ ...NO_WAITING, brokers: 3, controllers: "combined" });
+    const node = cluster.activeController();
+    const other = (node.id % 3) + 1;
+    await cluster.createTopic("orders", { assignment: [[node.id, other]] });
+    assert.equal(await write(cluster.client(node.id), "orders"), 0);
+
+    await node.stop();
+    await cluster.createTopic("later");
+    assert.equal(await write(cluster.client(other), "orders"), 1);
+    await node.start();
+    assert.ok(node.context.image().topics.has("later"));
+    await waitFor("a full ISR", () => cluster.partition("orders", 0).isr.length === 2);
+  });
+});
