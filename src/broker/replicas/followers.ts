@@ -22,7 +22,11 @@ export class Followers {
     const holdings = this.#holdings;
     const { nodeId, logger } = holdings.context;
     const current = this.#followed.get(topic.name, index);
-    const follows = holdings.holds(partition) && partition.leader !== nodeId && partition.leader !== NO_LEADER;
+    const follows =
+      holdings.holds(partition) &&
+      partition.leader !== nodeId &&
+      partition.leader !== NO_LEADER &&
+      !this.#hasLeft(partition);
     if (follows && current?.leaderEpoch === partition.leaderEpoch) return;
     if (current) this.#stop(current);
     if (!follows) return;
@@ -66,6 +70,16 @@ export class Followers {
     const fetchers = [...this.#fetchers.values()];
     for (const fetcher of fetchers) fetcher.close();
     await Promise.all(fetchers.map((fetcher) => fetcher.stopped));
+  }
+
+  /**
+   * A broker that is shutting down must not fetch once it is out of the ISR. A leader on Kafka 2.8 would see it caught
+   * up, and hold every acks=all write for it until replica.lag.time.max.ms had passed.
+   */
+  #hasLeft({ isr }: Partition): boolean {
+    const { image, context } = this.#holdings;
+    const self = image.brokers.get(context.nodeId);
+    return self?.shuttingDown === true && self.epoch === context.brokerEpoch() && !isr.includes(context.nodeId);
   }
 
   #stop(followed: Followed): void {
