@@ -103,6 +103,7 @@ export class Broker {
     try {
       const brokerEpoch = await this.#register(signal);
       this.#epoch = brokerEpoch;
+      logger.info({ brokerEpoch }, "registered, and catching up with the metadata log");
       this.#heartbeats = new Heartbeats({
         ...{ brokerId: nodeId, brokerEpoch, clock, logger, onFatal },
         channel: this.#channels.lifecycle,

@@ -33,6 +33,10 @@ export class ControllerChannel {
     setMaxListeners(0, this.#closing.signal);
   }
 
+  get knowsLeader(): boolean {
+    return this.#options.leaderId() !== undefined;
+  }
+
   /** Tries again on NOT_CONTROLLER and on a lost connection. Rejects with a NetworkError when time runs out. */
   async call<Request extends Shape, Response extends Shape>(
     api: Api<Request, Response>,

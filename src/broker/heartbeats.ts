@@ -51,7 +51,7 @@ export class Heartbeats {
     this.sendSoon();
   }
 
-  /** Says whether the controller has fenced the broker. It gives up when none answers, or at the timeout. */
+  /** Says whether the controller has fenced the broker. It gives up when there is none, or at the timeout. */
   async leave(wish: "hand-over" | "drop-out", timeoutMs: number): Promise<boolean> {
     const waiting = new AbortController();
     const left = new Promise<boolean>((resolve) => {
@@ -98,7 +98,8 @@ export class Heartbeats {
     this.#closing.signal.throwIfAborted();
     if (response instanceof NetworkError || response.errorCode !== ErrorCode.NONE) {
       this.#report(response instanceof NetworkError ? response.message : errorNameOf(response.errorCode));
-      if (isLeaving) this.#onLeft?.(false);
+      // A leader that is slow to answer may be busy with this very hand-over.
+      if (!(response instanceof NetworkError && channel.knowsLeader)) this.#onLeft?.(false);
       return !(response instanceof NetworkError);
     }
     this.#report(undefined);
