@@ -21,7 +21,7 @@ const MAX_GROUPS = 100_000;
 const GROUPS_PER_SLICE = 500;
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
-export type Step<T> = (group: Group, turn: Turn) => T;
+type Step<T> = (group: Group, turn: Turn) => T;
 
 export class Shard {
   readonly #context: BrokerContext;

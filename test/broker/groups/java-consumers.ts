@@ -22,8 +22,6 @@ interface State {
   failure: string | null;
 }
 
-export type JavaConsumer = Awaited<ReturnType<JavaConsumers["consume"]>>;
-
 /** Apache's consumer, producer and kafka-consumer-groups, of 3.9 or later, sharing one JVM. */
 export class JavaConsumers {
   readonly #program: JavaProgram;

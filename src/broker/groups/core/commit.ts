@@ -3,7 +3,7 @@ import type { Group, Identity, Respond } from "./group.ts";
 import type { OffsetEntry } from "./offset-table.ts";
 import { type Turn, write } from "./turn.ts";
 
-export interface Commit extends Identity {
+interface Commit extends Identity {
   /** Negative from a client that takes no part in the group, such as an admin tool. */
   readonly generationId: number;
   readonly offsets: readonly OffsetEntry[];

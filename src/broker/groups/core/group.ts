@@ -42,7 +42,7 @@ export interface Member {
  * members leads back to PreparingRebalance, and from there to Empty if none is left. A group is Dead while its
  * tombstone is being written.
  */
-export type Phase =
+type Phase =
   | { readonly state: "Empty" | "Stable" | "Dead" }
   | {
       readonly state: "PreparingRebalance";
