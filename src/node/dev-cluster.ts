@@ -3,7 +3,7 @@ import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { formatAddress } from "../base/address.ts";
-import { OperatorError } from "../base/errors.ts";
+import { messageOf, OperatorError } from "../base/errors.ts";
 import type { Logger } from "../base/logger.ts";
 import { systemRandom } from "../base/random.ts";
 import { Settings } from "../base/settings.ts";
@@ -42,7 +42,7 @@ export interface DevCluster {
 export async function startDevCluster(options: DevOptions): Promise<DevCluster> {
   const { signal, onFatal } = options;
   const isTemporary = options.directory === undefined;
-  const directory = resolve(options.directory ?? mkdtempSync(join(tmpdir(), "pontoon-dev-")));
+  const directory = resolve(options.directory ?? temporaryDirectory());
   const loggerOf = (nodeId: number): Logger => options.logger.child({ nodeId });
   const bound: BrokerListeners[] = [];
   const brokers: RunningBroker[] = [];
@@ -74,6 +74,14 @@ export async function startDevCluster(options: DevOptions): Promise<DevCluster> 
     throw error;
   }
   return { bootstrap: bound.flatMap(({ advertised }) => advertised.map(formatAddress)).join(), directory, close };
+}
+
+function temporaryDirectory(): string {
+  try {
+    return mkdtempSync(join(tmpdir(), "pontoon-dev-"));
+  } catch (error) {
+    throw new OperatorError(`Cannot make a temporary folder: ${messageOf(error)}.`, "Name a folder with --data.");
+  }
 }
 
 function brokerCountOf(directory: string, wanted: number | undefined): number {

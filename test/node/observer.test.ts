@@ -65,17 +65,22 @@ describe("a broker's copy of the metadata log", () => {
     assert.ok(!existsSync(join(cluster.broker(2).dataDir, "gone-0")));
   });
 
-  it("is fetched again if it is damaged", async () => {
-    cluster = await PontoonCluster.start({ properties: SMALL });
-    await createTopics("topic", 3);
-    await waitFor("a snapshot", () => filesOf(1, ".checkpoint").length > 0);
-    await cluster.broker(1).stop();
-    const snapshot = join(copyOf(1), filesOf(1, ".checkpoint").sort().at(-1) ?? "");
-    writeFileSync(snapshot, readFileSync(snapshot).fill(7, 500, 520));
+  for (const [suffix, properties] of [
+    [".checkpoint", SMALL],
+    [".log", {}],
+  ] as const) {
+    it(`is fetched again if a ${suffix} file is damaged`, async () => {
+      cluster = await PontoonCluster.start({ properties });
+      await createTopics("topic", 3);
+      await waitFor("such a file", () => filesOf(1, suffix).length > 0);
+      await cluster.broker(1).stop();
+      const file = join(copyOf(1), filesOf(1, suffix).sort().at(-1) ?? "");
+      writeFileSync(file, readFileSync(file).fill(7, 2000, 2020));
 
-    await cluster.broker(1).start();
-    assert.equal(cluster.broker(1).context.image().partitionCount, 600);
-  });
+      await cluster.broker(1).start();
+      assert.equal(cluster.broker(1).context.image().partitionCount, 600);
+    });
+  }
 
   it("refuses a quorum with another history, before it registers or sets anything aside", async () => {
     cluster = await PontoonCluster.start();

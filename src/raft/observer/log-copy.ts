@@ -72,11 +72,22 @@ export class LogCopy {
       return identity;
     });
     const log = new MetadataLog(this.#options);
-    const [first] = log.partition.startOffset === 0n ? log.read(0n, log.end.endOffset, 0) : [];
-    if (first) this.adoptIdentity(identityIn(readControlRecord(LeaderChange, first)));
-    if (identities.length === 0 || identities.at(-1)) return log;
-    log.partition.abandon();
-    throw new DecodeError("a stock broker wrote its snapshot, which therefore lacks Pontoon's own fields");
+    try {
+      const { endOffset } = log.end;
+      const [first] = log.partition.startOffset === 0n ? log.read(0n, endOffset, 0) : [];
+      if (first) this.adoptIdentity(identityIn(readControlRecord(LeaderChange, first)));
+      if (identities.length > 0 && !identities.at(-1)) {
+        throw new DecodeError("a stock broker wrote its snapshot, which therefore lacks Pontoon's own fields");
+      }
+      // Recovery trusts what was synced, and damage must be found before any of it is applied.
+      for (let offset = log.latestSnapshot?.endOffset ?? 0n; offset < endOffset; ) {
+        offset = log.read(offset, endOffset, SLICE_BYTES).at(-1)?.endOffset ?? endOffset;
+      }
+      return log;
+    } catch (error) {
+      log.partition.abandon();
+      throw error;
+    }
   }
 
   /** Newest last, so that a crash on the way never leaves what looks like a sound copy with a hole in it. */
