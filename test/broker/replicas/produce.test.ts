@@ -1,0 +1,102 @@
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { connect } from "node:net";
+import { writeFrame } from "../../../src/network/framing.ts";
+import { MAX_EXPANDED_BYTES } from "../../../src/protocol/codecs/expansion.ts";
+import { ErrorCode } from "../../../src/protocol/error-codes.ts";
+import { writeRequestHeader } from "../../../src/protocol/headers.ts";
+import { AllocateProducerIds } from "../../../src/protocol/messages/allocate-producer-ids.ts";
+import { AlterPartition } from "../../../src/protocol/messages/alter-partition.ts";
+import { Produce } from "../../../src/protocol/messages/produce.ts";
+import { ATTRIBUTE } from "../../../src/protocol/record-batch.ts";
+import { Writer } from "../../../src/protocol/writer.ts";
+import { batchOf, messageOf } from "../../support/batches.ts";
+import { PontoonCluster } from "../../support/pontoon-cluster.ts";
+import { batch, fetchOne, listOffset, produce } from "./wire.ts";
+
+describe("Produce, on a Pontoon broker", () => {
+  let cluster: PontoonCluster;
+  let client: ReturnType<PontoonCluster["client"]>;
+  before(async () => {
+    cluster = await PontoonCluster.start();
+    client = cluster.client(1);
+    await cluster.createTopic("refusals");
+  });
+  after(() => cluster?.close());
+
+  it("appends in every version from 3", async () => {
+    await cluster.createTopic("versions");
+    for (let version = 3; version <= 11; version++) {
+      const { error, baseOffset } = await produce(client, "versions", batch(["a", "b"]), { version });
+      assert.deepEqual([error, baseOffset], ["NONE", BigInt(2 * (version - 3))]);
+    }
+  });
+
+  const flipped = () => batch(["value"]).fill(0x55, 70, 71);
+  const transactional = { attributes: ATTRIBUTE.transactional, producer: { id: 1, sequence: 0 } };
+  const refusals = [
+    ["a batch that fails its checksum", "CORRUPT_MESSAGE", flipped],
+    ["an oversized batch", "MESSAGE_TOO_LARGE", () => batch(["x".repeat(1_100_000)])],
+    [
+      "a batch that expands past the limit",
+      "MESSAGE_TOO_LARGE",
+      () => batchOf([{ value: Buffer.alloc(MAX_EXPANDED_BYTES) }], { codec: "zstd" }),
+    ],
+    ["a batch that is cut short", "INVALID_RECORD", () => batch(["value"]).subarray(0, -1)],
+    ["no records", "INVALID_RECORD", () => null],
+    ["a message in an old format", "INVALID_RECORD", () => messageOf(1, 0n, "old")],
+    ["a transaction's batch", "INVALID_TXN_STATE", () => batch(["a"], transactional)],
+    ["zstd before version 7", "UNSUPPORTED_COMPRESSION_TYPE", () => batch(["a"], { codec: "zstd" }), { version: 6 }],
+    ["version 0", "UNSUPPORTED_VERSION", () => messageOf(0, 0n, "old"), { version: 0 }],
+    ["acks=2", "INVALID_REQUIRED_ACKS", () => batch(["a"]), { acks: 2 }],
+    ["a partition that does not exist", "UNKNOWN_TOPIC_OR_PARTITION", () => batch(["a"]), { index: -1 }],
+  ] as const;
+  for (const [what, error, records, options] of refusals) {
+    it(`answers ${what} with ${error}, and writes nothing`, async () => {
+      assert.equal((await produce(client, "refusals", records(), options)).error, error);
+      assert.equal((await listOffset(client, "refusals", -1n)).offset, 0n);
+    });
+  }
+
+  it("keeps clients out of internal topics", async () => {
+    assert.equal((await produce(client, "__consumer_offsets", batch(["a"]))).error, "INVALID_TOPIC_EXCEPTION");
+  });
+
+  it("writes an idempotent producer's repeat once, across a restart, and refuses a gap", async () => {
+    await cluster.createTopic("once");
+    const send = (sequence: number) =>
+      produce(cluster.client(1), "once", batch([`${sequence}`], { producer: { id: 7, sequence } }));
+    for (const sequence of [0, 1, 0, 1]) assert.equal((await send(sequence)).baseOffset, BigInt(sequence));
+    await cluster.broker(1).restart();
+    assert.equal((await send(1)).baseOffset, 1n);
+    assert.equal((await send(3)).error, "OUT_OF_ORDER_SEQUENCE_NUMBER");
+    assert.deepEqual((await fetchOne(client, "once")).values, ["0", "1"]);
+  });
+
+  it("reports the time of the append where the topic uses it", async () => {
+    await cluster.createTopic("stamped", { configs: { "message.timestamp.type": "LogAppendTime" } });
+    const { logAppendTimeMs } = await produce(client, "stamped", batchOf([{ value: "a", timestampMs: 5 }]));
+    assert.ok(logAppendTimeMs > 5n);
+    assert.equal((await listOffset(client, "stamped", -3n)).timestamp, logAppendTimeMs);
+  });
+
+  it("gives acks=0 no reply, and closes the connection on its first error", async () => {
+    await cluster.createTopic("unacked");
+    const socket = connect(cluster.broker(1));
+    const received: Buffer[] = [];
+    socket.on("data", (chunk: Buffer) => received.push(chunk));
+    for (const records of [batch(["a"]), batch(["b"]), flipped(), batch(["c"])]) {
+      const writer = new Writer();
+      writeRequestHeader(writer, Produce, { apiVersion: 9, correlationId: 1, clientId: "test" });
+      Produce.request.write(writer, { acks: 0, topicData: [{ name: "unacked", partitionData: [{ records }] }] }, 9);
+      writeFrame(socket, writer.finish());
+    }
+    await once(socket, "close").catch(() => {});
+    assert.deepEqual([received, (await fetchOne(client, "unacked")).values], [[], ["a", "b"]]);
+  });
+
+  it("sends a broker that takes it for the controller elsewhere", async () => {
+    assert.equal((await client.call(AlterPartition, {})).errorCode, ErrorCode.NOT_CONTROLLER);
+    assert.equal((await client.call(AllocateProducerIds, {})).errorCode, ErrorCode.NOT_CONTROLLER);
+  });
+});
