@@ -1,4 +1,3 @@
-// Not part of `npm test`, since it fetches another release. Run it by path: npx mocha test/matrix/old-clients.matrix.ts
 import assert from "node:assert/strict";
 import { assertConsoleRoundTrip, runConsoleTool } from "../support/console-tools.ts";
 import { describeWithKafka } from "../support/kafka.ts";

@@ -1,4 +1,3 @@
-// Not part of `npm test`, since it fetches another release. Run it by path: npx mocha test/matrix/old-coordinator.matrix.ts
 import { LEGACY_VERSION } from "../../migration/rehearsal/release.ts";
 import { OFFSETS_TOPIC } from "../../src/broker/groups/placement.ts";
 import { assertGroupSurvivesMoves } from "../broker/groups/coordinator-move.ts";

@@ -100,7 +100,7 @@ const PROBLEMS = {
 describe("preflight's checks", () => {
   it("pass a healthy cluster, and name its targets", () => {
     const { passed, problems, targets } = verdict(controller({ "cluster.id": "ours", "delete.topic.enable": "TRUE" }));
-    assert.deepEqual([passed, problems, targets], [true, [], ["3.9", "4.0", "4.1", "4.2.1 and later"]]);
+    assert.deepEqual([passed, problems, targets], [true, [], ["pontoon", "3.9", "4.0", "4.1", "4.2.1 and later"]]);
   });
 
   for (const [name, [change, expected]] of Object.entries(PROBLEMS)) {

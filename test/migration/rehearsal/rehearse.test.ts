@@ -1,18 +1,11 @@
 import assert from "node:assert/strict";
-import { pontoonCommand } from "../../../migration/rehearsal/pontoon-command.ts";
 import { describeWithKafka } from "../../support/kafka.ts";
+import { assertRehearsal, REHEARSAL_TIMEOUT_MS } from "../../support/rehearsal.ts";
 
 describeWithKafka("a whole rehearsal", (kafka) => {
-  it("takes Kafka 3.9.1 off ZooKeeper and on to 4.2.1 with one restart a broker, and loses nothing", async () => {
-    const run = await kafka.workspace.run("rehearse", pontoonCommand(["rehearse", "--json"]), { timeoutMs: 400_000 });
-    assert.equal(run.exitCode, 0, run.stderr + run.stdout);
-
-    const { passed, from, to, steps, restartsPerBroker, traffic } = JSON.parse(run.stdout);
-    assert.deepEqual([passed, from, to, restartsPerBroker], [true, "3.9.1", "4.2.1", 1]);
-    assert.ok(traffic.acknowledged > 100);
-    for (const fault of ["lost", "duplicated", "reordered", "failed", "missedByConsumer"]) {
-      assert.equal(traffic[fault], 0, fault);
-    }
+  it("takes Kafka 3.9.1 off ZooKeeper and on to Pontoon brokers with one restart each, and loses nothing", async () => {
+    const { from, to, steps, traffic, progress } = await assertRehearsal(kafka.workspace);
+    assert.deepEqual([from, to], ["3.9.1", "pontoon"]);
     assert.deepEqual(
       steps.map((step) => [step.name, step.longestStallMs !== null]),
       [
@@ -21,9 +14,9 @@ describeWithKafka("a whole rehearsal", (kafka) => {
         ["Check the cluster (migrate check)", true],
         ["Start 3 Pontoon controllers (migrate init)", true],
         ["Take over (migrate start)", true],
-        ["Restart broker 1 as Kafka 4.2.1 (migrate broker)", true],
-        ["Restart broker 2 as Kafka 4.2.1 (migrate broker)", true],
-        ["Restart broker 3 as Kafka 4.2.1 (migrate broker)", true],
+        ["Restart broker 1 as Pontoon (migrate broker)", true],
+        ["Restart broker 2 as Pontoon (migrate broker)", true],
+        ["Restart broker 3 as Pontoon (migrate broker)", true],
         ["Compare ZooKeeper with the log (migrate verify)", true],
         ["Finalize (migrate finalize)", true],
         ["Stop ZooKeeper", true],
@@ -34,7 +27,7 @@ describeWithKafka("a whole rehearsal", (kafka) => {
     );
     for (const step of steps) {
       assert.ok(step.passed && step.ms >= 0 && step.longestStallMs <= traffic.longestStallMs, JSON.stringify(step));
-      assert.ok(run.stderr.includes(step.name), `progress shows ${step.name}`);
+      assert.ok(progress.includes(step.name), `progress shows ${step.name}`);
     }
-  }).timeout(420_000);
+  }).timeout(REHEARSAL_TIMEOUT_MS);
 });
