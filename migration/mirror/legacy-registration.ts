@@ -20,6 +20,8 @@ export function legacyBrokerOf({ id, epoch, endpoints, rack }: BrokerZnode): Bro
     vouched: true,
     kind: "stock",
     lockId: ZERO_UUID,
+    startDirs: [],
+    missingDirs: [],
   };
 }
 

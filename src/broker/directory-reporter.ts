@@ -9,6 +9,7 @@ import { EMPTY_IMAGE, type Image, metadataLevelOf, type Topic } from "../metadat
 import type { Release } from "../metadata/ledger.ts";
 import { MetadataLevel } from "../metadata/metadata-version.ts";
 import type { Partition } from "../metadata/partition-table.ts";
+import { isReliedOn } from "../metadata/replica-state.ts";
 import { NetworkError } from "../network/connection.ts";
 import { ErrorCode } from "../protocol/error-codes.ts";
 import { AssignReplicasToDirs } from "../protocol/messages/assign-replicas-to-dirs.ts";
@@ -21,6 +22,7 @@ const VISITS_PER_TURN = 5_000;
 /** A partition's first write chooses its directory, and is noticed this much later at most. */
 const CHECK_INTERVAL_MS = 30_000;
 const RETRY_MS = 200;
+const MAX_NAMES_LOGGED = 20;
 
 interface Move {
   readonly directoryId: Uuid;
@@ -35,6 +37,8 @@ export class DirectoryReporter {
   readonly #closing = new AbortController();
   /** Kept only if a directory could not be opened, since any replica of that time may be in it. */
   #imageAtStart: Image | undefined;
+  /** A partition whose replica here is marked as lost has changed since the last report began. */
+  #hasMarksToReview = false;
 
   constructor(context: BrokerContext, logs: LogStore) {
     this.#context = context;
@@ -45,6 +49,11 @@ export class DirectoryReporter {
 
   /** Before the parts get the release. */
   apply({ before, after, delta }: Release): void {
+    for (const [name, { partitions }] of delta.topics) {
+      const table = after.topics.get(name)?.partitions;
+      for (const index of partitions) this.#hasMarksToReview ||= this.#isMarkedLost(table?.get(index));
+    }
+    if (this.#hasMarksToReview) this.checkSoon();
     if (!this.#hasFailures) return;
     if (before === EMPTY_IMAGE) this.#imageAtStart = after;
     if (delta.topics.size > 0) this.checkSoon();
@@ -57,6 +66,10 @@ export class DirectoryReporter {
     const old = this.#imageAtStart.topics.get(topic.name);
     const isOld = old?.id === topic.id && old.partitions.get(index)?.replicas.includes(nodeId);
     return isOld ? Directory.MIGRATING : Directory.UNASSIGNED;
+  }
+
+  #isMarkedLost(partition: Partition | undefined): boolean {
+    return partition?.directories[partition.replicas.indexOf(this.#context.nodeId)] === Directory.LOST;
   }
 
   get #hasFailures(): boolean {
@@ -86,13 +99,17 @@ export class DirectoryReporter {
   async #report({ isFirst }: { isFirst: boolean }): Promise<void> {
     const { clock, image } = this.#context;
     const hasIds = metadataLevelOf(image()) >= MetadataLevel.DIRECTORIES;
-    if (!this.#hasFailures && !(hasIds && (isFirst || this.#logs.directories.length > 1))) return;
+    const mayHaveMoves = hasIds && (isFirst || this.#logs.directories.length > 1);
+    if (!this.#hasFailures && !this.#hasMarksToReview && !mayHaveMoves) return;
+    this.#hasMarksToReview = false;
+    const awaited: string[] = [];
     const moves: Move[] = [];
     let visits = 0;
     for (const name of image().topics.keys()) {
       for (let index = 0, topic = image().topics.get(name); topic && index < topic.partitions.size; index++) {
         const directoryId = this.#correctionOf(topic, index, hasIds);
         if (directoryId) moves.push({ directoryId, topicId: topic.id, index });
+        else if (isFirst && this.#isMarkedLost(topic.partitions.get(index))) awaited.push(`${name}-${index}`);
         if (++visits % VISITS_PER_TURN !== 0 && moves.length < MAX_MOVES_PER_REQUEST) continue;
         await (moves.length < MAX_MOVES_PER_REQUEST ? delay(clock, 0) : this.#send(moves.splice(0)));
         this.#closing.signal.throwIfAborted();
@@ -100,6 +117,14 @@ export class DirectoryReporter {
       }
     }
     if (moves.length > 0) await this.#send(moves);
+    if (awaited.length === 0) return;
+    const fix =
+      "Stop this broker and bring its disk back. If that is gone for good, start the other replicas and run " +
+      "kafka-leader-election --election-type unclean, which loses what only this broker had.";
+    this.#context.logger.warn(
+      { count: awaited.length, partitions: awaited.slice(0, MAX_NAMES_LOGGED), fix },
+      "these partitions stay offline: this broker was their last in-sync replica, and has started without their data",
+    );
   }
 
   /** What the image should say of this broker's replica, if it does not yet. */
@@ -116,6 +141,10 @@ export class DirectoryReporter {
     const isInOnlineDirectory = directories.some(({ id, isOnline }) => isOnline && id === logged);
     // A replica that is logged in a directory that is not online counts as offline already.
     if (!log.isOnline) return isOpen || isInOnlineDirectory ? Directory.LOST : undefined;
+    if (logged === Directory.LOST) {
+      if (!log.isOnDisk && isReliedOn(partition, this.#context.nodeId)) return undefined;
+      return hasIds ? log.directoryId : Directory.MIGRATING;
+    }
     const isUnwritten = log.endOffset === 0n;
     if (!hasIds || (isOpen && isUnwritten) || log.directoryId === logged) return undefined;
     return log.directoryId;

@@ -9,7 +9,8 @@ import type { RequestOf } from "../protocol/message.ts";
 import type { BrokerRegistration } from "../protocol/messages/broker-registration.ts";
 import type { ControllerConfig } from "./config.ts";
 import type { Rules, Slices } from "./decision.ts";
-import { forgetLostReplicas, repairAll } from "./elections.ts";
+import { repairAll } from "./elections.ts";
+import { forgetLostReplicas, reviewDisks } from "./missing-disks.ts";
 
 export interface BrokerIdentity {
   readonly brokerId: number;
@@ -38,7 +39,7 @@ export function* registerBroker(
   }
   checkRegistration(start, request);
 
-  const brokerAt = (epoch: bigint): Broker => ({
+  const brokerAt = (epoch: bigint, missingDirs: readonly Uuid[]): Broker => ({
     id,
     epoch,
     incarnationId,
@@ -52,17 +53,21 @@ export function* registerBroker(
     vouched: false,
     kind: request.isPontoon ? "pontoon" : "stock",
     lockId,
+    startDirs: request.isPontoon ? request.logDirs : [],
+    missingDirs,
   });
-  rules.check({ kind: "broker", broker: brokerAt(start.endOffset) }, start);
-  const epoch = repeated ? previous.epoch : (previous ? yield* retire(start, previous, rules.config) : start).endOffset;
-  yield [registerBrokerRecord(brokerAt(epoch))];
-  return epoch;
-}
-
-/** Makes way for a new process with this id: the old one leaves its ISRs, and what it said of its disks lapses. */
-function* retire(start: Image, previous: Broker, config: ControllerConfig): Slices<Image> {
-  const image = previous.fenced ? start : yield* fenceBrokers(start, [previous], config);
-  return previous.kind === "pontoon" ? yield* forgetLostReplicas(image, previous.id) : image;
+  rules.check({ kind: "broker", broker: brokerAt(start.endOffset, []) }, start);
+  if (repeated) {
+    yield [registerBrokerRecord(brokerAt(previous.epoch, previous.missingDirs))];
+    return previous.epoch;
+  }
+  // The old process leaves its ISRs, and what it said of its disks is weighed again.
+  let image = previous && !previous.fenced ? yield* fenceBrokers(start, [previous], rules.config) : start;
+  let missingDirs: readonly Uuid[] = [];
+  if (request.isPontoon) ({ image, missingDirs } = yield* reviewDisks(image, id, request.logDirs));
+  else if (previous?.kind === "pontoon") image = yield* forgetLostReplicas(image, id);
+  yield [registerBrokerRecord(brokerAt(image.endOffset, missingDirs))];
+  return image.endOffset;
 }
 
 function checkRegistration(image: Image, request: RequestOf<typeof BrokerRegistration>): void {
@@ -106,7 +111,7 @@ export function* replaceVouchedBrokers(
     return previous && previous.epoch !== epoch ? [previous] : [];
   });
   let image = yield* fenceBrokers(start, [...gone, ...superseded], config);
-  for (const previous of superseded) image = yield* retire(image, { ...previous, fenced: true }, config);
+  for (const { id, kind } of superseded) if (kind === "pontoon") image = yield* forgetLostReplicas(image, id);
   const records = arrived.map((broker) => {
     const previous = image.brokers.get(broker.id);
     const goesOn = previous?.vouched && !previous.fenced;

@@ -77,21 +77,12 @@ export function moveDirectory(image: Image, partition: Partition, slot: number, 
   return { directories: directories.with(slot, directory), ...(image.brokers.get(leader)?.vouched && { leader }) };
 }
 
-/** A broker that starts again says again which of its replicas are lost, before it is unfenced. */
-export function forgetLostReplicas(start: Image, brokerId: number): Slices<Image> {
-  return sweep(start, (image, _topic, partition) => {
-    const slot = partition.replicas.indexOf(brokerId);
-    const isLost = partition.directories[slot] === Directory.LOST;
-    return isLost ? moveDirectory(image, partition, slot, Directory.MIGRATING) : undefined;
-  });
-}
-
 export function preferAllLeaders(start: Image): Slices<Image> {
   return sweep(start, (image, _topic, partition) => preferLeader(image, partition));
 }
 
 /** Visits every partition, each as it stands when its turn comes, and returns the image after the last change. */
-function* sweep(
+export function* sweep(
   start: Image,
   changeOf: (image: Image, topic: Topic, partition: Partition) => PartitionChange | undefined,
 ): Slices<Image> {

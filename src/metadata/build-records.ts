@@ -24,6 +24,8 @@ export function registerBrokerRecord(broker: Broker): RecordOf<"RegisterBroker">
     vouched,
     isPontoon: broker.kind === "pontoon",
     lockId,
+    startDirs: broker.startDirs,
+    missingDirs: broker.missingDirs,
   };
 }
 

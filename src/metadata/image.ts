@@ -30,6 +30,10 @@ export interface Broker {
   readonly kind: "stock" | "pontoon";
   /** Names the file locks that the process holds, so whoever holds the same ones has outlived it. May be zero. */
   readonly lockId: Uuid;
+  /** The directories that a Pontoon broker started with, at any metadata.version, even if they have failed since. */
+  readonly startDirs: readonly Uuid[];
+  /** Its predecessors' directories that it started without, if any replica had to wait for them. */
+  readonly missingDirs: readonly Uuid[];
 }
 
 export type Config = ReadonlyMap<string, string>;

@@ -58,6 +58,8 @@ export const RECORD_TYPES = {
       firstEpoch: int64.default(-1n).tag(10_001),
       isPontoon: bool.tag(10_002),
       lockId: uuid.tag(10_003),
+      startDirs: array(uuid).tag(10_004),
+      missingDirs: array(uuid).tag(10_005),
     },
   ),
   UnregisterBroker: recordType(1, "UnregisterBrokerRecord", { max: 0 }, { brokerId: int32, brokerEpoch: int64 }),

@@ -231,6 +231,8 @@ function brokerOf(record: RecordOf<"RegisterBroker">): Broker {
     vouched,
     kind: record.isPontoon ? "pontoon" : "stock",
     lockId,
+    startDirs: record.startDirs,
+    missingDirs: record.missingDirs,
   };
 }
 

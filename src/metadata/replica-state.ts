@@ -10,3 +10,8 @@ export function isOnline(image: Image, partition: Partition, brokerId: number): 
   if (directory === Directory.MIGRATING || directory === Directory.UNASSIGNED) return true;
   return directory !== Directory.LOST && (broker.logDirs.length === 0 || broker.logDirs.includes(directory));
 }
+
+/** Of a broker that is starting: if it were elected, other replicas would cut their logs to match its own. */
+export function isReliedOn({ isr, replicas }: Partition, brokerId: number): boolean {
+  return replicas.length > 1 && isr.includes(brokerId);
+}

@@ -48,13 +48,15 @@ export interface TimedOffset {
 
 /**
  * A small handle that holds no file. Everything is synchronous. Once the directory is offline, every member except
- * `directoryId` and `isOnline` throws the KafkaError KAFKA_STORAGE_ERROR. Do not use it after its partition is deleted.
+ * the first three throws the KafkaError KAFKA_STORAGE_ERROR. Do not use it after its partition is deleted.
  * Always: startOffset <= lastStableOffset <= highWatermark <= endOffset.
  */
 export interface DataLog {
   /** Where the log is, or where its first write will put it. Undefined if that may be a directory that never opened. */
   readonly directoryId: Uuid | undefined;
   readonly isOnline: boolean;
+  /** It has a folder: one was found at start, or it has been written since. */
+  readonly isOnDisk: boolean;
   readonly startOffset: bigint;
   readonly endOffset: bigint;
   /** Survives a restart, though after a crash it may be a few seconds old. */

@@ -1,5 +1,5 @@
 // A broker with several log directories says which one holds each of its replicas. A Pontoon broker also says
-// which replicas it has lost, at any metadata.version.
+// which replicas it has lost or found again, at any metadata.version.
 import { partitionChangeRecord } from "../../metadata/build-records.ts";
 import { Directory } from "../../metadata/directories.ts";
 import { metadataLevelOf, topicById } from "../../metadata/image.ts";
@@ -16,7 +16,7 @@ export const assignReplicasToDirs = controllerApi(AssignReplicasToDirs, {
   async handle(request, leadership) {
     const { working } = leadership.ledger;
     leadership.checkOpen();
-    const namesDirectory = request.directories.some(({ id }) => id !== Directory.LOST);
+    const namesDirectory = request.directories.some(({ id }) => id !== Directory.LOST && id !== Directory.MIGRATING);
     if (namesDirectory && metadataLevelOf(working) < MetadataLevel.DIRECTORIES) {
       throw new KafkaError("UNSUPPORTED_VERSION", "The cluster's metadata.version has no directory ids.");
     }

@@ -1,0 +1,66 @@
+// A broker that comes back without one of its disks must not lead on the strength of what that disk held: the intact
+// replicas would erase their copies to match. Such a replica is marked as lost until the broker says that it has it.
+import type { Uuid } from "../base/uuid.ts";
+import { Directory } from "../metadata/directories.ts";
+import type { Broker, Image } from "../metadata/image.ts";
+import type { Partition } from "../metadata/partition-table.ts";
+import { isReliedOn } from "../metadata/replica-state.ts";
+import type { Slices } from "./decision.ts";
+import { moveDirectory, sweep } from "./elections.ts";
+
+/** Stands for the directories of a predecessor that did not name them. It never comes back. */
+const UNNAMED = Directory.MIGRATING;
+
+/** Before a Pontoon broker registers, with its predecessor fenced. `missingDirs` is for the new registration. */
+export function* reviewDisks(
+  start: Image,
+  brokerId: number,
+  presentDirs: readonly Uuid[],
+): Slices<{ readonly image: Image; readonly missingDirs: readonly Uuid[] }> {
+  const previous = start.brokers.get(brokerId);
+  const isAbsent = (id: Uuid): boolean => !presentDirs.includes(id);
+  const awaited = previous && awaitsDisk(start, previous) ? previous.missingDirs : [];
+  const areBack = awaited.length > 0 && !awaited.some(isAbsent);
+  // Apache's brokers make a folder for every replica, so whatever such a predecessor had will be found.
+  const known = previous?.kind === "pontoon" ? previous.startDirs : [UNNAMED];
+  const missingDirs = [...new Set([...awaited, ...known])].filter(isAbsent);
+  let isAnyLost = false;
+  const image = yield* markReplicas(start, brokerId, (partition, wasLost) => {
+    const isLost = missingDirs.length > 0 && isReliedOn(partition, brokerId) && !(wasLost && areBack);
+    isAnyLost ||= isLost;
+    return isLost;
+  });
+  return { image, missingDirs: isAnyLost ? missingDirs : [] };
+}
+
+/** Before one of Apache's brokers takes a Pontoon broker's id, since it would never take a mark back. */
+export function forgetLostReplicas(start: Image, brokerId: number): Slices<Image> {
+  return markReplicas(start, brokerId, () => false);
+}
+
+function awaitsDisk({ topics }: Image, { id, missingDirs }: Broker): boolean {
+  if (missingDirs.length === 0) return false;
+  for (const { partitions } of topics.values()) {
+    for (const [, partition] of partitions.entries()) {
+      if (isMarked(partition, id) && isReliedOn(partition, id)) return true;
+    }
+  }
+  return false;
+}
+
+function isMarked({ replicas, directories }: Partition, brokerId: number): boolean {
+  return directories[replicas.indexOf(brokerId)] === Directory.LOST;
+}
+
+function markReplicas(
+  start: Image,
+  brokerId: number,
+  isLost: (partition: Partition, wasLost: boolean) => boolean,
+): Slices<Image> {
+  return sweep(start, (image, _topic, partition) => {
+    const wasLost = isMarked(partition, brokerId);
+    if (isLost(partition, wasLost) === wasLost) return undefined;
+    const slot = partition.replicas.indexOf(brokerId);
+    return moveDirectory(image, partition, slot, wasLost ? Directory.MIGRATING : Directory.LOST);
+  });
+}
