@@ -5,6 +5,7 @@ import { dirname, join, resolve } from "node:path";
 import { messageOf, OperatorError, systemCodeOf } from "../../src/base/errors.ts";
 import { formatProperties, parseProperties, readPropertiesText } from "../../src/base/properties.ts";
 import { Settings } from "../../src/base/settings.ts";
+import { LOG_IDENTITY_FILE } from "../../src/node/log-identity.ts";
 import { type SettingChange, settingChanges, toKRaftMode, toZooKeeperMode } from "./broker-config.ts";
 import { type LogDirectory, METADATA_LOG, readLogDirectories } from "./broker-directories.ts";
 import {
@@ -101,11 +102,17 @@ function brokerIdOf(settings: Settings, directories: readonly LogDirectory[]): n
 }
 
 /** A copy from an earlier attempt belongs to a history that may no longer hold, and the broker would replay it. */
-function deleteMetadataLog({ path, subdirectories }: LogDirectory): Step[] {
-  if (!subdirectories.includes(METADATA_LOG)) return [];
-  const log = join(path, METADATA_LOG);
-  const run = (): void => fs.rmSync(log, { recursive: true, force: true });
-  return [{ description: `Delete ${log}, an old copy of the metadata log`, run }];
+function deleteMetadataLog({ path }: LogDirectory): Step[] {
+  const leftovers = [
+    { file: join(path, METADATA_LOG), what: "an old copy of the metadata log" },
+    { file: join(path, LOG_IDENTITY_FILE), what: "which names an old metadata log" },
+  ];
+  return leftovers
+    .filter(({ file }) => fs.existsSync(file))
+    .map(({ file, what }) => ({
+      description: `Delete ${file}, ${what}`,
+      run: () => fs.rmSync(file, { recursive: true, force: true }),
+    }));
 }
 
 /** ZooKeeper mode refuses version 1 and, through Kafka 3.6, files that differ between a broker's directories. */

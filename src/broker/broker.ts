@@ -1,9 +1,9 @@
 // One broker's life: it registers, catches up, asks to serve, and at the end hands its leaderships over.
 import type { EffectiveSettings } from "../admin/effective-settings.ts";
 import type { Listener } from "../base/address.ts";
-import { OperatorError } from "../base/errors.ts";
+import { invariant, OperatorError } from "../base/errors.ts";
 import { randomUuid, type Uuid } from "../base/uuid.ts";
-import type { Image } from "../metadata/image.ts";
+import { EMPTY_IMAGE, type Image } from "../metadata/image.ts";
 import type { Release } from "../metadata/ledger.ts";
 import type { Route } from "../network/dispatch.ts";
 import type { Voter } from "../raft/quorum.ts";
@@ -36,6 +36,8 @@ export interface BrokerOptions extends Pick<BrokerContext, Given> {
   readonly settings: EffectiveSettings;
   readonly logs: LogStore;
   readonly openMetadata: (onImage: ImageListener) => MetadataSource;
+  /** Called before any partition is judged. Throws if the data belongs to another history. */
+  readonly checkHistory: (logIdentity: Uuid) => void;
 }
 
 export class Broker {
@@ -158,10 +160,15 @@ export class Broker {
   }
 
   #apply(release: Release): void {
-    const { after } = release;
+    const { before, after } = release;
     // The image can come before the reply to the registration.
     this.#epoch = after.brokers.get(this.#options.nodeId)?.epoch ?? -1n;
     try {
+      if (before === EMPTY_IMAGE) {
+        const logIdentity = this.#metadata.logIdentity();
+        invariant(logIdentity, "a log that has records has an identity");
+        this.#options.checkHistory(logIdentity);
+      }
       this.#directories.apply(release);
       for (const part of this.#parts) part.apply(release);
     } catch (error) {

@@ -1,4 +1,5 @@
 // Where a broker's images come from: its own observer of the log, or the controller in the same node.
+import type { Uuid } from "../base/uuid.ts";
 import type { Controller } from "../controller/controller.ts";
 import { Delta } from "../metadata/delta.ts";
 import { EMPTY_IMAGE, type Image } from "../metadata/image.ts";
@@ -14,6 +15,8 @@ export type ImageListener = (image: Image, delta: Delta | undefined) => void;
 export interface MetadataSource {
   /** The voter that is believed to be the active controller. */
   leaderId(): number | undefined;
+  /** Names the history. It is known once there has been an image with a record in it. */
+  logIdentity(): Uuid | undefined;
   close(): Promise<void>;
 }
 
@@ -40,13 +43,14 @@ export function observeLog(options: Omit<ObserverOptions, "machine">, onImage: I
       },
     },
   });
-  return { leaderId: () => observer.leaderId, close: () => observer.close() };
+  return { leaderId: () => observer.leaderId, logIdentity: () => observer.logIdentity, close: () => observer.close() };
 }
 
 export function followController(controller: Controller, quorum: Quorum, onImage: ImageListener): MetadataSource {
   controller.events.on("released", onImage);
   return {
     leaderId: () => quorum.status().leaderId,
+    logIdentity: () => quorum.status().logIdentity,
     async close() {
       controller.events.off("released", onImage);
     },

@@ -16,6 +16,7 @@ import type { BrokerConfig } from "./broker-config.ts";
 import type { BrokerListeners } from "./broker-listeners.ts";
 import { agreeOnClusterId } from "./cluster-id.ts";
 import { lockIdOf } from "./lock-id.ts";
+import { tieToHistory } from "./log-identity.ts";
 import type { RunningNode } from "./node.ts";
 
 const METADATA_SEGMENT_BYTES = 16 * 1024 * 1024;
@@ -96,12 +97,14 @@ export async function startBroker(options: BrokerNodeOptions): Promise<RunningBr
       controllerNode
         ? followController(controllerNode.controller, controllerNode.quorum, onImage)
         : observeLog(observing, onImage);
+    const onlinePaths = (): string[] => logs.directories.filter(({ isOnline }) => isOnline).map(({ path }) => path);
     broker = new Broker({
       ...{ ...world, ...owner, voters, settings, logs, openMetadata },
       interBrokerListenerName: config.interBrokerListenerName,
       advertised: listeners.advertised,
       rack: config.settings.optional("broker.rack") ?? null,
-      lockId: lockIdOf(logs.directories.filter(({ isOnline }) => isOnline).map(({ path }) => path)),
+      lockId: lockIdOf(onlinePaths()),
+      checkHistory: (logIdentity) => tieToHistory(onlinePaths(), logIdentity, logger),
     });
     opened.push(broker);
     await serve(broker, listeners, signal);

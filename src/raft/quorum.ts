@@ -63,7 +63,7 @@ export interface QuorumStatus {
   readonly leaderId: number | undefined;
   /** -1 while unknown. */
   readonly highWatermark: bigint;
-  /** Known whenever the state machine is leading. */
+  /** Known once the state machine has been given a batch or a snapshot. */
   readonly logIdentity: Uuid | undefined;
   /** Both are empty except on the leader. */
   readonly voters: readonly ReplicaProgress[];

@@ -99,4 +99,22 @@ describe("a broker's copy of the metadata log", () => {
     assert.ok(existsSync(join(broker.dataDir, "orders-0")));
     assert.equal(cluster.image().brokers.size, 0);
   });
+
+  for (const controllers of [1, "combined"] as const) {
+    it(`is missed if it is gone along with the quorum's log (controllers: ${controllers})`, async () => {
+      cluster = await PontoonCluster.start({ controllers });
+      const [broker, controller] = [cluster.broker(1), cluster.controllers[0]];
+      await cluster.createTopic("orders");
+      await write(cluster.client(1), "orders");
+      for (const node of [broker, controller]) await node.stop();
+      rmSync(copyOf(1), { recursive: true });
+      if (controller !== broker) {
+        rmSync(controller.dataDir, { recursive: true });
+        await controller.start();
+      }
+
+      await assert.rejects(broker.start(), { name: "OperatorError", message: /The metadata log was lost or replaced/ });
+      assert.ok(existsSync(join(broker.dataDir, "orders-0")));
+    });
+  }
 });

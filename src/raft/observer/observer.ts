@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { type Clock, delay } from "../../base/clock.ts";
 import { OperatorError } from "../../base/errors.ts";
 import type { Logger } from "../../base/logger.ts";
+import type { Uuid } from "../../base/uuid.ts";
 import type { Dial } from "../../network/client.ts";
 import { ErrorCode } from "../../protocol/error-codes.ts";
 import { DecodeError } from "../../protocol/reader.ts";
@@ -107,6 +108,10 @@ export class Observer {
     return this.#leaderId;
   }
 
+  get logIdentity(): Uuid | undefined {
+    return this.#copy.identity;
+  }
+
   async close(): Promise<void> {
     this.#closing.abort();
     for (const peer of this.#peers.values()) peer.close();
@@ -183,7 +188,7 @@ export class Observer {
       `${log.directory} holds the metadata history ${ours}, but the quorum's leader, controller ${voterId}, has the ` +
         `history ${theirs}. They are different logs, and nothing was erased.`,
       "If the controllers lost their directories, restore those. If this copy is left from an earlier attempt at " +
-        "the migration, delete that one folder and start the broker again.",
+        "the migration, run `pontoon migrate broker` again, which deletes it.",
     );
   }
 

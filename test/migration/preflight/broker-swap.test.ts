@@ -30,7 +30,9 @@ describe("swapping a broker", () => {
   }
 
   it("deletes the metadata log of an earlier attempt, and no partition", () => {
+    files.write("data/pontoon-metadata-identity", "old");
     swap();
+    assert.ok(!existsSync(files.path("data/pontoon-metadata-identity")));
     assert.ok(!existsSync(files.path("data/__cluster_metadata-0")));
     assert.ok(existsSync(files.path("data/orders-0/partition.metadata")));
   });
