@@ -1,4 +1,5 @@
 // The reply to DescribeConfigs. A broker answers for any topic, for the cluster's defaults, and for itself.
+import { groupBy } from "../base/group-by.ts";
 import { ALL_BROKERS, type Config, configOf, type Image } from "../metadata/image.ts";
 import { ErrorCode, KafkaError } from "../protocol/error-codes.ts";
 import type { RequestOf, ResponseDraft } from "../protocol/message.ts";
@@ -11,12 +12,25 @@ type Request = RequestOf<typeof DescribeConfigs>;
 type Response = ResponseDraft<typeof DescribeConfigs>;
 type Entry = NonNullable<NonNullable<Response["results"]>[number]["configs"]>[number];
 
+/** Each costs a few kilobytes of reply. Apache's tools ask for all the topics of a cluster in one request. */
+const MAX_DESCRIBED = 10_000;
+
+/** A resource that is named again is answered once, with every key that was asked for. */
 export function describeConfigs(request: Request, image: Image, settings: EffectiveSettings): Response {
-  const results = request.resources.map((resource) => {
-    const { resourceType, resourceName, configurationKeys: keys } = resource;
+  const groups = groupBy(request.resources, ({ resourceType, resourceName }) => `${resourceType}:${resourceName}`);
+  const results = groups.flatMap(([, repeats], position) => {
+    const [resource] = repeats;
+    if (!resource) return [];
+    const { resourceType, resourceName } = resource;
+    if (position >= MAX_DESCRIBED) {
+      const errorMessage = `Ask for at most ${MAX_DESCRIBED} resources at once.`;
+      return { resourceType, resourceName, errorCode: ErrorCode.INVALID_REQUEST, errorMessage };
+    }
+    const wantsAll = repeats.some(({ configurationKeys }) => !configurationKeys?.length);
+    const keys = new Set(repeats.flatMap(({ configurationKeys }) => configurationKeys ?? []));
     try {
       const configs = entriesOf(resource, image, settings)
-        .filter(({ name = "" }) => !keys?.length || keys.includes(name))
+        .filter(({ name = "" }) => wantsAll || keys.has(name))
         .map((entry) => ({ ...entry, documentation: null, synonyms: request.includeSynonyms ? entry.synonyms : [] }));
       return { resourceType, resourceName, errorCode: ErrorCode.NONE, errorMessage: null, configs };
     } catch (error) {

@@ -7,7 +7,7 @@ import { CreateTopics } from "../protocol/messages/create-topics.ts";
 import type { BrokerContext } from "./context.ts";
 
 /** Past this many at once a name is passed over, and its client asks again. */
-const MAX_IN_FLIGHT = 1_000;
+export const MAX_IN_FLIGHT = 1_000;
 /** Clients ask in a loop, so refusals are logged at most this often. */
 const WARN_INTERVAL_MS = 10_000;
 

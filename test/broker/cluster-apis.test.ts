@@ -2,7 +2,8 @@ import assert from "node:assert/strict";
 import { tcpDial } from "../../src/network/client.ts";
 import { ErrorCode } from "../../src/protocol/error-codes.ts";
 import { AlterConfigs } from "../../src/protocol/messages/alter-configs.ts";
-import { ResourceType } from "../../src/protocol/messages/describe-configs.ts";
+import { DescribeConfigs, ResourceType } from "../../src/protocol/messages/describe-configs.ts";
+import { FindCoordinator } from "../../src/protocol/messages/find-coordinator.ts";
 import { InitProducerId } from "../../src/protocol/messages/init-producer-id.ts";
 import { Metadata } from "../../src/protocol/messages/metadata.ts";
 import { PontoonCluster } from "../support/pontoon-cluster.ts";
@@ -96,5 +97,25 @@ describe("a broker's answers about the cluster", () => {
     assert.deepEqual(codes, { "": ErrorCode.INVALID_CONFIG, 1: ErrorCode.NONE, 2: ErrorCode.INVALID_CONFIG });
     assert.ok(!JSON.stringify(responses).includes("hush"));
     assert.equal(cluster.broker(1).context.brokerSetting("log.retention.ms"), "5");
+  });
+
+  it("answers once for what a request repeats, and for only so many things", async () => {
+    const client = cluster.client(1);
+    const names = Array.from({ length: 10_001 }, (_, n) => `name-${n}`);
+    const own = (key: string) => ({ resourceType: ResourceType.BROKER, resourceName: "1", configurationKeys: [key] });
+    const topics = names.map((resourceName) => ({ resourceType: ResourceType.TOPIC, resourceName }));
+    const { results } = await client.call(DescribeConfigs, { resources: [own("node.id"), own("log.dirs"), ...topics] });
+    assert.deepEqual(
+      results[0].configs.map(({ name }) => name),
+      ["log.dirs", "node.id"],
+    );
+    assert.deepEqual([results.length, results.at(-1).errorCode], [10_002, ErrorCode.INVALID_REQUEST]);
+
+    const { coordinators } = await client.call(FindCoordinator, { coordinatorKeys: [names[0], ...names] });
+    const { errorCode, errorMessage } = coordinators.at(-1);
+    assert.deepEqual(
+      [coordinators.length, errorCode, errorMessage],
+      [10_001, ErrorCode.COORDINATOR_NOT_AVAILABLE, null],
+    );
   });
 });

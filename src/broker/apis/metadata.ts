@@ -7,7 +7,7 @@ import { ErrorCode } from "../../protocol/error-codes.ts";
 import { Metadata } from "../../protocol/messages/metadata.ts";
 import type { BrokerContext } from "../context.ts";
 import type { Images } from "../images.ts";
-import type { TopicCreator } from "../topic-creator.ts";
+import { MAX_IN_FLIGHT, type TopicCreator } from "../topic-creator.ts";
 
 const CREATION_WAIT_MS = 500;
 /** Asking again would not help. For anything else the client is told to. */
@@ -30,13 +30,17 @@ export function metadataRoute(
     });
     if (outcomes.size === 0) return response;
 
-    const creations = [...outcomes.keys()].map(async (name) => {
+    const names = [...outcomes.keys()].slice(0, MAX_IN_FLIGHT);
+    const creations = names.map(async (name) => {
       const errorCode = await creator.create(name);
       if (FINAL_REFUSALS.includes(errorCode)) outcomes.set(name, errorCode);
-      else await images.until(({ topics }) => topics.has(name), CREATION_WAIT_MS);
+      return errorCode === ErrorCode.NONE || errorCode === ErrorCode.TOPIC_ALREADY_EXISTS ? [name] : [];
     });
+    const shown = Promise.all(creations).then((created) =>
+      images.until(({ topics }) => created.flat().every((name) => topics.has(name)), CREATION_WAIT_MS),
+    );
     const waiting = new AbortController();
-    await Promise.race([Promise.all(creations), delay(clock, CREATION_WAIT_MS, waiting.signal)]);
+    await Promise.race([shown, delay(clock, CREATION_WAIT_MS, waiting.signal)]);
     waiting.abort();
     return describe((name) => outcomes.get(name) ?? ErrorCode.UNKNOWN_TOPIC_OR_PARTITION);
   });

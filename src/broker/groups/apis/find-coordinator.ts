@@ -8,6 +8,9 @@ import { CoordinatorType, FindCoordinator } from "../../../protocol/messages/fin
 import type { BrokerContext } from "../../context.ts";
 import { partitionFor } from "../placement.ts";
 
+/** Keys past this many get a bare error, on which clients ask again for just those. */
+const MAX_KEYS = 10_000;
+
 interface Answer {
   readonly errorCode: number;
   readonly errorMessage: string | null;
@@ -22,7 +25,11 @@ export function findCoordinatorRoute(context: BrokerContext, listenerName: strin
     const topic = topicFor(context, keyType);
     const find = (each: string): Answer => ("errorCode" in topic ? topic : leaderFor(image, topic, each, listenerName));
     if (header.apiVersion < 4) return find(key);
-    return { coordinators: coordinatorKeys.map((each) => ({ key: each, ...find(each) })) };
+    const later = refusal(ErrorCode.COORDINATOR_NOT_AVAILABLE, null);
+    const keys = [...new Set(coordinatorKeys)];
+    return {
+      coordinators: keys.map((each, position) => ({ key: each, ...(position < MAX_KEYS ? find(each) : later) })),
+    };
   });
 }
 
@@ -54,6 +61,6 @@ function leaderFor(image: Image, topic: Topic, key: string, listenerName: string
   return { errorCode: ErrorCode.NONE, errorMessage: null, nodeId: broker.id, host: endpoint.host, port: endpoint.port };
 }
 
-function refusal(errorCode: number, errorMessage: string): Answer {
+function refusal(errorCode: number, errorMessage: string | null): Answer {
   return { errorCode, errorMessage, nodeId: -1, host: "", port: -1 };
 }
