@@ -112,6 +112,10 @@ export class Broker {
         intervalMs: Number(brokerSetting("broker.heartbeat.interval.ms")),
         appliedOffset: () => this.#images.current.endOffset,
         offlineDirectories: () => directoryIds(logs, { isOnline: false }),
+        // Later the images say so. Before the first, one that lacks this registration may just be old.
+        onStale: () => {
+          if (this.#images.current === EMPTY_IMAGE) this.#fail(displaced(nodeId));
+        },
       });
       await this.#images.until(({ brokers }) => brokers.has(nodeId));
       signal.throwIfAborted();

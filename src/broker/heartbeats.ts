@@ -24,6 +24,8 @@ export interface HeartbeatOptions {
   /** The end of the last image that the broker has acted on. */
   readonly appliedOffset: () => bigint;
   readonly offlineDirectories: () => Uuid[];
+  /** The active controller does not know this registration. */
+  readonly onStale: () => void;
   readonly clock: Clock;
   readonly logger: Logger;
   readonly onFatal: (error: unknown) => void;
@@ -98,6 +100,8 @@ export class Heartbeats {
     this.#closing.signal.throwIfAborted();
     if (response instanceof NetworkError || response.errorCode !== ErrorCode.NONE) {
       this.#report(response instanceof NetworkError ? response.message : errorNameOf(response.errorCode));
+      if (!(response instanceof NetworkError) && response.errorCode === ErrorCode.STALE_BROKER_EPOCH)
+        this.#options.onStale();
       // A leader that is slow to answer may be busy with this very hand-over.
       if (!(response instanceof NetworkError && channel.knowsLeader)) this.#onLeft?.(false);
       return !(response instanceof NetworkError);

@@ -29,12 +29,13 @@ export function* registerBroker(
   start: Image,
   request: RequestOf<typeof BrokerRegistration>,
   rules: Rules,
+  isRunning: (broker: Broker) => boolean,
 ): Slices<bigint> {
   const { brokerId: id, incarnationId, features, rack, lockId } = request;
   const previous = start.brokers.get(id);
   const repeated = previous?.incarnationId === incarnationId && !previous.vouched;
   const isKnownDead = lockId !== ZERO_UUID && previous?.lockId === lockId;
-  if (previous && !repeated && !previous.fenced && !isKnownDead) {
+  if (previous && !repeated && (!previous.fenced || isRunning(previous)) && !isKnownDead) {
     throw new KafkaError("DUPLICATE_BROKER_REGISTRATION", `Another broker with id ${id} is still running.`);
   }
   checkRegistration(start, request);

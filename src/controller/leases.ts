@@ -8,6 +8,8 @@ interface Contact {
   appliedOffset: bigint;
   /** Set once its leaderships have moved: the offset that the others must reach before it may stop. */
   shutdownOffset?: bigint;
+  /** It was fenced at its own wish, on its way out. */
+  hasLeft?: true;
 }
 
 /** What one leader has heard from the brokers that heartbeat. A new leader gives each of them a fresh lease. */
@@ -40,6 +42,16 @@ export class Leases {
   /** Unlike a fresh lease, this is evidence that the broker runs. */
   heardRecently(broker: Broker, nowMs: number): boolean {
     return nowMs - (this.#contactOf(broker)?.heardAtMs ?? -Infinity) <= this.#leaseMs;
+  }
+
+  /** Fenced or not, it holds its id. */
+  isRunning(broker: Broker, nowMs: number): boolean {
+    return this.heardRecently(broker, nowMs) && !this.#contactOf(broker)?.hasLeft;
+  }
+
+  noteLeft(broker: Broker): void {
+    const contact = this.#contactOf(broker);
+    if (contact) contact.hasLeft = true;
   }
 
   appliedOffsetOf(broker: Broker): bigint {

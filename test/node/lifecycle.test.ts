@@ -1,6 +1,10 @@
 import assert from "node:assert/strict";
 import { cpSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { mock } from "node:test";
+import { Leases } from "../../src/controller/leases.ts";
+import { tcpDial } from "../../src/network/client.ts";
+import { UnregisterBroker } from "../../src/protocol/messages/unregister-broker.ts";
 import { PontoonCluster } from "../support/pontoon-cluster.ts";
 import { FaultProxy } from "../support/proxy.ts";
 import { waitFor } from "../support/wait.ts";
@@ -142,5 +146,27 @@ describe("a broker's life", () => {
     await node.start();
     assert.ok(node.context.image().topics.has("later"));
     await waitFor("a full ISR", () => cluster.partition("orders", 0).isr.length === 2);
+  });
+
+  it("keeps its id while it catches up, and stops if it is displaced then", async () => {
+    cluster = await PontoonCluster.start({ brokers: 0, properties: { "broker.heartbeat.interval.ms": "20" } });
+    const [controller] = cluster.controllers;
+    await (await cluster.addBroker()).start();
+    // With nothing released to observers, a new broker stays fenced.
+    mock.method(controller.controllerNode.quorum, "release", () => {});
+    const stopped = assert.rejects((await cluster.addBroker()).start(), /no longer broker 2/);
+    const heartbeats = mock.method(Leases.prototype, "renew");
+    const client = tcpDial("test")(controller);
+    try {
+      await waitFor("its heartbeat", () => heartbeats.mock.calls.some((call) => call.arguments[0].id === 2));
+      const twin = await cluster.addBroker({ "node.id": "2", "initial.broker.registration.timeout.ms": "100" });
+      await assert.rejects(twin.start(), /Another broker with id 2 is still running/);
+      assert.equal((await client.call(UnregisterBroker, { brokerId: 2 })).errorCode, 0);
+      await stopped;
+    } finally {
+      client.close();
+      mock.restoreAll();
+      await cluster.createTopic("released-again");
+    }
   });
 });

@@ -25,6 +25,8 @@ export const brokerHeartbeat = controllerApi(BrokerHeartbeat, {
     const isCaughtUp = request.currentMetadataOffset >= broker.epoch;
     await moveOn(broker, request, isCaughtUp, leadership);
     const { fenced } = senderOf(ledger.working, request);
+    // A broker that is starting also wants to be fenced, but then it is so already.
+    if (fenced && (request.wantShutDown || (request.wantFence && !broker.fenced))) leases.noteLeft(broker);
     return { isCaughtUp, isFenced: fenced, shouldShutDown: request.wantShutDown && fenced };
   },
   refuse: (_request, { errorCode }) => ({ errorCode }),

@@ -5,14 +5,16 @@ import { controllerApi } from "./controller-api.ts";
 
 export const brokerRegistration = controllerApi(BrokerRegistration, {
   async handle(request, leadership) {
-    const { clusterId, logger } = leadership.context;
+    const { clusterId, clock, logger } = leadership.context;
     const { brokerId } = request;
     try {
       if (request.clusterId !== clusterId) {
         const message = `The broker's meta.properties names cluster ${request.clusterId}, but this is ${clusterId}.`;
         throw new KafkaError("INCONSISTENT_CLUSTER_ID", message);
       }
-      const brokerEpoch = await leadership.decideExclusively((image) => registerBroker(image, request, leadership));
+      const brokerEpoch = await leadership.decideExclusively((image) =>
+        registerBroker(image, request, leadership, (broker) => leadership.leases.isRunning(broker, clock.nowMs())),
+      );
       logger.info({ brokerId, brokerEpoch }, "registered a broker");
       return { brokerEpoch };
     } catch (error) {
