@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { CreateTopics } from "../../src/protocol/messages/create-topics.ts";
 import { DeleteTopics } from "../../src/protocol/messages/delete-topics.ts";
@@ -117,4 +117,23 @@ describe("a broker's copy of the metadata log", () => {
       assert.ok(existsSync(join(broker.dataDir, "orders-0")));
     });
   }
+
+  it("stops a running broker if the quorum goes back to an earlier epoch", async () => {
+    cluster = await PontoonCluster.start();
+    const [broker, controller] = [cluster.broker(1), cluster.controllers[0]];
+    const backup = cluster.workspace.path("backup");
+    await controller.stop();
+    cpSync(controller.dataDir, backup, { recursive: true });
+    await controller.start();
+    await controller.restart();
+    await cluster.createTopic("orders");
+    await controller.stop();
+    rmSync(controller.dataDir, { recursive: true });
+    cpSync(backup, controller.dataDir, { recursive: true });
+    await controller.start();
+
+    assert.match(String(await waitFor("it to stop", () => broker.failure)), /some of which the quorum lacks/);
+    broker.failure = undefined;
+    await broker.stop();
+  });
 });

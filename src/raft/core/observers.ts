@@ -6,7 +6,7 @@ import type { FetchRequest } from "./messages.ts";
 export const MAX_OBSERVERS = 10_000;
 const FORGET_AFTER_MS = 300_000;
 
-/** The observers that have fetched from this leader lately. Only for showing: nothing is decided on it. */
+/** The observers that have fetched from this leader lately. A broker that is shutting down waits on their progress. */
 export class Observers {
   readonly #context: Context;
   /** In the order of their last fetch. */

@@ -56,6 +56,8 @@ export class Observer {
   readonly #snapshotter: Snapshotter;
   readonly #closing = new AbortController();
   readonly #running: Promise<void>;
+  /** The epochs of the voters that have answered from an earlier one than ours since a leader last served us. */
+  readonly #behind = new Map<number, number>();
   #epoch: number;
   #leaderId: number | undefined;
   #turn = 0;
@@ -151,10 +153,16 @@ export class Observer {
     const voterId = this.#leaderId ?? voters[this.#turn++ % voters.length]?.id ?? -1;
     const reply = await this.#peers.get(voterId)?.send(this.#nextRequest(isBusy));
     this.#leaderId = undefined;
-    if (typeof reply !== "object" || !this.#isOurHistory(voterId, reply) || reply.epoch < this.#epoch) return false;
+    if (typeof reply !== "object" || !this.#isOurHistory(voterId, reply)) return false;
+    if (reply.epoch < this.#epoch) {
+      if (reply.identity === this.#copy.identity) this.#onBehind(voterId, reply.epoch);
+      return false;
+    }
+    this.#behind.delete(voterId);
     this.#epoch = reply.epoch;
     if (this.#peers.has(reply.leaderId ?? -1)) this.#leaderId = reply.leaderId;
     if (reply.errorCode !== ErrorCode.NONE || this.#leaderId !== voterId) return false;
+    this.#behind.clear();
     try {
       if (this.#download) this.#onChunk(this.#download, reply);
       else this.#onFetched(reply);
@@ -164,6 +172,25 @@ export class Observer {
       logger.warn({ leader: voterId, problem: error.message }, "refused damaged data from the leader");
       return false;
     }
+  }
+
+  /** A majority has reached the epoch of any committed record, and a sound voter's epoch never falls. */
+  #onBehind(voterId: number, epoch: number): void {
+    const copiedEpoch = this.#copy.log.end.epoch;
+    const epochs = [...this.#behind.set(voterId, epoch).values()];
+    const isMajority = ({ length }: readonly number[]): boolean => length > this.#peers.size / 2;
+    if (isMajority(epochs.filter((each) => each < copiedEpoch))) throw this.#diverged();
+    // Our epoch may be that of a lone voter's campaign, which the others need never reach.
+    if (isMajority(epochs)) this.#epoch = copiedEpoch;
+  }
+
+  #diverged(): OperatorError {
+    const { log } = this.#copy;
+    return new OperatorError(
+      `${log.directory} holds metadata up to offset ${log.end.endOffset}, some of which the quorum lacks. ` +
+        "Nothing was erased.",
+      "Find out whether the controllers were restored from a backup. To accept their log, delete that one folder.",
+    );
   }
 
   #nextRequest(isBusy: boolean): Request {
@@ -197,14 +224,8 @@ export class Observer {
     const { diverging, snapshotId, records, highWatermark } = reply;
     this.#isIdle = !snapshotId && !records?.length;
     if (!this.#isIdle) this.#copy.adoptIdentity(reply.identity);
-    if (diverging) {
-      // Observers are given only committed records, which a sound quorum never takes back.
-      throw new OperatorError(
-        `${log.directory} holds metadata up to offset ${log.end.endOffset}, some of which the quorum's leader lacks. ` +
-          "Nothing was erased.",
-        "Find out whether the controllers were restored from a backup. To accept their log, delete that one folder.",
-      );
-    }
+    // Observers are given only committed records, which a sound quorum never takes back.
+    if (diverging) throw this.#diverged();
     if (snapshotId) {
       this.#download = log.receiveSnapshot(snapshotId);
     } else {
