@@ -1,11 +1,11 @@
 // Which groups this broker coordinates: those of the partitions of __consumer_offsets that it leads.
 import type { Cancel } from "../../base/clock.ts";
-import { EMPTY_IMAGE, type Image } from "../../metadata/image.ts";
 import type { Release } from "../../metadata/ledger.ts";
 import { OFFSETS_TOPIC } from "../../metadata/topic-names.ts";
 import { ErrorCode } from "../../protocol/error-codes.ts";
 import type { BrokerContext } from "../context.ts";
 import type { InternalTopics, LedPartition } from "../internal-topic.ts";
+import { DeletedTopics } from "./deleted-topics.ts";
 import { partitionFor } from "./placement.ts";
 import { fitsRecord } from "./records.ts";
 import { type GroupSettings, readGroupSettings } from "./settings.ts";
@@ -16,11 +16,12 @@ export class Coordinator {
   readonly settings: GroupSettings;
   readonly #shards = new Map<number, Shard>();
   readonly #stopListening: Cancel;
-  #image: Image = EMPTY_IMAGE;
+  readonly #deleted: DeletedTopics;
 
   constructor(context: BrokerContext, internalTopics: InternalTopics) {
     this.context = context;
     this.settings = readGroupSettings((key) => context.brokerSetting(key));
+    this.#deleted = new DeletedTopics(context.nodeId);
     this.#stopListening = internalTopics.onLeading(OFFSETS_TOPIC, (partition) => this.#lead(partition));
   }
 
@@ -31,7 +32,7 @@ export class Coordinator {
   /** The shard that serves the group, or the code to refuse its request with. */
   shardFor(groupId: string): Shard | number {
     if (!fitsRecord(groupId)) return ErrorCode.INVALID_GROUP_ID;
-    const topic = this.#image.topics.get(OFFSETS_TOPIC);
+    const topic = this.context.image().topics.get(OFFSETS_TOPIC);
     const shard = topic && this.#shards.get(partitionFor(groupId, topic.partitions.size));
     return shard ? (shard.refusal ?? shard) : ErrorCode.NOT_COORDINATOR;
   }
@@ -42,19 +43,17 @@ export class Coordinator {
   }
 
   hasPartition(topic: string, partition: number): boolean {
-    return partition >= 0 && partition < (this.#image.topics.get(topic)?.partitions.size ?? 0);
+    return partition >= 0 && partition < (this.context.image().topics.get(topic)?.partitions.size ?? 0);
   }
 
-  apply({ before, after, delta }: Release): void {
-    const known = this.#image;
-    this.#image = after;
-    const deleted = new Set<string>();
-    // After a snapshot, the delta does not name what has gone.
-    for (const name of before === known ? delta.topics.keys() : known.topics.keys()) {
-      const id = known.topics.get(name)?.id;
-      if (id !== undefined && id !== after.topics.get(name)?.id) deleted.add(name);
+  apply(release: Release): void {
+    const deleted = this.#deleted.apply(release);
+    if (deleted.size === 0) return;
+    for (const [index, shard] of this.#shards) {
+      if (shard.refusal !== undefined) continue;
+      this.#deleted.take(index);
+      shard.forgetTopics(deleted);
     }
-    if (deleted.size > 0) for (const shard of this.#shards.values()) shard.forgetTopics(deleted);
   }
 
   async close(): Promise<void> {
@@ -64,7 +63,7 @@ export class Coordinator {
 
   #lead(partition: LedPartition): void {
     if (partition.ended.aborted) return;
-    const shard = new Shard(this.context, this.settings, partition);
+    const shard = new Shard(this.context, this.settings, partition, () => this.#deleted.take(partition.index));
     this.#shards.set(partition.index, shard);
     partition.ended.addEventListener("abort", () => {
       if (this.#shards.get(partition.index) === shard) this.#shards.delete(partition.index);

@@ -32,12 +32,19 @@ export class Shard {
   readonly #timers = new Map<Group, { readonly atMs: number; readonly cancel: Cancel }>();
   /** Outcomes reach the core in the order of the log. */
   readonly #outcomes = new Lane();
-  readonly #deletedWhileLoading = new Set<string>();
+  /** Gives the topics that were deleted while the partition was not served. */
+  readonly #takeDeleted: () => ReadonlySet<string>;
   readonly #closing = new AbortController();
   readonly #running: Promise<void>;
   #refusal: number | undefined = ErrorCode.COORDINATOR_LOAD_IN_PROGRESS;
 
-  constructor(context: BrokerContext, settings: GroupSettings, partition: LedPartition) {
+  constructor(
+    context: BrokerContext,
+    settings: GroupSettings,
+    partition: LedPartition,
+    takeDeleted: () => ReadonlySet<string>,
+  ) {
+    this.#takeDeleted = takeDeleted;
     this.#context = context;
     this.#settings = settings;
     this.#partition = partition;
@@ -86,11 +93,9 @@ export class Shard {
   }
 
   forgetTopics(names: ReadonlySet<string>): void {
-    if (this.#refusal === ErrorCode.COORDINATOR_LOAD_IN_PROGRESS) {
-      for (const name of names) this.#deletedWhileLoading.add(name);
-    } else if (this.#refusal === undefined && names.size > 0) {
-      for (const id of this.#groups.keys())
-        this.run(id, (group, turn) => forgetTopics(group, (name) => names.has(name), turn));
+    if (names.size === 0) return;
+    for (const id of this.#groups.keys()) {
+      this.run(id, (group, turn) => forgetTopics(group, (name) => names.has(name), turn));
     }
   }
 
@@ -137,8 +142,7 @@ export class Shard {
     await this.#inSlices(loaded, ([id, stored]) => this.run(id, (group, turn) => this.#restore(group, stored, turn)));
     if (signal.aborted) return false;
     this.#refusal = undefined;
-    this.forgetTopics(this.#deletedWhileLoading);
-    this.#deletedWhileLoading.clear();
+    this.forgetTopics(this.#takeDeleted());
     const fields = { groups: this.#groups.size, ms: Math.round(clock.nowMs() - startMs) };
     this.#logger[this.#groups.size > 0 ? "info" : "debug"](fields, "loaded the groups of a partition");
     return true;
@@ -155,6 +159,8 @@ export class Shard {
     for (const table of unstable.values()) for (const entry of table.entries()) group.unstable.set(entry, true);
     if (membership) restoreMembership(group, membership, turn);
     if (group.members.size > turn.settings.maxSize) rebalance(group, turn, "the group is larger than group.max.size");
+    // An image in which this broker leads has every topic that an earlier leader knew, unless it was deleted.
+    forgetTopics(group, (name) => !topics.has(name), turn);
   }
 
   async #inSlices<T>(items: Iterable<T>, visit: (item: T) => void): Promise<void> {

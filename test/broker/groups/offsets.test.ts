@@ -205,6 +205,32 @@ describe("committed offsets", () => {
       await assertOffsets({ "refunds-0": 2 });
     });
 
+    it("go when the topic was replaced during a load that a new epoch cut short", async () => {
+      const resume = coordinator.stall();
+      await coordinator.lead();
+      coordinator.createTopic("orders", 3);
+      coordinator.setLeader(0);
+      await coordinator.lead();
+      await resume();
+      await assertOffsets({ "refunds-0": 2 });
+    });
+
+    for (const [what, leader, isReplaced, kept] of [
+      ["go when the topic was replaced while there was no leader", -1, true, {}],
+      ["go when the topic went under a leader that left them", 1, false, {}],
+      ["stay if another leader may have taken them for a new topic of that name", 1, true, { "orders-0": 1 }],
+    ] as const) {
+      it(what, async () => {
+        coordinator.resign();
+        coordinator.setLeader(leader);
+        coordinator.deleteTopic("orders");
+        if (isReplaced) coordinator.createTopic("orders", 3);
+        coordinator.setLeader(0);
+        await coordinator.lead();
+        await assertOffsets({ ...kept, "refunds-0": 2 });
+      });
+    }
+
     it("go even if still on their way, but a commit to the new topic stays", async () => {
       const resume = coordinator.stall();
       void coordinator.commit({ "orders-1": 5 });

@@ -69,6 +69,7 @@ export class SimulatedCoordinator {
       },
     };
     const context: Partial<BrokerContext> = {
+      nodeId: 0,
       clock,
       random: this.#random,
       logger: silentLogger,
@@ -166,16 +167,24 @@ export class SimulatedCoordinator {
     return topic.id;
   }
 
+  /** In the image only. */
+  setLeader(leader: number) {
+    const topic = this.#image.topics.get(OFFSETS_TOPIC);
+    const old = topic.partitions.get(0);
+    const partitions = topic.partitions.with(new Map([[0, { ...old, leader, leaderEpoch: old.leaderEpoch + 1 }]]));
+    this.change({ topics: this.#image.topics.set(OFFSETS_TOPIC, { ...topic, partitions }) }, OFFSETS_TOPIC);
+  }
+
   deleteTopic(name: string, { inSnapshot = false } = {}) {
     this.change({ topics: this.#image.topics.delete(name) }, inSnapshot ? undefined : name);
   }
 
   /** Without a topic's name, the change arrives as a snapshot does. */
   change(parts: Partial<Image>, topicName?: string) {
-    const before = topicName === undefined ? EMPTY_IMAGE : this.#image;
+    const before = this.#image;
     this.#image = { ...this.#image, ...parts };
-    const delta = new Delta();
-    for (const name of topicName === undefined ? this.#image.topics.keys() : [topicName]) delta.topic(name);
+    const delta = topicName === undefined ? Delta.ofWhole(before, this.#image) : new Delta();
+    if (topicName !== undefined) delta.topic(topicName);
     this.#part.apply({ before, after: this.#image, delta });
   }
 
