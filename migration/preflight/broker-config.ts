@@ -2,6 +2,7 @@
 import { OperatorError } from "../../src/base/errors.ts";
 import { type Properties, parseProperties } from "../../src/base/properties.ts";
 import { Settings, splitList } from "../../src/base/settings.ts";
+import { impliedListeners, OLD_ADDRESS_KEYS, PROTOCOL_MAP, securityProtocols } from "../../src/node/broker-keys.ts";
 import { applyEdits, type Edits, undoEdits } from "./broker-file.ts";
 
 export interface Quorum {
@@ -17,8 +18,6 @@ export interface SettingChange {
   readonly after: string | null;
 }
 
-const PROTOCOL_MAP = "listener.security.protocol.map";
-const PROTOCOLS = ["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"];
 const ZOOKEEPER_AUTHORIZERS = ["kafka.security.authorizer.AclAuthorizer", "kafka.security.auth.SimpleAclAuthorizer"];
 const KRAFT_AUTHORIZER = "org.apache.kafka.metadata.authorizer.StandardAuthorizer";
 const JMX_REPORTER = "org.apache.kafka.common.metrics.JmxReporter";
@@ -35,6 +34,7 @@ const REMOVED_KEYS = [
   "inter.broker.protocol.version",
   "log.message.format.version",
   "control.plane.listener.name",
+  ...OLD_ADDRESS_KEYS,
   // Left by an attempt at Apache's own migration. The first would name another quorum, and the second a directory
   // that nothing has formatted.
   "controller.quorum.bootstrap.servers",
@@ -87,16 +87,6 @@ export function toKRaftMode(text: string, path: string, brokerId: number, quorum
   return applyEdits(text, edits);
 }
 
-/** Each listener's security protocol, by the listener's name in capitals. */
-export function securityProtocols(settings: Settings): Map<string, string> {
-  const parseEntry = (entry: string): [string, string] | undefined => {
-    const [, name, protocol] = /^(\S+)\s*:\s*(\w+)$/.exec(entry.toUpperCase()) ?? [];
-    return name && protocol ? [name, protocol] : undefined;
-  };
-  const defaults = PROTOCOLS.map((protocol): [string, string] => [protocol, protocol]);
-  return new Map(settings.list(PROTOCOL_MAP, "a list of NAME:PROTOCOL", parseEntry, defaults));
-}
-
 function protocolMapWith(settings: Settings, controllerListenerName: string): string {
   const name = controllerListenerName.toUpperCase();
   if (settings.listeners("listeners", []).some((listener) => listener.name === name)) {
@@ -111,7 +101,7 @@ function protocolMapWith(settings: Settings, controllerListenerName: string): st
 }
 
 function editsThatKeepBehaviour(settings: Settings): Edits {
-  const edits = new Map<string, string | undefined>();
+  const edits = new Map<string, string | undefined>(impliedListeners(settings));
   // Kafka 4 would otherwise reject records stamped more than an hour ahead, which older releases accept.
   const afterKey = "log.message.timestamp.after.max.ms";
   if (!settings.optional(afterKey)) edits.set(afterKey, NO_LIMIT_MS);

@@ -3,9 +3,9 @@ import type { Address } from "../../src/base/address.ts";
 import type { Settings } from "../../src/base/settings.ts";
 import type { Client, Dial } from "../../src/network/client.ts";
 import { NetworkError } from "../../src/network/connection.ts";
+import { securityProtocols, withImpliedListeners } from "../../src/node/broker-keys.ts";
 import { DescribeConfigs, ResourceType } from "../../src/protocol/messages/describe-configs.ts";
 import { Metadata } from "../../src/protocol/messages/metadata.ts";
-import { securityProtocols } from "./broker-config.ts";
 import { someOf } from "./broker-guards.ts";
 
 const MIN_ISR = "min.insync.replicas";
@@ -31,7 +31,7 @@ export async function stopRisks(settings: Settings, brokerId: number, dial: Dial
 
 function plaintextAddress(settings: Settings): Address | undefined {
   const protocols = securityProtocols(settings);
-  const listeners = settings.listeners("listeners", [DEFAULT_LISTENER]);
+  const listeners = withImpliedListeners(settings).listeners("listeners", [DEFAULT_LISTENER]);
   const listener = listeners.find(({ name }) => protocols.get(name) === "PLAINTEXT");
   return (
     listener && {

@@ -5,6 +5,7 @@ import { dirname, join, resolve } from "node:path";
 import { messageOf, OperatorError, systemCodeOf } from "../../src/base/errors.ts";
 import { formatProperties, parseProperties, readPropertiesText } from "../../src/base/properties.ts";
 import { Settings } from "../../src/base/settings.ts";
+import { configuredNodeIdOf } from "../../src/node/broker-keys.ts";
 import { LOG_IDENTITY_FILE } from "../../src/node/log-identity.ts";
 import { type SettingChange, settingChanges, toKRaftMode, toZooKeeperMode } from "./broker-config.ts";
 import { type LogDirectory, METADATA_LOG, readLogDirectories } from "./broker-directories.ts";
@@ -89,11 +90,7 @@ export function applySwap(plan: SwapPlan): void {
 
 /** An id that Kafka generated is only in meta.properties. */
 function brokerIdOf(settings: Settings, directories: readonly LogDirectory[]): number {
-  const configured = settings.integer(settings.optional("broker.id") ? "broker.id" : "node.id", {
-    min: -1,
-    fallback: -1,
-  });
-  const id = configured >= 0 ? configured : directories.find(({ meta }) => meta)?.brokerId;
+  const id = configuredNodeIdOf(settings) ?? directories.find(({ meta }) => meta)?.brokerId;
   if (id !== undefined) return id;
   throw new OperatorError(
     `${settings.source} has no broker.id, and there is no meta.properties in ${someOf(directories.map((d) => d.path))}.`,

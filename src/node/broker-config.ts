@@ -4,9 +4,17 @@ import { resolve } from "node:path";
 import { BROKER_SETTINGS, WITHOUT_EFFECT } from "../admin/broker-settings.ts";
 import type { Listener } from "../base/address.ts";
 import { OperatorError } from "../base/errors.ts";
-import { type Settings, splitList } from "../base/settings.ts";
+import type { Settings } from "../base/settings.ts";
 import type { Voter } from "../raft/quorum.ts";
 import { readStoredOwner } from "../storage/data-directory.ts";
+import {
+  configuredNodeIdOf,
+  impliedListeners,
+  OLD_ADDRESS_KEYS,
+  PROTOCOLS,
+  securityProtocols,
+  withImpliedListeners,
+} from "./broker-keys.ts";
 import { controllerListenerNameOf, VOTERS_KEY, votersOf } from "./config.ts";
 
 export interface BrokerConfig {
@@ -40,10 +48,11 @@ const CONTROLLER_KEYS = [
   "pontoon.control.listener",
 ];
 
-export function brokerConfigOf(settings: Settings, { isCombined }: { isCombined: boolean }): BrokerConfig {
+export function brokerConfigOf(file: Settings, { isCombined }: { isCombined: boolean }): BrokerConfig {
+  const settings = withImpliedListeners(file);
   checkValues(settings);
   const logDirectories = logDirectoriesOf(settings);
-  const nodeId = nodeIdOf(settings, logDirectories);
+  const nodeId = configuredNodeIdOf(settings) ?? storedOwnerOf(logDirectories)?.nodeId ?? settings.integer("node.id");
   const voters = votersOf(settings);
   if (!isCombined && voters.some(({ id }) => id === nodeId)) {
     throw new OperatorError(
@@ -54,6 +63,7 @@ export function brokerConfigOf(settings: Settings, { isCombined }: { isCombined:
   const listeners = listenersOf(settings, isCombined);
   const isUsed = (key: string): boolean =>
     key === "pontoon.log.level" ||
+    (OLD_ADDRESS_KEYS.includes(key) && impliedListeners(file).size > 0) ||
     (BROKER_SETTINGS.has(key) && !Object.hasOwn(WITHOUT_EFFECT, key)) ||
     (isCombined && CONTROLLER_KEYS.includes(key));
   return {
@@ -89,16 +99,6 @@ function logDirectoriesOf(settings: Settings): string[] {
   const paths = settings.list(key, "a list of directories on disks that last", (path) => resolve(path));
   if (new Set(paths).size < paths.length) throw settings.invalid(key, "a list that names no directory twice");
   return paths;
-}
-
-/** A legacy broker whose id was generated has it only in its directories. */
-function nodeIdOf(settings: Settings, directories: readonly string[]): number {
-  const brokerId = settings.integer("broker.id", { min: -1, fallback: -1 });
-  const isNamed = brokerId >= 0 || settings.optional("node.id") !== undefined;
-  const stored = isNamed ? undefined : storedOwnerOf(directories)?.nodeId;
-  const nodeId = settings.integer("node.id", { fallback: brokerId >= 0 ? brokerId : stored });
-  if (brokerId >= 0 && brokerId !== nodeId) throw settings.invalid("broker.id", `${nodeId}, as node.id is`);
-  return nodeId;
 }
 
 /** A directory that cannot be read is passed over here, and is offline once the broker runs. */
@@ -141,9 +141,7 @@ function listenersOf(settings: Settings, isCombined: boolean): BrokerConfig["lis
 }
 
 function checkPlaintext(settings: Settings, name: string): void {
-  const entries = splitList(settings.optional("listener.security.protocol.map")?.toUpperCase() ?? "");
-  const mapped = entries.map((entry) => entry.split(/\s*:\s*/)).find(([listener]) => listener === name)?.[1];
-  const protocol = mapped ?? ["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"].find((known) => known === name);
+  const protocol = securityProtocols(settings).get(name) ?? PROTOCOLS.find((known) => known === name);
   if (protocol === "PLAINTEXT") return;
   if (protocol === undefined) {
     throw new OperatorError(

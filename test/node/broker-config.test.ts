@@ -36,6 +36,12 @@ describe("a broker's file", () => {
     );
   });
 
+  it("takes its addresses from the keys that Kafka 3.0 dropped", () => {
+    const { listeners, ignoredKeys } = configWith({ "host.name": "::1", port: "9192", "advertised.host.name": "out" });
+    const at = (host: string) => ({ name: "PLAINTEXT", host, port: 9192 });
+    assert.deepEqual([listeners, ignoredKeys], [[{ bound: at("::1"), advertised: at("out") }], []]);
+  });
+
   it("lists the keys that have no effect", () => {
     const { ignoredKeys } = configWith({
       "zookeeper.connect": "zk:2181",

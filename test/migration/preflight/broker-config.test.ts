@@ -118,4 +118,17 @@ describe("a broker's next config", () => {
     assert.ok(changes.some(({ key, after }) => key === "delegation.token.secret.key" && after === "********"));
     assert.doesNotMatch(JSON.stringify(changes), /hunter2/);
   });
+
+  it("keeps the addresses that the keys of Kafka 2.8 gave", () => {
+    const addresses = (...lines: string[]) =>
+      ["listeners", "advertised.listeners", "port"].map((key) => upgraded(...lines).get(key));
+    assert.deepEqual(addresses("port=1", "host.name=a"), ["PLAINTEXT://a:1", undefined, undefined]);
+    assert.deepEqual(addresses("host.name=a", "advertised.port=2"), [
+      "PLAINTEXT://a:9092",
+      "PLAINTEXT://a:2",
+      undefined,
+    ]);
+    assert.deepEqual(addresses("port=1", "listeners=PLAINTEXT://b:3"), ["PLAINTEXT://b:3", undefined, undefined]);
+    assert.deepEqual(addresses("port=1", "inter.broker.protocol.version=3.6"), [undefined, undefined, undefined]);
+  });
 });
