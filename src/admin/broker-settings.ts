@@ -95,11 +95,10 @@ const TOPIC_DEFAULTS = {
   "log.segment.bytes": dynamic(int(14), 1024 * MIB),
   "message.max.bytes": dynamic(int(0), MIB + 12),
   "min.insync.replicas": dynamic(int(1), 1),
-  "unclean.leader.election.enable": dynamic(FLAG, false),
 };
 
 /** Topics inherit these too, and stock brokers act on them. A Pontoon broker only describes them. */
-export const WITHOUT_EFFECT = {
+const WITHOUT_EFFECT = {
   "compression.gzip.level": dynamic(GZIP_LEVEL, -1),
   "compression.lz4.level": dynamic(int(1, 17), 9),
   "compression.zstd.level": dynamic(int(-131_072, 22), 3),
@@ -113,6 +112,8 @@ export const WITHOUT_EFFECT = {
   "log.roll.jitter.hours": fixed(int(0), 0),
   "log.roll.jitter.ms": dynamic(long(0), undefined, { "log.roll.jitter.hours": HOUR_MS }),
   "log.segment.delete.delay.ms": dynamic(long(0), MINUTE_MS),
+  // Elections are the controllers' business.
+  "unclean.leader.election.enable": dynamic(FLAG, false),
 };
 
 const STORAGE = {
@@ -154,3 +155,7 @@ export const BROKER_SETTINGS: ReadonlyMap<string, BrokerSetting> = new Map(
     ...GROUPS,
   }),
 );
+
+export function isActedOn(key: string): boolean {
+  return BROKER_SETTINGS.has(key) && !Object.hasOwn(WITHOUT_EFFECT, key);
+}

@@ -3,7 +3,7 @@ import { invariant } from "../base/errors.ts";
 import type { Properties } from "../base/properties.ts";
 import { ALL_BROKERS, type Image, type Topic } from "../metadata/image.ts";
 import { ConfigSource } from "../protocol/messages/describe-configs.ts";
-import { BROKER_SETTINGS } from "./broker-settings.ts";
+import { BROKER_SETTINGS, isActedOn } from "./broker-settings.ts";
 import { TOPIC_SETTINGS } from "./topic-settings.ts";
 import { ValueType } from "./value-rules.ts";
 
@@ -32,6 +32,15 @@ export class EffectiveSettings {
 
   topicValue(image: Image, topic: Topic, key: string): string {
     return firstOf(this.topicCandidates(image, topic, key), key);
+  }
+
+  /** The keys that are set dynamically, for this broker or for all, and have no effect on it. */
+  ignoredDynamicKeys({ brokerConfigs }: Image): string[] {
+    const keysOf = (name: string): string[] => [...(brokerConfigs.get(name)?.keys() ?? [])];
+    // The controllers act on this one, but only as the cluster's.
+    const shared = keysOf(ALL_BROKERS).filter((key) => key !== "unclean.leader.election.enable");
+    const keys = new Set([...shared, ...keysOf(String(this.nodeId))]);
+    return [...keys].filter((key) => !isActedOn(key) || !BROKER_SETTINGS.get(key)?.isDynamic).sort();
   }
 
   /** The one in force comes first. */

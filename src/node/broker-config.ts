@@ -1,7 +1,7 @@
 // A broker's file, under Kafka's key names. Nothing here writes.
 import { hostname } from "node:os";
 import { resolve } from "node:path";
-import { BROKER_SETTINGS, WITHOUT_EFFECT } from "../admin/broker-settings.ts";
+import { BROKER_SETTINGS, isActedOn } from "../admin/broker-settings.ts";
 import type { Listener } from "../base/address.ts";
 import { OperatorError } from "../base/errors.ts";
 import type { Settings } from "../base/settings.ts";
@@ -46,6 +46,7 @@ const CONTROLLER_KEYS = [
   "delete.topic.enable",
   "leader.imbalance.check.interval.seconds",
   "pontoon.control.listener",
+  "unclean.leader.election.enable",
 ];
 
 export function brokerConfigOf(file: Settings, { isCombined }: { isCombined: boolean }): BrokerConfig {
@@ -64,7 +65,7 @@ export function brokerConfigOf(file: Settings, { isCombined }: { isCombined: boo
   const isUsed = (key: string): boolean =>
     key === "pontoon.log.level" ||
     (OLD_ADDRESS_KEYS.includes(key) && impliedListeners(file).size > 0) ||
-    (BROKER_SETTINGS.has(key) && !Object.hasOwn(WITHOUT_EFFECT, key)) ||
+    isActedOn(key) ||
     (isCombined && CONTROLLER_KEYS.includes(key));
   return {
     settings,

@@ -109,6 +109,9 @@ export async function startBroker(options: BrokerNodeOptions): Promise<RunningBr
     opened.push(broker);
     await serve(broker, listeners, signal);
     isStarted = true;
+    const keys = settings.ignoredDynamicKeys(broker.context.image());
+    if (keys.length > 0)
+      logger.warn({ keys }, "ignoring these dynamic settings, which a Pontoon broker does not act on");
     return {
       context: broker.context,
       advertised: listeners.advertised,

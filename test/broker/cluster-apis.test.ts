@@ -118,4 +118,18 @@ describe("a broker's answers about the cluster", () => {
       [10_001, ErrorCode.COORDINATOR_NOT_AVAILABLE, null],
     );
   });
+
+  it("names at start the dynamic settings that it does not act on", async () => {
+    const values = {
+      "log.preallocate": "true",
+      "log.retention.ms": "1000000",
+      "unclean.leader.election.enable": "false",
+    };
+    const configs = Object.entries(values).map(([name, value]) => ({ name, value }));
+    const resources = [{ resourceType: ResourceType.BROKER, resourceName: "", configs }];
+    assert.equal((await cluster.client(1).call(AlterConfigs, { resources })).responses[0].errorCode, 0);
+    await cluster.broker(2).restart();
+    const { keys } = cluster.broker(2).lines.findLast(({ msg }) => /ignoring these dynamic/.test(msg));
+    assert.deepEqual(keys, ["log.preallocate"]);
+  });
 });

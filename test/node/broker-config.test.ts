@@ -48,12 +48,14 @@ describe("a broker's file", () => {
       "ssl.key.password": "secret",
       "log.preallocate": "true",
       "log.retention.hours": "1",
+      "unclean.leader.election.enable": "true",
       "remote.log.storage.system.enable": "false",
     });
     assert.deepEqual(ignoredKeys, [
       "log.preallocate",
       "remote.log.storage.system.enable",
       "ssl.key.password",
+      "unclean.leader.election.enable",
       "zookeeper.connect",
     ]);
   });
