@@ -3,6 +3,7 @@ import { OperatorError } from "../../src/base/errors.ts";
 import { type Properties, parseProperties } from "../../src/base/properties.ts";
 import { Settings, splitList } from "../../src/base/settings.ts";
 import { impliedListeners, OLD_ADDRESS_KEYS, PROTOCOL_MAP, securityProtocols } from "../../src/node/broker-keys.ts";
+import { KAFKA_DEFAULT_LOG_DIR } from "./broker-directories.ts";
 import { applyEdits, type Edits, undoEdits } from "./broker-file.ts";
 
 export interface Quorum {
@@ -102,6 +103,8 @@ function protocolMapWith(settings: Settings, controllerListenerName: string): st
 
 function editsThatKeepBehaviour(settings: Settings): Edits {
   const edits = new Map<string, string | undefined>(impliedListeners(settings));
+  // A Pontoon broker has no default.
+  if (!settings.optional("log.dirs") && !settings.optional("log.dir")) edits.set("log.dirs", KAFKA_DEFAULT_LOG_DIR);
   // Kafka 4 would otherwise reject records stamped more than an hour ahead, which older releases accept.
   const afterKey = "log.message.timestamp.after.max.ms";
   if (!settings.optional(afterKey)) edits.set(afterKey, NO_LIMIT_MS);

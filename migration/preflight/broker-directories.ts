@@ -5,7 +5,7 @@ import { tryLock } from "fs-native-extensions";
 import { Settings, splitList } from "../../src/base/settings.ts";
 
 export const METADATA_LOG = "__cluster_metadata-0";
-const KAFKA_DEFAULT_LOG_DIR = "/tmp/kafka-logs";
+export const KAFKA_DEFAULT_LOG_DIR = "/tmp/kafka-logs";
 /** A partition, or a copy of one that is moving between directories. Kafka does not load the other kinds. */
 const PARTITION = /^.+-\d+(\.[0-9a-f]{32}-future)?$/;
 

@@ -1,5 +1,7 @@
 // The reasons not to swap a broker.
 import { OperatorError } from "../../src/base/errors.ts";
+import { type Settings, splitList } from "../../src/base/settings.ts";
+import { brokerConfigOf } from "../../src/node/broker-config.ts";
 import { PONTOON_TARGET } from "../legacy/targets.ts";
 import type { Quorum } from "./broker-config.ts";
 import { type LogDirectory, partitionsWithoutId } from "./broker-directories.ts";
@@ -75,6 +77,22 @@ export function* identityRefusals(
     yield refusal(
       `${meta.source} is of broker ${directory.brokerId}, not of broker ${brokerId}.`,
       "Check broker.id and log.dirs in the file given to --config.",
+    );
+  }
+}
+
+/** Why a Pontoon broker would not start with this file, or would not do as it says. */
+export function* pontoonRefusals(next: Settings): Generator<OperatorError> {
+  try {
+    brokerConfigOf(next, { isCombined: false });
+  } catch (error) {
+    if (!(error instanceof OperatorError)) throw error;
+    yield refusal(error.message, error.fix);
+  }
+  if (splitList(next.optional("log.cleanup.policy") ?? "").includes("compact")) {
+    yield refusal(
+      `${next.source} sets log.cleanup.policy to compact, but a Pontoon broker cannot compact topics.`,
+      "Run a stock Kafka broker here, with --to kafka.",
     );
   }
 }

@@ -7,12 +7,14 @@ import { formatProperties, parseProperties, readPropertiesText } from "../../src
 import { Settings } from "../../src/base/settings.ts";
 import { configuredNodeIdOf } from "../../src/node/broker-keys.ts";
 import { LOG_IDENTITY_FILE } from "../../src/node/log-identity.ts";
+import { SET_ASIDE_PREFIX } from "../../src/storage/data/directory-files.ts";
 import { type SettingChange, settingChanges, toKRaftMode, toZooKeeperMode } from "./broker-config.ts";
 import { type LogDirectory, METADATA_LOG, readLogDirectories } from "./broker-directories.ts";
 import {
   type ClusterFacts,
   identityRefusals,
   phaseRefusals,
+  pontoonRefusals,
   readinessRefusals,
   type SwapTarget,
   someOf,
@@ -71,6 +73,7 @@ export function planSwap({ config, to, out }: SwapRequest, cluster: ClusterFacts
       refusals: [
         ...directories.flatMap((directory) => [...identityRefusals(directory, brokerId, cluster.clusterId)]),
         ...phaseRefusals(to, cluster),
+        ...(to === "pontoon" ? pontoonRefusals(new Settings(parseProperties(nextText), config)) : []),
         ...(becomesStock ? directories.flatMap((directory) => [...readinessRefusals(directory)]) : []),
       ],
     };
@@ -127,7 +130,11 @@ function restoreMeta({ meta, brokerId }: LogDirectory, directoryCount: number): 
 function strayWarnings({ path, subdirectories }: LogDirectory): string[] {
   const strays = subdirectories.filter((name) => name.endsWith("-stray"));
   if (strays.length === 0) return [];
-  return [`Kafka before 3.6.1 does not start until these are moved out of ${path}: ${someOf(strays)}.`];
+  const keepers = strays.filter((name) => name.startsWith(SET_ASIDE_PREFIX));
+  return [
+    `Kafka before 3.6.1 does not start until these are moved out of ${path}: ${someOf(strays)}.`,
+    ...keepers.map((name) => `Keep ${name} when you move it: it holds the partitions that Pontoon set aside.`),
+  ];
 }
 
 function writeConfig(path: string, text: string, source: string): Step {

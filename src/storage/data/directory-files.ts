@@ -9,7 +9,7 @@ import { readText, replaceFile } from "../files.ts";
 
 const CLEAN_STOP_FILE = ".kafka_cleanshutdown";
 const ID_FILE = "pontoon-directory-id";
-const SET_ASIDE_PREFIX = "__pontoon_set_aside_";
+export const SET_ASIDE_PREFIX = "__pontoon_set_aside_";
 const MAX_NAME_LENGTH = 255;
 
 export interface PartitionName {

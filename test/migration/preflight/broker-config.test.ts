@@ -33,6 +33,7 @@ describe("a broker's next config", () => {
       assert.deepEqual(Object.fromEntries(parseProperties(upgrade(text))), {
         listeners: "IN://:9092,OUT://:9192",
         "min.insync.replicas": "2",
+        "log.dirs": "/tmp/kafka-logs",
         "process.roles": "broker",
         "node.id": "1",
         "controller.quorum.voters": QUORUM.voters,

@@ -115,4 +115,20 @@ describe("swapping a broker", () => {
     assertRejected({ out: "missing/next.properties" }, { message: /Cannot use a file or folder/ });
     assertRejected({ out: "data" }, { kind: "usage" });
   });
+
+  for (const [line, message] of [
+    ["listeners=SSL://:9093", /serves only PLAINTEXT/],
+    ["log.retention.hours=a week", /sets log.retention.hours/],
+    ["log.cleanup.policy=delete, compact", /cannot compact/],
+  ] as const) {
+    it(`refuses to make a Pontoon broker of one with ${line}`, () => {
+      files.writeConfig("broker.id=1", line);
+      assertRejected({ to: "pontoon" }, { message, kind: "refused" });
+    });
+  }
+
+  it("says to keep the folder of set-aside partitions that a stock broker has renamed", () => {
+    files.write("data/__pontoon_set_aside_ab-0.cd-stray/orders-0.ef-stray/0.log", "records");
+    assert.match(swap({ to: "zookeeper" }).warnings.at(-1), /^Keep __pontoon_set_aside_ab-0.cd-stray/);
+  });
 });
