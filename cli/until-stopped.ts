@@ -15,14 +15,23 @@ export async function runUntilStopped(
 ): Promise<void> {
   const ending = new AbortController();
   const { signal } = ending;
-  // A second signal finds no handler, and ends the process at once.
-  for (const name of STOP_SIGNALS) process.once(name, () => ending.abort(ASKED_TO_STOP));
+  const failures: unknown[] = [];
+  const onFatal = (error: unknown): void => {
+    failures.push(error);
+    ending.abort(error);
+  };
+  const onSignal = (): void => {
+    // A second signal, of either kind, finds no handler and ends the process at once.
+    for (const name of STOP_SIGNALS) process.off(name, onSignal);
+    ending.abort(ASKED_TO_STOP);
+  };
+  for (const name of STOP_SIGNALS) process.on(name, onSignal);
   try {
-    const running = await start({ signal, onFatal: (error) => ending.abort(error) });
+    const running = await start({ signal, onFatal });
     if (!signal.aborted) await once(signal, "abort");
     await running.close();
-    signal.throwIfAborted();
   } catch (error) {
-    if (error !== ASKED_TO_STOP) throw error;
+    if (error !== ASKED_TO_STOP) failures.push(error);
   }
+  if (failures.length > 0) throw failures[0];
 }
