@@ -22,6 +22,7 @@ export function legacyBrokerOf({ id, epoch, endpoints, rack }: BrokerZnode): Bro
     lockId: ZERO_UUID,
     startDirs: [],
     missingDirs: [],
+    newDirs: [],
   };
 }
 

@@ -142,7 +142,11 @@ export class DirectoryReporter {
     // A replica that is logged in a directory that is not online counts as offline already.
     if (!log.isOnline) return isOpen || isInOnlineDirectory ? Directory.LOST : undefined;
     if (logged === Directory.LOST) {
-      if (!log.isOnDisk && isReliedOn(partition, this.#context.nodeId)) return undefined;
+      const { nodeId, image } = this.#context;
+      const mayBeOld = image()
+        .brokers.get(nodeId)
+        ?.newDirs.some((id) => id === log.directoryId);
+      if ((!log.isOnDisk || mayBeOld) && isReliedOn(partition, nodeId)) return undefined;
       return hasIds ? log.directoryId : Directory.MIGRATING;
     }
     const isUnwritten = log.endOffset === 0n;

@@ -10,7 +10,7 @@ import type { BrokerRegistration } from "../protocol/messages/broker-registratio
 import type { ControllerConfig } from "./config.ts";
 import type { Rules, Slices } from "./decision.ts";
 import { repairAll } from "./elections.ts";
-import { forgetLostReplicas, reviewDisks } from "./missing-disks.ts";
+import { type DiskChanges, forgetLostReplicas, NO_DISK_CHANGES, reviewDisks } from "./missing-disks.ts";
 
 export interface BrokerIdentity {
   readonly brokerId: number;
@@ -40,7 +40,7 @@ export function* registerBroker(
   }
   checkRegistration(start, request);
 
-  const brokerAt = (epoch: bigint, missingDirs: readonly Uuid[]): Broker => ({
+  const brokerAt = (epoch: bigint, { missingDirs, newDirs }: DiskChanges): Broker => ({
     id,
     epoch,
     incarnationId,
@@ -56,18 +56,19 @@ export function* registerBroker(
     lockId,
     startDirs: request.isPontoon ? request.logDirs : [],
     missingDirs,
+    newDirs,
   });
-  rules.check({ kind: "broker", broker: brokerAt(start.endOffset, []) }, start);
+  rules.check({ kind: "broker", broker: brokerAt(start.endOffset, NO_DISK_CHANGES) }, start);
   if (repeated) {
-    yield [registerBrokerRecord(brokerAt(previous.epoch, previous.missingDirs))];
+    yield [registerBrokerRecord(brokerAt(previous.epoch, previous))];
     return previous.epoch;
   }
   // The old process leaves its ISRs, and what it said of its disks is weighed again.
   let image = previous && !previous.fenced ? yield* fenceBrokers(start, [previous], rules.config) : start;
-  let missingDirs: readonly Uuid[] = [];
-  if (request.isPontoon) ({ image, missingDirs } = yield* reviewDisks(image, id, request.logDirs));
+  let changes = NO_DISK_CHANGES;
+  if (request.isPontoon) ({ image, changes } = yield* reviewDisks(image, id, request.logDirs));
   else if (previous?.kind === "pontoon") image = yield* forgetLostReplicas(image, id);
-  yield [registerBrokerRecord(brokerAt(image.endOffset, missingDirs))];
+  yield [registerBrokerRecord(brokerAt(image.endOffset, changes))];
   return image.endOffset;
 }
 

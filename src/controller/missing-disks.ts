@@ -11,26 +11,31 @@ import { moveDirectory, sweep } from "./elections.ts";
 /** Stands for the directories of a predecessor that did not name them. It never comes back. */
 const UNNAMED = Directory.MIGRATING;
 
-/** Before a Pontoon broker registers, with its predecessor fenced. `missingDirs` is for the new registration. */
+export type DiskChanges = Pick<Broker, "missingDirs" | "newDirs">;
+export const NO_DISK_CHANGES: DiskChanges = { missingDirs: [], newDirs: [] };
+
+/** Before a Pontoon broker registers, with its predecessor fenced. `changes` is for the new registration. */
 export function* reviewDisks(
   start: Image,
   brokerId: number,
   presentDirs: readonly Uuid[],
-): Slices<{ readonly image: Image; readonly missingDirs: readonly Uuid[] }> {
+): Slices<{ readonly image: Image; readonly changes: DiskChanges }> {
   const previous = start.brokers.get(brokerId);
   const isAbsent = (id: Uuid): boolean => !presentDirs.includes(id);
-  const awaited = previous && awaitsDisk(start, previous) ? previous.missingDirs : [];
+  const { missingDirs: awaited, newDirs: stillNew } =
+    previous && awaitsDisk(start, previous) ? previous : NO_DISK_CHANGES;
   const areBack = awaited.length > 0 && !awaited.some(isAbsent);
   // Apache's brokers make a folder for every replica, so whatever such a predecessor had will be found.
   const known = previous?.kind === "pontoon" ? previous.startDirs : [UNNAMED];
   const missingDirs = [...new Set([...awaited, ...known])].filter(isAbsent);
+  const isNew = (id: Uuid): boolean => stillNew.includes(id) || !(known.includes(id) || known.includes(UNNAMED));
   let isAnyLost = false;
   const image = yield* markReplicas(start, brokerId, (partition, wasLost) => {
     const isLost = missingDirs.length > 0 && isReliedOn(partition, brokerId) && !(wasLost && areBack);
     isAnyLost ||= isLost;
     return isLost;
   });
-  return { image, missingDirs: isAnyLost ? missingDirs : [] };
+  return { image, changes: isAnyLost ? { missingDirs, newDirs: presentDirs.filter(isNew) } : NO_DISK_CHANGES };
 }
 
 /** Before one of Apache's brokers takes a Pontoon broker's id, since it would never take a mark back. */

@@ -26,6 +26,7 @@ export function registerBrokerRecord(broker: Broker): RecordOf<"RegisterBroker">
     lockId,
     startDirs: broker.startDirs,
     missingDirs: broker.missingDirs,
+    newDirs: broker.newDirs,
   };
 }
 

@@ -34,6 +34,8 @@ export interface Broker {
   readonly startDirs: readonly Uuid[];
   /** Its predecessors' directories that it started without, if any replica had to wait for them. */
   readonly missingDirs: readonly Uuid[];
+  /** Those that it has in their place. A replica that is found there may be an old copy. */
+  readonly newDirs: readonly Uuid[];
 }
 
 export type Config = ReadonlyMap<string, string>;

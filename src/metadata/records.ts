@@ -60,6 +60,7 @@ export const RECORD_TYPES = {
       lockId: uuid.tag(10_003),
       startDirs: array(uuid).tag(10_004),
       missingDirs: array(uuid).tag(10_005),
+      newDirs: array(uuid).tag(10_006),
     },
   ),
   UnregisterBroker: recordType(1, "UnregisterBrokerRecord", { max: 0 }, { brokerId: int32, brokerEpoch: int64 }),

@@ -233,6 +233,7 @@ function brokerOf(record: RecordOf<"RegisterBroker">): Broker {
     lockId,
     startDirs: record.startDirs,
     missingDirs: record.missingDirs,
+    newDirs: record.newDirs,
   };
 }
 

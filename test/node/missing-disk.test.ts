@@ -37,11 +37,18 @@ for (const metadataLevel of [8, 21]) {
       await waitFor("the next offset", async () => (await write(cluster.client(2), "orders")) === 1);
     });
 
-    it("is passed over by an unclean election, and then catches up", async () => {
+    it("is passed over by an unclean election, catches up, and then does not trust the old disk", async () => {
       await cluster.client(1).call(ElectLeaders, { electionType: ElectionType.UNCLEAN, topicPartitions: null });
       assert.deepEqual(leaders(), [1, 1]);
       await waitFor("a full ISR", () => cluster.partition("orders", 0).isr.length === 2);
       assert.equal(await write(cluster.client(1), "orders"), 1);
+
+      for (const id of [1, 2]) await cluster.broker(id).stop();
+      rmSync(disk, { recursive: true });
+      renameSync(`${disk}.away`, disk);
+      await cluster.broker(2).start();
+      await cluster.broker(2).restart();
+      assert.equal(leaders()[0], -1);
     });
   });
 }
