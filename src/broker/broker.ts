@@ -156,7 +156,6 @@ export class Broker {
       listeners: advertised.map((listener) => ({ ...listener, securityProtocol: PLAINTEXT_PROTOCOL })),
       rack,
       logDirs: directoryIds(logs, { isOnline: true }),
-      previousBrokerEpoch: logs.previousBrokerEpoch,
       lockId,
     };
     const timeoutMs = Number(this.context.brokerSetting("initial.broker.registration.timeout.ms"));

@@ -1,11 +1,12 @@
 import { type Uuid, ZERO_UUID } from "../base/uuid.ts";
+import { UNASSIGNED_DIRECTORY } from "../protocol/messages/assign-replicas-to-dirs.ts";
 
 /** Kafka's reserved ids for the log directory of a replica. */
 export const Directory = {
   /** The replica is older than directory ids. */
   MIGRATING: ZERO_UUID,
   /** The broker has several directories and has yet to say which it chose. */
-  UNASSIGNED: "AAAAAAAAAAAAAAAAAAAAAQ",
+  UNASSIGNED: UNASSIGNED_DIRECTORY,
   LOST: "AAAAAAAAAAAAAAAAAAAAAg",
 } as const;
 

@@ -4,6 +4,7 @@ import { invariant } from "../base/errors.ts";
 import type { Logger } from "../base/logger.ts";
 import type { Random } from "../base/random.ts";
 import type { Uuid } from "../base/uuid.ts";
+import { UNASSIGNED_DIRECTORY } from "../protocol/messages/assign-replicas-to-dirs.ts";
 import { LogDirectory, type Shared } from "./data/log-directory.ts";
 import { type LogDisk, systemLogDisk } from "./data/log-disk.ts";
 import { type DirectoryOptions, type OpenDirectories, openDirectories } from "./data/open-directories.ts";
@@ -13,9 +14,6 @@ import { startUpkeep, type UpkeepOptions } from "./data/upkeep.ts";
 import type { DataLog, PartitionId } from "./data-log.ts";
 import type { LogConfig } from "./log-config.ts";
 import { adoptTopicId } from "./topic-id-file.ts";
-
-/** Kafka's reserved directory id for a new replica that has yet to be placed. */
-const UNASSIGNED = "AAAAAAAAAAAAAAAAAAAAAQ";
 
 export interface LogStoreOptions extends DirectoryOptions, UpkeepOptions {
   readonly clock: Clock;
@@ -47,8 +45,6 @@ export interface Catalog {
 export interface LogStore {
   /** In the order of `log.dirs`. */
   readonly directories: readonly LogDirectoryStatus[];
-  /** The broker epoch that the last clean stop left in every directory, or -1. */
-  readonly previousBrokerEpoch: bigint;
   /**
    * Call it once, with the first caught-up image, and before `log`. It sets aside the partitions on disk that are not
    * assigned here, and starts retention.
@@ -75,7 +71,6 @@ export function openLogStore(options: LogStoreOptions): LogStore {
 }
 
 class Store implements LogStore {
-  readonly previousBrokerEpoch: bigint;
   readonly #options: LogStoreOptions;
   readonly #shared: Shared;
   readonly #open: OpenDirectories;
@@ -109,8 +104,6 @@ class Store implements LogStore {
     this.#open = openDirectories(options, this.#shared);
     const { directories } = this.#open;
     for (const directory of directories) for (const log of directory.logs.values()) this.#register(log);
-    const [epoch = -1n, ...others] = new Set(directories.map((one) => one.previousBrokerEpoch));
-    this.previousBrokerEpoch = others.length === 0 ? epoch : -1n;
     if (directories.every(({ isOnline }) => isOnline)) return;
     this.#unknown = new LogDirectory("", this.#shared);
     this.#unknown.isOnline = false;
@@ -197,7 +190,7 @@ class Store implements LogStore {
     const assigned = assignedId === undefined ? undefined : directories.find(({ id }) => id === assignedId);
     const online = directories.filter(({ isOnline }) => isOnline);
     const candidates = online.length > 0 ? online : directories;
-    const unknown = assignedId === UNASSIGNED ? undefined : this.#unknown;
+    const unknown = assignedId === UNASSIGNED_DIRECTORY ? undefined : this.#unknown;
     const directory = assigned ?? unknown ?? candidates[this.#placedCount++ % candidates.length];
     invariant(directory, "a store has a directory");
     return directory;

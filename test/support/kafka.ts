@@ -49,10 +49,7 @@ const QUICK = {
 };
 
 const keep = process.env["PONTOON_KEEP"] === "1";
-// Mocha loads some test files with `require` and others with `import`, so there can be two copies of this module.
-const LEFT_OUT = Symbol.for("pontoon.suitesLeftOut");
-globalThis[LEFT_OUT] ??= [];
-const leftOut: string[] = globalThis[LEFT_OUT];
+const leftOut: string[] = [];
 
 class KafkaFixture {
   readonly #open: Partial<Record<"suite" | "test", Workspace>> = {};

@@ -23,8 +23,6 @@
  * PONTOON_LOG=1 prints what the nodes in this process log. Their errors are always printed.
  */
 import assert from "node:assert/strict";
-import { rmSync } from "node:fs";
-import { join } from "node:path";
 import { Admin, type NewTopic } from "../../migration/rehearsal/admin.ts";
 import { KafkaBroker } from "../../migration/rehearsal/broker.ts";
 import type { KafkaCluster } from "../../migration/rehearsal/cluster.ts";
@@ -286,17 +284,12 @@ export async function restartAsPontoon(
 ) {
   const broker = cluster.broker(id);
   const legacy = { release: broker.release, configFile: broker.configFile };
-  const configFile = cluster.workspace.writeProperties(
-    `${broker.name}/pontoon.properties`,
-    new Map([
-      ...readProperties(legacy.configFile),
-      ["process.roles", "broker"],
-      ["controller.quorum.voters", readProperties(controllers.nodes[0].file).get("controller.quorum.voters") ?? ""],
-      ...Object.entries(properties),
-    ]),
-  );
+  const configFile = cluster.workspace.path(broker.name, "pontoon.properties");
   await broker.stop();
-  rmSync(join(broker.dataDir, "__cluster_metadata-0"), { recursive: true, force: true });
+  const flags = ["--config", legacy.configFile, "--to", "pontoon", "--out", configFile, "--yes"];
+  await controllers.json("migrate", "broker", ...flags);
+  const entries = new Map([...readProperties(configFile), ...Object.entries(properties)]);
+  cluster.workspace.writeProperties(`${broker.name}/pontoon.properties`, entries);
   await broker.start({ pontoon: true, configFile });
   return { restartAsLegacy: () => broker.restart(legacy) };
 }

@@ -23,3 +23,6 @@ export const AssignReplicasToDirs = defineApi({
     }),
   },
 });
+
+/** Kafka's reserved directory id for a new replica that has yet to be placed. */
+export const UNASSIGNED_DIRECTORY = "AAAAAAAAAAAAAAAAAAAAAQ";

@@ -57,7 +57,6 @@ export class LogDirectory implements LogHome {
   /** Why it went offline. */
   failure: OperatorError | undefined;
   hasChanges = false;
-  previousBrokerEpoch = -1n;
   readonly #shared: Shared;
   readonly #checkpoints: Checkpoints;
   readonly #background = new Set<Promise<void>>();
@@ -80,15 +79,14 @@ export class LogDirectory implements LogHome {
 
   /** After a crash it recovers every log; after a clean stop it opens none. */
   load(partitions: readonly PartitionName[]): void {
-    const cleanEpoch = takeCleanStop(this.disk, this.path);
-    this.previousBrokerEpoch = cleanEpoch ?? -1n;
+    const wasClean = takeCleanStop(this.disk, this.path) !== undefined;
     for (const { name, topicName, index, kind } of partitions) {
       if (kind === "delete") this.#removeLater(name);
       if (kind !== "current") continue;
-      this.logs.set(name, new StoredLog(this, topicName, index, cleanEpoch === undefined ? "crashed" : "stopped"));
+      this.logs.set(name, new StoredLog(this, topicName, index, wasClean ? "stopped" : "crashed"));
     }
     this.#checkpoints.read();
-    if (cleanEpoch !== undefined || this.logs.size === 0) return;
+    if (wasClean || this.logs.size === 0) return;
     this.logger.info({ directory: this.path, partitions: this.logs.size }, "recovering logs after an unclean stop");
     for (const log of this.logs.values()) {
       log.open().flush();
