@@ -5,6 +5,7 @@ import { hasStarted } from "../metadata/partition-table.ts";
 import type { MetadataRecord } from "../metadata/records.ts";
 import { isLegalTopicName, MAX_TOPIC_NAME_LENGTH } from "../metadata/topic-names.ts";
 import { KafkaError } from "../protocol/error-codes.ts";
+import { isSetAsideName } from "../storage/data/directory-files.ts";
 import { newPartition } from "./elections.ts";
 import type { Assignment } from "./placement.ts";
 
@@ -19,7 +20,7 @@ export function checkNewTopicName(image: Image, name: string): void {
     const rule = `1 to ${MAX_TOPIC_NAME_LENGTH} ASCII letters, digits, ".", "_" or "-", and is not "." or ".."`;
     throw new KafkaError("INVALID_TOPIC_EXCEPTION", `A topic's name has ${rule}.`);
   }
-  if (name === METADATA_TOPIC) throw new KafkaError("INVALID_REQUEST", `${METADATA_TOPIC} is reserved.`);
+  if (name === METADATA_TOPIC || isSetAsideName(name)) throw new KafkaError("INVALID_REQUEST", `${name} is reserved.`);
   if (image.topics.has(name)) throw new KafkaError("TOPIC_ALREADY_EXISTS", `Topic '${name}' already exists.`);
   if (image.topics.has(metricNameOf(name)) || image.dottedNames.has(metricNameOf(name))) {
     throw new KafkaError("INVALID_TOPIC_EXCEPTION", `Topic '${name}' differs from another only in "." and "_".`);

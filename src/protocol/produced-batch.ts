@@ -1,5 +1,5 @@
 // What a leader checks, and changes, before it appends a producer's batch.
-import { ExpansionError } from "./codecs/expansion.ts";
+import { ExpansionError, MAX_EXPANDED_BYTES } from "./codecs/expansion.ts";
 import { CODECS, type Codec, compress } from "./compression.ts";
 import { KafkaError } from "./error-codes.ts";
 import { hasValidChecksum } from "./log-entry.ts";
@@ -8,6 +8,7 @@ import { AT, ATTRIBUTE, BATCH_HEADER_BYTES, sealBatch } from "./record-batch.ts"
 import { codecOf, RecordCursor, recordBytesOf } from "./records.ts";
 
 const FIRST_PRODUCE_VERSION_WITH_ZSTD = 7;
+const MAX_REQUEST_EXPANDED_BYTES = 4 * MAX_EXPANDED_BYTES;
 const NO_TIMESTAMP = -1;
 
 /** The topic's settings that bear on a produced batch. "No limit" is Infinity. */
@@ -21,6 +22,31 @@ export interface BatchRules {
   readonly timestampAfterMaxMs: number;
 }
 
+/** Shared by the batches of one request, which could otherwise keep the broker decompressing for minutes. */
+export class ExpansionBudget {
+  #bytesLeft = MAX_REQUEST_EXPANDED_BYTES;
+
+  expand(batch: Buffer): Buffer {
+    if (this.#bytesLeft <= 0) {
+      throw new KafkaError(
+        "MESSAGE_TOO_LARGE",
+        `The request's batches expand past ${MAX_REQUEST_EXPANDED_BYTES} bytes.`,
+      );
+    }
+    // One that fails is charged in full.
+    this.#bytesLeft -= MAX_EXPANDED_BYTES;
+    const recordBytes = recordBytesOf(batch);
+    this.#bytesLeft += MAX_EXPANDED_BYTES - recordBytes.length;
+    return recordBytes;
+  }
+}
+
+export interface ProduceTerms {
+  readonly wallMs: number;
+  readonly produceVersion: number;
+  readonly budget?: ExpansionBudget;
+}
+
 /**
  * Returns the batch to append: the same bytes, perhaps changed in place, unless the topic wants another codec. Under
  * LogAppendTime its largest timestamp is `wallMs`. Throws the KafkaError that the producer should get.
@@ -28,7 +54,7 @@ export interface BatchRules {
 export function checkProducedBatch(
   records: Buffer | null,
   rules: BatchRules,
-  { wallMs, produceVersion }: { readonly wallMs: number; readonly produceVersion: number },
+  { wallMs, produceVersion, budget = new ExpansionBudget() }: ProduceTerms,
 ): Buffer {
   const batch = checkFraming(records);
   checkSize(batch, rules);
@@ -39,7 +65,7 @@ export function checkProducedBatch(
     if (codec === "zstd" && produceVersion < FIRST_PRODUCE_VERSION_WITH_ZSTD) {
       throw new KafkaError("UNSUPPORTED_COMPRESSION_TYPE", "zstd needs version 7 of Produce, or a later one.");
     }
-    const recordBytes = recordBytesOf(batch);
+    const recordBytes = codec === "none" ? recordBytesOf(batch) : budget.expand(batch);
     const maxTimestampMs = checkRecords(batch, recordBytes, rules, wallMs);
     const wanted = rules.compressionType === "uncompressed" ? "none" : rules.compressionType;
     const target = CODECS.find((name) => name === wanted) ?? codec;

@@ -61,7 +61,9 @@ export function* recordsIn(entry: Batch): Generator<LogRecord> {
     cursor.next();
     yield {
       offset: baseOffset + BigInt(cursor.offsetDelta),
-      timestampMs: isLogAppendTime ? maxTimestampMs : baseTimestampMs + BigInt(cursor.timestampDeltaMs),
+      timestampMs: isLogAppendTime
+        ? maxTimestampMs
+        : BigInt.asIntN(64, baseTimestampMs + BigInt(cursor.timestampDeltaMs)),
       key: cursor.key(),
       value: cursor.value(),
     };

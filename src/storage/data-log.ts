@@ -93,8 +93,6 @@ export interface DataLog {
    * leader passes its current epoch, which counts as starting at the end of the log until it has a batch.
    */
   endOfEpoch(epoch: number, currentLeaderEpoch?: number): EpochEnd | undefined;
-  /** The first offset of this epoch or a later one; the end of the log if there is none. */
-  startOfEpoch(epoch: number): bigint;
   /** Undefined outside the log, and for messages that predate epochs. */
   epochAt(offset: bigint): number | undefined;
 

@@ -3,7 +3,7 @@ import { MAX_EXPANDED_BYTES } from "../../src/protocol/codecs/expansion.ts";
 import { CODECS, compress, decompress } from "../../src/protocol/compression.ts";
 import { errorNameOf, KafkaError } from "../../src/protocol/error-codes.ts";
 import { entriesIn } from "../../src/protocol/log-entry.ts";
-import { type BatchRules, checkProducedBatch } from "../../src/protocol/produced-batch.ts";
+import { type BatchRules, checkProducedBatch, ExpansionBudget } from "../../src/protocol/produced-batch.ts";
 import { AT, ATTRIBUTE, BATCH_HEADER_BYTES, sealBatch } from "../../src/protocol/record-batch.ts";
 import { codecOf, recordsIn } from "../../src/protocol/records.ts";
 import { batchOf, markerBatch, messageOf } from "../support/batches.ts";
@@ -146,4 +146,16 @@ describe("checking a produced batch", () => {
       }
     });
   }
+});
+
+describe("the batches of one request", () => {
+  it("are refused once those before them have expanded too far", () => {
+    const terms = { wallMs: NOW_MS, produceVersion: 9, budget: new ExpansionBudget() };
+    const good = () => checkProducedBatch(batchOf(RECORDS, { codec: "gzip" }), RULES, terms);
+    good();
+    const unreadable = withBody("gzip", Buffer.from("not gzip"));
+    for (let count = 0; count < 4; count++)
+      assert.throws(() => checkProducedBatch(unreadable, RULES, terms), /cannot be read/);
+    assert.throws(good, /request's batches expand past/);
+  });
 });

@@ -1,7 +1,9 @@
 import assert from "node:assert/strict";
-import { appendFileSync, readFileSync, renameSync, rmSync, truncateSync, writeFileSync } from "node:fs";
+import { appendFileSync, readdirSync, readFileSync, renameSync, rmSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { silentLogger } from "../../src/base/logger.ts";
 import { ErrorCode } from "../../src/protocol/error-codes.ts";
+import { entriesIn } from "../../src/protocol/log-entry.ts";
 import { ATTRIBUTE } from "../../src/protocol/record-batch.ts";
 import { MAX_PRODUCERS } from "../../src/storage/data/producers.ts";
 import type { DataLog } from "../../src/storage/data-log.ts";
@@ -55,6 +57,52 @@ describe("a partition's log", () => {
     };
     return { path, directory: join(path, "orders-0"), clock, open, store, restart, log: store.log(ORDERS) };
   }
+
+  describe("losing records", () => {
+    const keptIn = (directory) => readdirSync(directory).filter((name) => name.endsWith(".cut"));
+
+    it("keeps committed records that a truncation takes, and no others", () => {
+      const { log, directory } = start({ "segment.bytes": String(BATCH_BYTES * 4) });
+      fill(log, 10);
+      log.appendAsLeader(batchOf([{ value: "uncommitted" }]), 0);
+      log.truncateTo(10n);
+      assert.deepEqual(keptIn(directory), []);
+      log.truncateTo(2n);
+      const kept = Buffer.concat(
+        keptIn(directory)
+          .sort()
+          .map((name) => readFileSync(join(directory, name))),
+      );
+      assert.deepEqual(
+        Array.from(entriesIn(kept), ({ baseOffset }) => Number(baseOffset)),
+        [2, 3, 4, 5, 6, 7, 8, 9],
+      );
+    });
+
+    it("is offline, not empty, if its segment was emptied while the broker was stopped", async () => {
+      const { log, path, restart } = start();
+      fill(log, 3);
+      const reopened = await restart(() => truncateSync(join(path, FIRST_SEGMENT)));
+      assert.throws(() => reopened.endOffset, { code: ErrorCode.KAFKA_STORAGE_ERROR });
+    });
+
+    it("is not set aside for a garbled topic id", async () => {
+      const { log, directory, restart } = start();
+      fill(log, 3);
+      const garble = () => writeFileSync(join(directory, "partition.metadata"), Buffer.alloc(43));
+      await assert.rejects(async () => (await restart(garble)).endOffset);
+      assert.ok(readdirSync(directory).some((name) => name.endsWith(".log")));
+    });
+
+    it("reports a segment that is gone from the middle", async () => {
+      const errors = [];
+      const logger = { ...silentLogger, error: (fields) => errors.push([fields.offset, fields.nextOffset]) };
+      const { log, directory, restart } = start({ "segment.bytes": String(BATCH_BYTES * 4) }, { logger });
+      fill(log, 10);
+      readAt(await restart(() => rmSync(join(directory, "00000000000000000004.log"))), 4n);
+      assert.deepEqual(errors, [[4n, 8n]]);
+    });
+  });
 
   describe("reading", () => {
     it("gives whole batches within the bytes and the end offset, and the first even if it is larger", () => {
@@ -130,7 +178,7 @@ describe("a partition's log", () => {
       fill(log, 3, 5);
       const ends = [-1, 1, 2, 4, 5, 6, 7, 8].map((epoch) => Object.values(log.endOfEpoch(epoch, 7) ?? {}).join());
       assert.deepEqual(ends, ["", "1,0", "2,2", "2,2", "5,5", "5,5", "7,5", ""]);
-      assert.deepEqual([log.startOfEpoch(5), log.startOfEpoch(7), log.endOfEpoch(6)], [2n, 5n, undefined]);
+      assert.equal(log.endOfEpoch(6), undefined);
     });
 
     it("ignore an election that Kafka recorded but never wrote in", async () => {

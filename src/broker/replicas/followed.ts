@@ -67,7 +67,11 @@ export class Followed implements PartitionId {
   #truncate(offset: bigint, logger: Logger): boolean {
     if (offset >= this.log.endOffset) return false;
     if (offset >= this.log.highWatermark) logger.info(this.#fields(offset), "truncated a log to match its leader");
-    else logger.warn(this.#fields(offset), "truncated committed records that the leader lacks");
+    else
+      logger.warn(
+        this.#fields(offset),
+        "truncated committed records that the leader lacks, and kept them in .cut files",
+      );
     this.log.truncateTo(offset);
     return true;
   }

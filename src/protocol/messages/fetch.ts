@@ -7,6 +7,9 @@ const voterFields = {
   voterCard: struct({ controlAddress: string, fitToLead: bool }).since(12).tag(10001),
 };
 
+/** As an isolation level, here and in ListOffsets. */
+export const READ_COMMITTED = 1;
+
 export const Fetch = defineApi({
   key: 1,
   name: "Fetch",

@@ -12,6 +12,11 @@ const ID_FILE = "pontoon-directory-id";
 export const SET_ASIDE_PREFIX = "__pontoon_set_aside_";
 const MAX_NAME_LENGTH = 255;
 
+/** No topic may have such a name. */
+export function isSetAsideName(topicName: string): boolean {
+  return topicName.startsWith(SET_ASIDE_PREFIX) && /^[0-9a-f]{32}$/.test(topicName.slice(SET_ASIDE_PREFIX.length));
+}
+
 export interface PartitionName {
   readonly name: string;
   readonly topicName: string;
@@ -22,7 +27,7 @@ export interface PartitionName {
 /** Undefined for a directory that holds no partition's data. */
 export function parsePartitionName(name: string): PartitionName | undefined {
   const [, topicName, index, kind] = /^([\w.-]+)-(\d+)(?:\.\w+-(delete|future|stray))?$/.exec(name) ?? [];
-  if (!topicName || topicName === "__cluster_metadata" || topicName.startsWith(SET_ASIDE_PREFIX)) return undefined;
+  if (!topicName || topicName === "__cluster_metadata" || isSetAsideName(topicName)) return undefined;
   return { name, topicName, index: Number(index), kind: (kind ?? "current") as PartitionName["kind"] };
 }
 

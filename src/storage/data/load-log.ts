@@ -1,12 +1,13 @@
 // Opens a partition's directory. After a clean stop that reads only the ends of a few files.
+import { larger, smaller } from "../../base/bigint.ts";
 import { type EpochStart, readLeaderEpochs, writeLeaderEpochs } from "../leader-epochs.ts";
 import { settleCleanerFiles } from "./cleaner-files.ts";
 import { DataSegment } from "./data-segment.ts";
-import { epochsAfter, epochsBetween, type LogState, max, min } from "./log-state.ts";
+import { epochsAfter, epochsBetween, type LogState } from "./log-state.ts";
 import { readSnapshot, removeSnapshots } from "./producer-snapshots.ts";
 import type { Producers } from "./producers.ts";
 import { type Recovery, recoverSegments } from "./recover-segments.ts";
-import type { LogResources } from "./resources.ts";
+import { damagedLog, type LogResources } from "./resources.ts";
 import { offsetsNamed, problemIn } from "./segment-files.ts";
 
 /** `crashed` distrusts what lies past the recovery point. `closed` is a log that this process has had open before. */
@@ -39,6 +40,12 @@ export function loadLog(resources: LogResources, directory: string, state: LogSt
   const hasEpochFile = epochs.length > 0;
   let firstScanned = segments.length;
   if (leftAs === "stopped" && !problemIn(findEnd)) {
+    if (endOffset < state.recoveryPoint) {
+      throw damagedLog(
+        directory,
+        `it ends at offset ${endOffset}, but ended at ${state.recoveryPoint} when it was closed`,
+      );
+    }
     removeSnapshots(disk, directory, (offset) => offset > endOffset);
     producers = producersAt(resources, directory, segments, endOffset);
     state.recoveryPoint = endOffset;
@@ -60,12 +67,12 @@ export function loadLog(resources: LogResources, directory: string, state: LogSt
     if (endOffset < state.recoveryPoint) {
       logger.error({ directory, endOffset, recoveryPoint: state.recoveryPoint }, "a log is shorter than it once was");
     }
-    state.recoveryPoint = min(from, endOffset);
+    state.recoveryPoint = smaller(from, endOffset);
     state.isSealed = false;
   }
   if (!hasEpochFile && firstScanned > 0 && state.startOffset < endOffset) epochs = findEpochs(segments);
 
-  state.startOffset = max(state.startOffset, segments[0]?.baseOffset ?? 0n);
+  state.startOffset = larger(state.startOffset, segments[0]?.baseOffset ?? 0n);
   state.endOffset = endOffset;
   state.sizeBytes = segments.reduce((sum, { sizeBytes }) => sum + sizeBytes, 0);
   state.firstOpenOffset = producers.firstOpenOffset;

@@ -1,4 +1,5 @@
 // The little that stays in memory for a partition whose log is closed: enough to answer an idle fetch.
+import { larger, smaller } from "../../base/bigint.ts";
 import type { BatchHeader } from "../../protocol/record-batch.ts";
 import { type EpochStart, epochAt } from "../leader-epochs.ts";
 import type { EpochEnd } from "../partition-log.ts";
@@ -26,13 +27,13 @@ export class LogState {
   oldestSegmentMs = -Infinity;
 
   get lastStableOffset(): bigint {
-    let offset = min(this.highWatermark, this.firstOpenOffset ?? this.highWatermark);
-    for (const { firstOffset } of this.unreplicated) offset = min(offset, firstOffset);
-    return max(offset, this.startOffset);
+    let offset = smaller(this.highWatermark, this.firstOpenOffset ?? this.highWatermark);
+    for (const { firstOffset } of this.unreplicated) offset = smaller(offset, firstOffset);
+    return larger(offset, this.startOffset);
   }
 
   setHighWatermark(offset: bigint): void {
-    this.highWatermark = max(this.startOffset, min(offset, this.endOffset));
+    this.highWatermark = larger(this.startOffset, smaller(offset, this.endOffset));
     if (this.unreplicated.length === 0) return;
     this.unreplicated = this.unreplicated.filter(
       ({ markerOffset }) => markerOffset >= this.highWatermark && markerOffset < this.endOffset,
@@ -46,7 +47,7 @@ export class LogState {
     if (epoch === latest) return { epoch, endOffset };
     const index = epochs.findLastIndex((entry) => entry.epoch <= epoch);
     const nextStart = epochs[index + 1]?.startOffset ?? endOffset;
-    return { epoch: epochs[index]?.epoch ?? epoch, endOffset: max(nextStart, this.startOffset) };
+    return { epoch: epochs[index]?.epoch ?? epoch, endOffset: larger(nextStart, this.startOffset) };
   }
 }
 
@@ -63,12 +64,4 @@ export function epochsBetween(epochs: readonly EpochStart[], startOffset: bigint
   const epoch = epochAt(epochs, startOffset);
   const later = epochs.filter((entry) => entry.startOffset > startOffset && entry.startOffset < endOffset);
   return epoch === undefined ? later : [{ epoch, startOffset }, ...later];
-}
-
-export function min(one: bigint, other: bigint): bigint {
-  return one < other ? one : other;
-}
-
-export function max(one: bigint, other: bigint): bigint {
-  return one > other ? one : other;
 }

@@ -1,3 +1,4 @@
+import { larger, smaller } from "../../base/bigint.ts";
 import { invariant } from "../../base/errors.ts";
 import type { Batch } from "../../protocol/record-batch.ts";
 import type { DiskFile } from "../disk.ts";
@@ -5,10 +6,11 @@ import { withFile } from "../files.ts";
 import { type EpochStart, writeLeaderEpochs } from "../leader-epochs.ts";
 import type { LogConfig } from "../log-config.ts";
 import { MAX_INT32 } from "../partition-log.ts";
+import { keepTail, keepWhole } from "./cut-files.ts";
 import { DataSegment } from "./data-segment.ts";
 import { type LeftAs, loadLog, producersAt, segmentIndexOf } from "./load-log.ts";
 import { synced } from "./log-disk.ts";
-import { epochsAfter, epochsBetween, type LogState, max, min } from "./log-state.ts";
+import { epochsAfter, epochsBetween, type LogState } from "./log-state.ts";
 import { removeSnapshots, SNAPSHOT, writeSnapshot } from "./producer-snapshots.ts";
 import { Producers } from "./producers.ts";
 import type { LogResources } from "./resources.ts";
@@ -87,20 +89,23 @@ export class OpenLog {
     finish();
   }
 
+  /** Committed records are never simply dropped: a leader that lacks them may have lost its disk. */
   truncateTo(offset: bigint): void {
     const { disk } = this.#resources;
     const state = this.#state;
+    const keep = offset < state.highWatermark;
     this.#beginCut();
     removeSnapshots(disk, this.#directory, (snapshotOffset) => snapshotOffset > offset);
     disk.syncDirectory(this.#directory);
-    while (this.#active.baseOffset > offset) this.#delete(this.segments.pop());
+    while (this.#active.baseOffset > offset) this.#delete(this.segments.pop(), keep);
     const active = this.#active;
     const position = active.locate(offset)?.position ?? active.sizeBytes;
+    if (keep) keepTail(this.#resources, active, position);
     state.sizeBytes -= active.sizeBytes - position;
     active.cutAt(position, offset);
     state.endOffset = active.resume()?.endOffset ?? active.baseOffset;
-    state.startOffset = min(state.startOffset, state.endOffset);
-    state.recoveryPoint = min(state.recoveryPoint, state.endOffset);
+    state.startOffset = smaller(state.startOffset, state.endOffset);
+    state.recoveryPoint = smaller(state.recoveryPoint, state.endOffset);
     state.setHighWatermark(state.highWatermark);
     this.#trimEpochs();
     this.producers = producersAt(this.#resources, this.#directory, this.segments, state.endOffset);
@@ -109,9 +114,10 @@ export class OpenLog {
 
   restartAt(offset: bigint): void {
     const state = this.#state;
+    const keep = offset < state.highWatermark && state.startOffset < state.highWatermark;
     this.#beginCut();
     removeSnapshots(this.#resources.disk, this.#directory, () => true);
-    while (this.segments.length > 0) this.#delete(this.segments.pop());
+    while (this.segments.length > 0) this.#delete(this.segments.pop(), keep);
     this.#setEpochs([]);
     this.segments.push(DataSegment.create(this.#resources, this.#directory, offset));
     this.producers = new Producers();
@@ -204,7 +210,7 @@ export class OpenLog {
     if (endOffset > this.#active.baseOffset) sync(this.#active.file());
     return () => {
       if (generation !== state.generation) return;
-      state.recoveryPoint = max(state.recoveryPoint, endOffset);
+      state.recoveryPoint = larger(state.recoveryPoint, endOffset);
       for (const segment of rolled) disk.remove(segment.pathWith(UNSYNCED));
     };
   }
@@ -230,7 +236,7 @@ export class OpenLog {
       if ((!next && oldest.sizeBytes === 0) || endOffset > state.highWatermark || !isUnwanted(oldest, endOffset))
         return;
       if (!next) this.#roll();
-      state.startOffset = max(state.startOffset, endOffset);
+      state.startOffset = larger(state.startOffset, endOffset);
       this.#delete(this.segments.shift());
       this.#resources.disk.remove(oldest.pathWith(SNAPSHOT));
       this.#trimEpochs();
@@ -238,9 +244,10 @@ export class OpenLog {
   }
 
   /** One at a time, from either end, so that a crash leaves no hole. */
-  #delete(segment: DataSegment | undefined): void {
+  #delete(segment: DataSegment | undefined, keep = false): void {
     this.#state.sizeBytes -= segment?.sizeBytes ?? 0;
-    segment?.delete();
+    if (keep && segment?.sizeBytes) keepWhole(this.#resources, segment);
+    else segment?.delete();
     this.#resources.disk.syncDirectory(this.#directory);
   }
 

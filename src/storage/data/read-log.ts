@@ -1,4 +1,5 @@
 // Reads from a log's segments. Damage shows as DecodeError.
+import { larger } from "../../base/bigint.ts";
 import { hasValidChecksum, readEntryHeader } from "../../protocol/log-entry.ts";
 import { DecodeError } from "../../protocol/reader.ts";
 import { BATCH_HEADER_BYTES } from "../../protocol/record-batch.ts";
@@ -6,7 +7,7 @@ import { recordsIn } from "../../protocol/records.ts";
 import type { AbortedTransaction, ReadRequest, ReadResult, TimedOffset } from "../data-log.ts";
 import type { DataSegment } from "./data-segment.ts";
 import { segmentIndexOf } from "./load-log.ts";
-import { type LogState, max } from "./log-state.ts";
+import type { LogState } from "./log-state.ts";
 import { type Located, problemIn } from "./segment-files.ts";
 
 const NO_BYTES = Buffer.alloc(0);
@@ -68,7 +69,7 @@ export function findByTimestamp(
 ): TimedOffset | undefined {
   for (const segment of segments) {
     if (segment.index.maxTimestampMs < timestampMs) continue;
-    const first = segment.locate(max(startOffset, segment.index.offsetBefore(timestampMs)));
+    const first = segment.locate(larger(startOffset, segment.index.offsetBefore(timestampMs)));
     for (const { header, position } of segment.headers(first?.position ?? segment.sizeBytes)) {
       if (header.maxTimestampMs < timestampMs) continue;
       const bytes = segment.file().read(position, header.sizeBytes);
@@ -83,7 +84,7 @@ export function findByTimestamp(
 }
 
 export function findMaxTimestamp(segments: readonly DataSegment[], startOffset: bigint): TimedOffset | undefined {
-  const newestMs = segments.reduce((newest, { index }) => max(newest, index.maxTimestampMs), -1n);
+  const newestMs = segments.reduce((newest, { index }) => larger(newest, index.maxTimestampMs), -1n);
   if (newestMs < 0n) return undefined;
   const found = findByTimestamp(segments, startOffset, newestMs);
   if (found) return found;

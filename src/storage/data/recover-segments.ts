@@ -1,14 +1,15 @@
 // Recovery after a crash: ours, or that of the Kafka broker that ran here before.
 import { entriesIn, readEntryHeader } from "../../protocol/log-entry.ts";
 import { BATCH_HEADER_BYTES } from "../../protocol/record-batch.ts";
-import { readFromBatch, withFile } from "../files.ts";
+import { readFromBatch } from "../files.ts";
 import type { EpochStart } from "../leader-epochs.ts";
+import { keepTail, keepWhole } from "./cut-files.ts";
 import type { DataSegment } from "./data-segment.ts";
 import { epochsAfter } from "./log-state.ts";
 import { removeSnapshots, writeSnapshot } from "./producer-snapshots.ts";
 import type { Producers } from "./producers.ts";
 import { damagedLog, type LogResources } from "./resources.ts";
-import { COMPANIONS, problemIn, SCAN_BYTES, UNSYNCED } from "./segment-files.ts";
+import { problemIn, UNSYNCED } from "./segment-files.ts";
 
 const ZEROED_SECTOR = Buffer.alloc(512);
 
@@ -47,7 +48,8 @@ export function recoverSegments(recovery: Recovery): bigint {
     }
     const later = segments.splice(index + 1);
     const cutBytes = later.reduce((sum, { sizeBytes }) => sum + sizeBytes, segment.sizeBytes - scanned.position);
-    for (const one of later.reverse()) setAside(resources, one);
+    for (const one of later.reverse()) keepWhole(resources, one);
+    // A damaged length looks just like a torn write.
     keepTail(resources, segment, scanned.position);
     disk.syncDirectory(directory);
     segment.cutAt(scanned.position, endOffset);
@@ -94,22 +96,4 @@ function isAlteredInPlace(segment: DataSegment, position: number): boolean {
     isAltered = next !== undefined && !segment.file().read(position, sizeBytes).includes(ZEROED_SECTOR);
   });
   return isAltered;
-}
-
-/** A damaged length looks just like a torn write, so what is cut is kept, unless it is the zeros of `preallocate`. */
-function keepTail({ disk, clock }: LogResources, segment: DataSegment, from: number): void {
-  const start = segment.file().read(from, SCAN_BYTES);
-  if (start.equals(Buffer.alloc(start.length))) return;
-  withFile(disk, segment.pathWith(`${clock.wallMs()}.cut`), "write", (copy) => {
-    for (let position = from; position < segment.sizeBytes; position += SCAN_BYTES) {
-      copy.write(position - from, segment.file().read(position, SCAN_BYTES));
-    }
-    copy.sync();
-  });
-}
-
-function setAside({ disk, clock }: LogResources, segment: DataSegment): void {
-  segment.closeFiles();
-  disk.rename(segment.path, segment.pathWith(`${clock.wallMs()}.cut`));
-  for (const suffix of COMPANIONS) disk.remove(segment.pathWith(suffix));
 }

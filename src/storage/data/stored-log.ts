@@ -1,16 +1,17 @@
 import { join } from "node:path";
+import { larger, smaller } from "../../base/bigint.ts";
 import { invariant } from "../../base/errors.ts";
 import type { Uuid } from "../../base/uuid.ts";
 import { KafkaError } from "../../protocol/error-codes.ts";
 import { entriesIn } from "../../protocol/log-entry.ts";
 import { DecodeError } from "../../protocol/reader.ts";
-import { type Batch, placeBatch } from "../../protocol/record-batch.ts";
+import { AT, type Batch, placeBatch } from "../../protocol/record-batch.ts";
 import type { AbortedTransaction, Appended, DataLog, ReadRequest, ReadResult, TimedOffset } from "../data-log.ts";
 import { epochAt } from "../leader-epochs.ts";
 import type { LogConfig } from "../log-config.ts";
 import type { EpochEnd } from "../partition-log.ts";
 import type { LeftAs } from "./load-log.ts";
-import { LogState, max, min } from "./log-state.ts";
+import { LogState } from "./log-state.ts";
 import { OpenLog } from "./open-log.ts";
 import { findAborted, findByTimestamp, findMaxTimestamp, nothingRead, readBatches } from "./read-log.ts";
 import type { RecentlyUsed } from "./recently-used.ts";
@@ -150,14 +151,16 @@ export class StoredLog implements DataLog {
     if (offset < startOffset || offset > endOffset) {
       throw new KafkaError("OFFSET_OUT_OF_RANGE", `Offset ${offset} is outside ${startOffset} to ${endOffset}.`);
     }
-    if (offset >= min(endOffset, request.endOffset) || (request.maxBytes <= 0 && !request.atLeastOneBatch)) {
+    if (offset >= smaller(endOffset, request.endOffset) || (request.maxBytes <= 0 && !request.atLeastOneBatch)) {
       return nothingRead(offset);
     }
-    return this.#reading(offset, ({ segments }) => readBatches(segments, this.state, request));
+    const result = this.#reading(offset, ({ segments }) => readBatches(segments, this.state, request));
+    this.#noteGap(offset, result.bytes);
+    return result;
   }
 
   abortedTransactions(startOffset: bigint, endOffset: bigint): AbortedTransaction[] {
-    if (startOffset >= min(endOffset, this.endOffset)) return [];
+    if (startOffset >= smaller(endOffset, this.endOffset)) return [];
     return this.use(({ segments }) => findAborted(segments, startOffset, endOffset));
   }
 
@@ -175,11 +178,6 @@ export class StoredLog implements DataLog {
     return this.#known.endOfEpoch(epoch, currentLeaderEpoch);
   }
 
-  startOfEpoch(epoch: number): bigint {
-    const { epochs, startOffset, endOffset } = this.#known;
-    return max(startOffset, epochs.find((entry) => entry.epoch >= epoch)?.startOffset ?? endOffset);
-  }
-
   epochAt(offset: bigint): number | undefined {
     return offset >= this.startOffset && offset < this.endOffset ? epochAt(this.state.epochs, offset) : undefined;
   }
@@ -195,7 +193,7 @@ export class StoredLog implements DataLog {
   }
 
   raiseStartOffset(offset: bigint): void {
-    const startOffset = min(offset, this.highWatermark);
+    const startOffset = smaller(offset, this.highWatermark);
     if (startOffset > this.state.startOffset) this.use((log) => log.raiseStartOffset(startOffset));
   }
 
@@ -287,7 +285,7 @@ export class StoredLog implements DataLog {
 
   /** Before any new write, the checkpoints must stop vouching for the offsets that it will reuse. */
   #cut(cut: (log: OpenLog) => void): void {
-    const vouchedOffset = max(this.state.recoveryPoint, this.state.highWatermark);
+    const vouchedOffset = larger(this.state.recoveryPoint, this.state.highWatermark);
     this.use((log) => {
       cut(log);
       if (this.state.endOffset < vouchedOffset) this.home.checkpoint();
@@ -307,6 +305,17 @@ export class StoredLog implements DataLog {
         throw new KafkaError("CORRUPT_MESSAGE", `The log of ${this.topicName}-${this.index} is damaged.`);
       }
     });
+  }
+
+  /** It cannot be refused: a topic that was once compacted has gaps too. */
+  #noteGap(offset: bigint, bytes: Buffer): void {
+    // A compressed message of the old formats carries its last offset, so only a v2 batch shows where it starts.
+    if (this.#hasReportedDamage || bytes[AT.magic] !== 2) return;
+    const nextOffset = bytes.readBigInt64BE(AT.baseOffset);
+    if (nextOffset <= offset || this.#config.isCompacted) return;
+    this.#hasReportedDamage = true;
+    const fields = { directory: this.path, offset, nextOffset };
+    this.home.logger.error(fields, "records are missing from a log; unless it was once compacted, a segment was lost");
   }
 
   #offline(): KafkaError {

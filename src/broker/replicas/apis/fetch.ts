@@ -6,7 +6,7 @@ import { bulkRoute, type Route } from "../../../network/dispatch.ts";
 import { CODECS } from "../../../protocol/compression.ts";
 import { ErrorCode } from "../../../protocol/error-codes.ts";
 import type { ResponseDraft } from "../../../protocol/message.ts";
-import { Fetch } from "../../../protocol/messages/fetch.ts";
+import { Fetch, READ_COMMITTED } from "../../../protocol/messages/fetch.ts";
 import { AT, ATTRIBUTE } from "../../../protocol/record-batch.ts";
 import { FetchRound, type Finding } from "../fetch-round.ts";
 import { FetchSession, NOT_SENT, type SessionPartition } from "../fetch-session.ts";
@@ -17,7 +17,6 @@ import { LeaderHints } from "./leader-hints.ts";
 type Response = ResponseDraft<typeof Fetch>;
 type PartitionResponse = NonNullable<NonNullable<Response["responses"]>[number]["partitions"]>[number];
 
-const READ_COMMITTED = 1;
 /** A session may name this many partitions more than the cluster has, for topics that come and go. */
 const SPARE_SESSION_PARTITIONS = 10_000;
 const NO_RECORDS = Buffer.alloc(0);

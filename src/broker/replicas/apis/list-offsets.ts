@@ -3,6 +3,7 @@
 import { type Route, route } from "../../../network/dispatch.ts";
 import { ErrorCode } from "../../../protocol/error-codes.ts";
 import type { RequestOf } from "../../../protocol/message.ts";
+import { READ_COMMITTED } from "../../../protocol/messages/fetch.ts";
 import { ListOffsets, OffsetQuery } from "../../../protocol/messages/list-offsets.ts";
 import { Leader } from "../leader.ts";
 import type { Leaders } from "../leaders.ts";
@@ -18,7 +19,6 @@ interface Answer {
 }
 
 const CONSUMER_ID = -1;
-const READ_COMMITTED = 1;
 const FIRST_VERSION_OF = new Map<bigint, number>([
   [OffsetQuery.LATEST, 1],
   [OffsetQuery.EARLIEST, 1],

@@ -7,7 +7,7 @@ import { Later } from "../../../network/reply.ts";
 import { ErrorCode, errorNameOf, KafkaError } from "../../../protocol/error-codes.ts";
 import type { RequestOf, ResponseDraft } from "../../../protocol/message.ts";
 import { Produce } from "../../../protocol/messages/produce.ts";
-import { checkProducedBatch } from "../../../protocol/produced-batch.ts";
+import { checkProducedBatch, ExpansionBudget, type ProduceTerms } from "../../../protocol/produced-batch.ts";
 import { Leader } from "../leader.ts";
 import type { Leaders } from "../leaders.ts";
 import { LeaderHints } from "./leader-hints.ts";
@@ -37,9 +37,14 @@ interface TopicOutcome {
 
 export function produceRoute(leaders: Leaders, listenerName: string): Route {
   return bulkRoute(Produce, async (request, { header: { apiVersion } }) => {
+    const terms = {
+      wallMs: leaders.holdings.context.clock.wallMs(),
+      produceVersion: apiVersion,
+      budget: new ExpansionBudget(),
+    };
     const topics = request.topicData.map(({ name, partitionData }) => ({
       name,
-      outcomes: partitionData.map((data) => write(leaders, request, name, data, apiVersion)),
+      outcomes: partitionData.map((data) => write(leaders, request, name, data, terms)),
     }));
     const outcomes = topics.flatMap((topic) => topic.outcomes);
     if (request.acks === Acks.NONE) {
@@ -54,9 +59,15 @@ export function produceRoute(leaders: Leaders, listenerName: string): Route {
   });
 }
 
-function write(leaders: Leaders, request: Request, topicName: string, data: PartitionData, version: number): Outcome {
+function write(
+  leaders: Leaders,
+  request: Request,
+  topicName: string,
+  data: PartitionData,
+  terms: ProduceTerms,
+): Outcome {
   const { acks, timeoutMs } = request;
-  const { image, context } = leaders.holdings;
+  const { image } = leaders.holdings;
   const outcome: Outcome = {
     index: data.index,
     errorCode: ErrorCode.NONE,
@@ -66,15 +77,12 @@ function write(leaders: Leaders, request: Request, topicName: string, data: Part
     logStartOffset: -1n,
   };
   try {
-    checkAllowed(topicName, acks, version);
+    checkAllowed(topicName, acks, terms.produceVersion);
     const leader = leaders.find(image.topics.get(topicName), data.index);
     if (!(leader instanceof Leader)) return { ...outcome, errorCode: leader };
     const { settings } = leader;
     outcome.logStartOffset = leader.log.startOffset;
-    const batch = checkProducedBatch(data.records, settings, {
-      wallMs: context.clock.wallMs(),
-      produceVersion: version,
-    });
+    const batch = checkProducedBatch(data.records, settings, terms);
     const { baseOffset, endOffset, maxTimestampMs } = leader.append(batch, acks === Acks.ALL);
     outcome.baseOffset = baseOffset;
     if (settings.usesLogAppendTime) outcome.logAppendTimeMs = maxTimestampMs;
