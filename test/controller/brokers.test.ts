@@ -107,9 +107,12 @@ describe("the controller's brokers", () => {
     await controller.addBrokers(1, 2);
     for (const name of ["a", "b", "c"]) await controller.create(name, { numPartitions: 9_000, replicationFactor: 2 });
     await controller.heartbeat(1, { wantFence: true });
-    for (const { partitions } of controller.image().topics.values()) {
-      assert.ok([...partitions.entries()].every(([, { leader, isr }]) => leader === 2 && isr.length === 1));
-    }
+    // The reply waits only for the broker's own record, which is in the first batch.
+    await waitFor("every leader to move", () =>
+      [...controller.image().topics.values()].every(({ partitions }) =>
+        [...partitions.entries()].every(([, { leader, isr }]) => leader === 2 && isr.length === 1),
+      ),
+    );
   });
 
   it("moves the leaderships of a failed directory, and no others", async () => {
