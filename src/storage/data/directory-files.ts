@@ -57,13 +57,12 @@ export function establishDirectoryId(disk: Disk, directory: string, random: Rand
   return id;
 }
 
-/** Removes the mark of a clean stop, and returns its broker epoch: -1 if it has none, undefined if there is no mark. */
-export function takeCleanStop(disk: Disk, directory: string): bigint | undefined {
-  const text = readText(disk, join(directory, CLEAN_STOP_FILE));
-  if (text === undefined) return undefined;
+/** Removes the mark of a clean stop, and says whether there was one. */
+export function takeCleanStop(disk: Disk, directory: string): boolean {
+  if (!disk.exists(join(directory, CLEAN_STOP_FILE))) return false;
   disk.remove(join(directory, CLEAN_STOP_FILE));
   disk.syncDirectory(directory);
-  return BigInt(/"brokerEpoch": *(\d+)/.exec(text)?.[1] ?? -1);
+  return true;
 }
 
 export function markCleanStop(disk: Disk, directory: string, brokerEpoch: bigint): void {

@@ -79,7 +79,7 @@ export class LogDirectory implements LogHome {
 
   /** After a crash it recovers every log; after a clean stop it opens none. */
   load(partitions: readonly PartitionName[]): void {
-    const wasClean = takeCleanStop(this.disk, this.path) !== undefined;
+    const wasClean = takeCleanStop(this.disk, this.path);
     for (const { name, topicName, index, kind } of partitions) {
       if (kind === "delete") this.#removeLater(name);
       if (kind !== "current") continue;
