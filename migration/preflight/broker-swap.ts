@@ -5,12 +5,16 @@ import { dirname, join, resolve } from "node:path";
 import { messageOf, OperatorError, systemCodeOf } from "../../src/base/errors.ts";
 import { formatProperties, parseProperties, readPropertiesText } from "../../src/base/properties.ts";
 import { Settings } from "../../src/base/settings.ts";
+import { configuredNodeIdOf } from "../../src/node/broker-keys.ts";
+import { LOG_IDENTITY_FILE } from "../../src/node/log-identity.ts";
+import { SET_ASIDE_PREFIX } from "../../src/storage/data/directory-files.ts";
 import { type SettingChange, settingChanges, toKRaftMode, toZooKeeperMode } from "./broker-config.ts";
 import { type LogDirectory, METADATA_LOG, readLogDirectories } from "./broker-directories.ts";
 import {
   type ClusterFacts,
   identityRefusals,
   phaseRefusals,
+  pontoonRefusals,
   readinessRefusals,
   type SwapTarget,
   someOf,
@@ -69,6 +73,7 @@ export function planSwap({ config, to, out }: SwapRequest, cluster: ClusterFacts
       refusals: [
         ...directories.flatMap((directory) => [...identityRefusals(directory, brokerId, cluster.clusterId)]),
         ...phaseRefusals(to, cluster),
+        ...(to === "pontoon" ? pontoonRefusals(new Settings(parseProperties(nextText), config)) : []),
         ...(becomesStock ? directories.flatMap((directory) => [...readinessRefusals(directory)]) : []),
       ],
     };
@@ -88,11 +93,7 @@ export function applySwap(plan: SwapPlan): void {
 
 /** An id that Kafka generated is only in meta.properties. */
 function brokerIdOf(settings: Settings, directories: readonly LogDirectory[]): number {
-  const configured = settings.integer(settings.optional("broker.id") ? "broker.id" : "node.id", {
-    min: -1,
-    fallback: -1,
-  });
-  const id = configured >= 0 ? configured : directories.find(({ meta }) => meta)?.brokerId;
+  const id = configuredNodeIdOf(settings) ?? directories.find(({ meta }) => meta)?.brokerId;
   if (id !== undefined) return id;
   throw new OperatorError(
     `${settings.source} has no broker.id, and there is no meta.properties in ${someOf(directories.map((d) => d.path))}.`,
@@ -101,11 +102,17 @@ function brokerIdOf(settings: Settings, directories: readonly LogDirectory[]): n
 }
 
 /** A copy from an earlier attempt belongs to a history that may no longer hold, and the broker would replay it. */
-function deleteMetadataLog({ path, subdirectories }: LogDirectory): Step[] {
-  if (!subdirectories.includes(METADATA_LOG)) return [];
-  const log = join(path, METADATA_LOG);
-  const run = (): void => fs.rmSync(log, { recursive: true, force: true });
-  return [{ description: `Delete ${log}, an old copy of the metadata log`, run }];
+function deleteMetadataLog({ path }: LogDirectory): Step[] {
+  const leftovers = [
+    { file: join(path, METADATA_LOG), what: "an old copy of the metadata log" },
+    { file: join(path, LOG_IDENTITY_FILE), what: "which names an old metadata log" },
+  ];
+  return leftovers
+    .filter(({ file }) => fs.existsSync(file))
+    .map(({ file, what }) => ({
+      description: `Delete ${file}, ${what}`,
+      run: () => fs.rmSync(file, { recursive: true, force: true }),
+    }));
 }
 
 /** ZooKeeper mode refuses version 1 and, through Kafka 3.6, files that differ between a broker's directories. */
@@ -123,7 +130,11 @@ function restoreMeta({ meta, brokerId }: LogDirectory, directoryCount: number): 
 function strayWarnings({ path, subdirectories }: LogDirectory): string[] {
   const strays = subdirectories.filter((name) => name.endsWith("-stray"));
   if (strays.length === 0) return [];
-  return [`Kafka before 3.6.1 does not start until these are moved out of ${path}: ${someOf(strays)}.`];
+  const keepers = strays.filter((name) => name.startsWith(SET_ASIDE_PREFIX));
+  return [
+    `Kafka before 3.6.1 does not start until these are moved out of ${path}: ${someOf(strays)}.`,
+    ...keepers.map((name) => `Keep ${name} when you move it: it holds the partitions that Pontoon set aside.`),
+  ];
 }
 
 function writeConfig(path: string, text: string, source: string): Step {

@@ -1,9 +1,9 @@
 // One broker's life: it registers, catches up, asks to serve, and at the end hands its leaderships over.
 import type { EffectiveSettings } from "../admin/effective-settings.ts";
 import type { Listener } from "../base/address.ts";
-import { OperatorError } from "../base/errors.ts";
+import { invariant, OperatorError } from "../base/errors.ts";
 import { randomUuid, type Uuid } from "../base/uuid.ts";
-import type { Image } from "../metadata/image.ts";
+import { EMPTY_IMAGE, type Image } from "../metadata/image.ts";
 import type { Release } from "../metadata/ledger.ts";
 import type { Route } from "../network/dispatch.ts";
 import type { Voter } from "../raft/quorum.ts";
@@ -36,6 +36,8 @@ export interface BrokerOptions extends Pick<BrokerContext, Given> {
   readonly settings: EffectiveSettings;
   readonly logs: LogStore;
   readonly openMetadata: (onImage: ImageListener) => MetadataSource;
+  /** Called before any partition is judged. Throws if the data belongs to another history. */
+  readonly checkHistory: (logIdentity: Uuid) => void;
 }
 
 export class Broker {
@@ -110,6 +112,10 @@ export class Broker {
         intervalMs: Number(brokerSetting("broker.heartbeat.interval.ms")),
         appliedOffset: () => this.#images.current.endOffset,
         offlineDirectories: () => directoryIds(logs, { isOnline: false }),
+        // Later the images say so. Before the first, one that lacks this registration may just be old.
+        onStale: () => {
+          if (this.#images.current === EMPTY_IMAGE) this.#fail(displaced(nodeId));
+        },
       });
       await this.#images.until(({ brokers }) => brokers.has(nodeId));
       signal.throwIfAborted();
@@ -150,7 +156,6 @@ export class Broker {
       listeners: advertised.map((listener) => ({ ...listener, securityProtocol: PLAINTEXT_PROTOCOL })),
       rack,
       logDirs: directoryIds(logs, { isOnline: true }),
-      previousBrokerEpoch: logs.previousBrokerEpoch,
       lockId,
     };
     const timeoutMs = Number(this.context.brokerSetting("initial.broker.registration.timeout.ms"));
@@ -158,10 +163,15 @@ export class Broker {
   }
 
   #apply(release: Release): void {
-    const { after } = release;
+    const { before, after } = release;
     // The image can come before the reply to the registration.
     this.#epoch = after.brokers.get(this.#options.nodeId)?.epoch ?? -1n;
     try {
+      if (before === EMPTY_IMAGE) {
+        const logIdentity = this.#metadata.logIdentity();
+        invariant(logIdentity, "a log that has records has an identity");
+        this.#options.checkHistory(logIdentity);
+      }
       this.#directories.apply(release);
       for (const part of this.#parts) part.apply(release);
     } catch (error) {

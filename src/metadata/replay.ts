@@ -231,6 +231,9 @@ function brokerOf(record: RecordOf<"RegisterBroker">): Broker {
     vouched,
     kind: record.isPontoon ? "pontoon" : "stock",
     lockId,
+    startDirs: record.startDirs,
+    missingDirs: record.missingDirs,
+    newDirs: record.newDirs,
   };
 }
 

@@ -36,18 +36,26 @@ describe("a broker's file", () => {
     );
   });
 
+  it("takes its addresses from the keys that Kafka 3.0 dropped", () => {
+    const { listeners, ignoredKeys } = configWith({ "host.name": "::1", port: "9192", "advertised.host.name": "out" });
+    const at = (host: string) => ({ name: "PLAINTEXT", host, port: 9192 });
+    assert.deepEqual([listeners, ignoredKeys], [[{ bound: at("::1"), advertised: at("out") }], []]);
+  });
+
   it("lists the keys that have no effect", () => {
     const { ignoredKeys } = configWith({
       "zookeeper.connect": "zk:2181",
       "ssl.key.password": "secret",
       "log.preallocate": "true",
       "log.retention.hours": "1",
+      "unclean.leader.election.enable": "true",
       "remote.log.storage.system.enable": "false",
     });
     assert.deepEqual(ignoredKeys, [
       "log.preallocate",
       "remote.log.storage.system.enable",
       "ssl.key.password",
+      "unclean.leader.election.enable",
       "zookeeper.connect",
     ]);
   });

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { CreateTopics } from "../../src/protocol/messages/create-topics.ts";
 import { DeleteTopics } from "../../src/protocol/messages/delete-topics.ts";
@@ -98,5 +98,42 @@ describe("a broker's copy of the metadata log", () => {
     });
     assert.ok(existsSync(join(broker.dataDir, "orders-0")));
     assert.equal(cluster.image().brokers.size, 0);
+  });
+
+  for (const controllers of [1, "combined"] as const) {
+    it(`is missed if it is gone along with the quorum's log (controllers: ${controllers})`, async () => {
+      cluster = await PontoonCluster.start({ controllers });
+      const [broker, controller] = [cluster.broker(1), cluster.controllers[0]];
+      await cluster.createTopic("orders");
+      await write(cluster.client(1), "orders");
+      for (const node of [broker, controller]) await node.stop();
+      rmSync(copyOf(1), { recursive: true });
+      if (controller !== broker) {
+        rmSync(controller.dataDir, { recursive: true });
+        await controller.start();
+      }
+
+      await assert.rejects(broker.start(), { name: "OperatorError", message: /The metadata log was lost or replaced/ });
+      assert.ok(existsSync(join(broker.dataDir, "orders-0")));
+    });
+  }
+
+  it("stops a running broker if the quorum goes back to an earlier epoch", async () => {
+    cluster = await PontoonCluster.start();
+    const [broker, controller] = [cluster.broker(1), cluster.controllers[0]];
+    const backup = cluster.workspace.path("backup");
+    await controller.stop();
+    cpSync(controller.dataDir, backup, { recursive: true });
+    await controller.start();
+    await controller.restart();
+    await cluster.createTopic("orders");
+    await controller.stop();
+    rmSync(controller.dataDir, { recursive: true });
+    cpSync(backup, controller.dataDir, { recursive: true });
+    await controller.start();
+
+    assert.match(String(await waitFor("it to stop", () => broker.failure)), /some of which the quorum lacks/);
+    broker.failure = undefined;
+    await broker.stop();
   });
 });

@@ -9,8 +9,13 @@ import { readText, replaceFile } from "../files.ts";
 
 const CLEAN_STOP_FILE = ".kafka_cleanshutdown";
 const ID_FILE = "pontoon-directory-id";
-const SET_ASIDE_PREFIX = "__pontoon_set_aside_";
+export const SET_ASIDE_PREFIX = "__pontoon_set_aside_";
 const MAX_NAME_LENGTH = 255;
+
+/** No topic may have such a name. */
+export function isSetAsideName(topicName: string): boolean {
+  return topicName.startsWith(SET_ASIDE_PREFIX) && /^[0-9a-f]{32}$/.test(topicName.slice(SET_ASIDE_PREFIX.length));
+}
 
 export interface PartitionName {
   readonly name: string;
@@ -22,7 +27,7 @@ export interface PartitionName {
 /** Undefined for a directory that holds no partition's data. */
 export function parsePartitionName(name: string): PartitionName | undefined {
   const [, topicName, index, kind] = /^([\w.-]+)-(\d+)(?:\.\w+-(delete|future|stray))?$/.exec(name) ?? [];
-  if (!topicName || topicName === "__cluster_metadata" || topicName.startsWith(SET_ASIDE_PREFIX)) return undefined;
+  if (!topicName || topicName === "__cluster_metadata" || isSetAsideName(topicName)) return undefined;
   return { name, topicName, index: Number(index), kind: (kind ?? "current") as PartitionName["kind"] };
 }
 
@@ -52,13 +57,12 @@ export function establishDirectoryId(disk: Disk, directory: string, random: Rand
   return id;
 }
 
-/** Removes the mark of a clean stop, and returns its broker epoch: -1 if it has none, undefined if there is no mark. */
-export function takeCleanStop(disk: Disk, directory: string): bigint | undefined {
-  const text = readText(disk, join(directory, CLEAN_STOP_FILE));
-  if (text === undefined) return undefined;
+/** Removes the mark of a clean stop, and says whether there was one. */
+export function takeCleanStop(disk: Disk, directory: string): boolean {
+  if (!disk.exists(join(directory, CLEAN_STOP_FILE))) return false;
   disk.remove(join(directory, CLEAN_STOP_FILE));
   disk.syncDirectory(directory);
-  return BigInt(/"brokerEpoch": *(\d+)/.exec(text)?.[1] ?? -1);
+  return true;
 }
 
 export function markCleanStop(disk: Disk, directory: string, brokerEpoch: bigint): void {

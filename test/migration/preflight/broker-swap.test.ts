@@ -30,7 +30,9 @@ describe("swapping a broker", () => {
   }
 
   it("deletes the metadata log of an earlier attempt, and no partition", () => {
+    files.write("data/pontoon-metadata-identity", "old");
     swap();
+    assert.ok(!existsSync(files.path("data/pontoon-metadata-identity")));
     assert.ok(!existsSync(files.path("data/__cluster_metadata-0")));
     assert.ok(existsSync(files.path("data/orders-0/partition.metadata")));
   });
@@ -112,5 +114,21 @@ describe("swapping a broker", () => {
   it("finds out that it cannot write the file before it deletes anything", () => {
     assertRejected({ out: "missing/next.properties" }, { message: /Cannot use a file or folder/ });
     assertRejected({ out: "data" }, { kind: "usage" });
+  });
+
+  for (const [line, message] of [
+    ["listeners=SSL://:9093", /serves only PLAINTEXT/],
+    ["log.retention.hours=a week", /sets log.retention.hours/],
+    ["log.cleanup.policy=delete, compact", /cannot compact/],
+  ] as const) {
+    it(`refuses to make a Pontoon broker of one with ${line}`, () => {
+      files.writeConfig("broker.id=1", line);
+      assertRejected({ to: "pontoon" }, { message, kind: "refused" });
+    });
+  }
+
+  it("says to keep the folder of set-aside partitions that a stock broker has renamed", () => {
+    files.write("data/__pontoon_set_aside_ab-0.cd-stray/orders-0.ef-stray/0.log", "records");
+    assert.match(swap({ to: "zookeeper" }).warnings.at(-1), /^Keep __pontoon_set_aside_ab-0.cd-stray/);
   });
 });
