@@ -35,7 +35,10 @@ async function runNode(file: string, overrides: Overrides | undefined): Promise<
   ]);
   const settings = Settings.fromFile(file, overrides);
   const logger = createLogger(settings.choice("pontoon.log.level", LOG_LEVELS, "info"));
-  // Only a controller asks for it, so a broker loads nothing of ZooKeeper.
-  const plugin: PluginFactory = async (host) => (await import("../migration/phases/plugin.ts")).migrationPlugin(host);
-  await runUntilStopped((lifetime) => startRoles({ ...lifetime, settings, logger, plugin }));
+  await runUntilStopped((lifetime) => {
+    // Only a controller asks for it, so a broker loads nothing of ZooKeeper.
+    const plugin: PluginFactory = async (host) =>
+      (await import("../migration/phases/plugin.ts")).migrationPlugin(host, lifetime.signal);
+    return startRoles({ ...lifetime, settings, logger, plugin });
+  });
 }

@@ -13,6 +13,8 @@ export interface BridgeConfig extends LegacyConfig {
   /** Where the gateway binds. */
   readonly gatewayListeners: readonly Listener[];
   readonly handshakeTimeoutMs: number;
+  /** How long a first start waits for ZooKeeper to hold a cluster. */
+  readonly firstStartWaitMs: number;
 }
 
 /** Undefined for a node that is not to know ZooKeeper. */
@@ -45,5 +47,6 @@ export function bridgeConfigOf({ settings, nodeId, voters }: NodeConfig): Bridge
     ),
     // A broker waits 30 s for an old controller that hangs, before it looks for the new one.
     handshakeTimeoutMs: settings.integer("pontoon.handshake.timeout.ms", { min: 1, fallback: 60_000 }),
+    firstStartWaitMs: settings.integer("pontoon.zookeeper.wait.ms", { min: 0, fallback: 0 }),
   };
 }

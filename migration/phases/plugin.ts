@@ -1,4 +1,5 @@
 // Plugs the migration into a node.
+import { delay } from "../../src/base/clock.ts";
 import { OperatorError } from "../../src/base/errors.ts";
 import { type Leadership, notController } from "../../src/controller/leadership.ts";
 import { NO_PLUGIN } from "../../src/controller/plugin.ts";
@@ -16,9 +17,13 @@ import { migrationService } from "./service.ts";
 import { Sessions } from "./sessions.ts";
 import type { Term } from "./term.ts";
 
-export async function migrationPlugin(host: PluginHost): Promise<NodePlugin> {
+const RETRY_MS = 500;
+
+/** The signal gives up a first start that is waiting for ZooKeeper. */
+export async function migrationPlugin(host: PluginHost, signal?: AbortSignal): Promise<NodePlugin> {
   const config = bridgeConfigOf(host.config);
   if (!config) return withoutZooKeeper(host);
+  if (host.isNew) await waitForCluster(host, config, signal);
   // A node with a past must start even if ZooKeeper is down, or gone for good.
   return withBridge(host, config, host.isNew ? await checkZooKeeper(host, config) : undefined);
 }
@@ -85,6 +90,28 @@ function withoutZooKeeper(host: PluginHost): NodePlugin {
     start() {},
     async close() {},
   };
+}
+
+/** For a node that is started together with ZooKeeper and the brokers. What is still wrong at the end, the check reports. */
+async function waitForCluster(
+  { clock, logger }: PluginHost,
+  config: BridgeConfig,
+  signal?: AbortSignal,
+): Promise<void> {
+  const deadlineMs = clock.nowMs() + config.firstStartWaitMs;
+  let lastProblem: string | undefined;
+  while (clock.nowMs() < deadlineMs) {
+    try {
+      await withZooKeeper(config.zookeeper, (zookeeper) => readClusterId(zookeeper, config.zookeeper));
+      return;
+    } catch (error) {
+      if (!(error instanceof OperatorError)) throw error;
+      if (error.message !== lastProblem) logger.warn({ problem: error.message }, "waiting for a cluster in ZooKeeper");
+      lastProblem = error.message;
+    }
+    await delay(clock, RETRY_MS, signal);
+    signal?.throwIfAborted();
+  }
 }
 
 /** Returns the cluster's id. */
