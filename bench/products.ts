@@ -60,7 +60,12 @@ export class BenchCluster {
   readonly #brokers: readonly Child[];
   readonly #client: Client;
 
-  static async start(workspace: Workspace, product: Product, brokerCount: number): Promise<BenchCluster> {
+  static async start(
+    workspace: Workspace,
+    product: Product,
+    brokerCount: number,
+    controllerProperties: Record<string, string> = {},
+  ): Promise<BenchCluster> {
     const quorumPort = await workspace.ports.take(2);
     const firstPort = await workspace.ports.take(brokerCount);
     const launch = async (id: number, own: Record<string, string>): Promise<Child> => {
@@ -76,7 +81,11 @@ export class BenchCluster {
       await product.prepare(file);
       return workspace.spawn(`node-${id}`, product.command(file));
     };
-    await launch(CONTROLLER_ID, { "process.roles": "controller", listeners: `CONTROLLER://${LOOPBACK}:${quorumPort}` });
+    await launch(CONTROLLER_ID, {
+      ...controllerProperties,
+      "process.roles": "controller",
+      listeners: `CONTROLLER://${LOOPBACK}:${quorumPort}`,
+    });
     const brokers: Child[] = [];
     for (let index = 0; index < brokerCount; index++) {
       const listeners = `PLAINTEXT://${LOOPBACK}:${firstPort + index}`;

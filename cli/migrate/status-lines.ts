@@ -20,6 +20,7 @@ export function renderStatus(status: MigrationStatus): string[] {
     ["Can roll back", yesOrNo(status.canRollBack)],
     ["Can finalize", yesOrNo(status.canFinalize)],
     ...(status.activity ? [["Activity", status.activity]] : []),
+    ...(status.feedProblem ? [["Redis feed", status.feedProblem]] : []),
   ]);
   const brokers = table([
     ["BROKER", "KIND", "STATE", "PROBLEM"],

@@ -2,7 +2,7 @@
 import { OperatorError } from "../../src/base/errors.ts";
 import { type Leadership, notController } from "../../src/controller/leadership.ts";
 import type { Dial } from "../../src/network/client.ts";
-import type { NodeConfig } from "../../src/node/config.ts";
+import type { PluginHost } from "../../src/node/plugin.ts";
 import { ClaimLost, Superseded } from "../mirror/errors.ts";
 import { isMirrored } from "../mirror/state.ts";
 import { pause, untilCaughtUp } from "../mirror/tenure.ts";
@@ -25,7 +25,7 @@ const SETTLE_TIMEOUT_MS = 5_000;
 const POLL_MS = 20;
 
 export interface CommandContext {
-  readonly node: NodeConfig;
+  readonly host: PluginHost;
   readonly config: BridgeConfig;
   readonly sessions: Sessions;
   readonly dial: Dial;
@@ -41,14 +41,14 @@ export class MigrationCommands implements Migration {
   }
 
   async preflight({ allowDown }: { readonly allowDown: readonly number[] }): Promise<PreflightReport> {
-    const { node, config, dial } = this.#context;
+    const { host, config, dial } = this.#context;
     const term = this.#context.term();
     if (term.state.stage === "finalized") throw alreadyFinalized();
     const zookeeper = await this.#connected(term);
     const gatewayListenerNames = config.gateway.map(({ name }) => name);
     const { interBrokerListenerName, controlPlaneListenerName, controllerIds } = config;
     const plan = { interBrokerListenerName, controlPlaneListenerName, controllerIds, gatewayListenerNames, allowDown };
-    return explained(runPreflight({ ...plan, zookeeper, dial, controllerSettings: node.settings }));
+    return explained(runPreflight({ ...plan, zookeeper, dial, controllerSettings: host.config.settings }));
   }
 
   async start(options: { readonly allowDown: readonly number[] }): Promise<PreflightReport> {
@@ -67,9 +67,9 @@ export class MigrationCommands implements Migration {
   }
 
   async status(): Promise<MigrationStatus> {
-    const { node, sessions } = this.#context;
+    const { host, sessions } = this.#context;
     const term = this.#context.term();
-    const status = migrationStatus(node, term);
+    const status = migrationStatus(host, term);
     if (status.phase !== "zookeeper") return status;
     const waiting = { ...status, activity: `Waiting for ZooKeeper. ${sessions.problem}` };
     const zookeeper = sessions.connected;
@@ -145,7 +145,7 @@ export class MigrationCommands implements Migration {
     const zookeeper = await this.#settle(term, () => sessions.connected);
     if (zookeeper) return zookeeper;
     throw new OperatorError(
-      `Controller ${this.#context.node.nodeId} has no connection to ZooKeeper. ${sessions.problem}`,
+      `Controller ${this.#context.config.nodeId} has no connection to ZooKeeper. ${sessions.problem}`,
       "Check that ZooKeeper runs, and the controller's zookeeper.connect.",
     );
   }
@@ -159,7 +159,7 @@ export class MigrationCommands implements Migration {
 }
 
 /** For a cluster that has no ZooKeeper to leave or to go back to. */
-export function finalizedCommands(node: NodeConfig, leadership: () => Leadership): Migration {
+export function finalizedCommands(host: PluginHost, leadership: () => Leadership): Migration {
   const refuse = async (): Promise<never> => {
     leadership();
     throw alreadyFinalized();
@@ -169,7 +169,7 @@ export function finalizedCommands(node: NodeConfig, leadership: () => Leadership
     start: refuse,
     verify: refuse,
     rollback: refuse,
-    status: async () => finalizedStatus(node, leadership()),
+    status: async () => finalizedStatus(host, leadership()),
     finalize: async () => void leadership(),
   };
 }

@@ -42,6 +42,8 @@ export interface MigrationStatus {
   readonly activity: string;
   /** Why the last attempt ended, or the bridge stopped, if nobody asked for that. Otherwise empty. */
   readonly notice: string;
+  /** Why the Redis feed is not being written, and the fix. Empty if it is, or if there is none. */
+  readonly feedProblem: string;
   /** The step to take. */
   readonly next: string;
 }

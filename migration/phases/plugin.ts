@@ -6,7 +6,7 @@ import { NO_PLUGIN } from "../../src/controller/plugin.ts";
 import type { Image } from "../../src/metadata/image.ts";
 import type { NodePlugin, PluginHost } from "../../src/node/plugin.ts";
 import { gatewayDispatch } from "../legacy/gateway.ts";
-import { isMirrored, loggedStateOf, stateOf } from "../mirror/state.ts";
+import { isMirrored, loggedStateOf, phaseOf, stateOf } from "../mirror/state.ts";
 import { readBrokers } from "../zookeeper/brokers.ts";
 import { readClusterId } from "../zookeeper/cluster-id.ts";
 import { formatZooKeeperConnect, openZooKeeper, withZooKeeper } from "../zookeeper/connect.ts";
@@ -52,8 +52,12 @@ function withBridge(host: PluginHost, config: BridgeConfig, clusterId: string | 
         acting: () => bridge.term?.acting,
       }),
     })),
-    services: [migrationService(new MigrationCommands({ node: host.config, config, sessions, dial, term }), clock)],
+    services: [migrationService(new MigrationCommands({ host, config, sessions, dial, term }), clock)],
     fitToLead: () => !needsZooKeeper() || sessions.connected !== undefined,
+    standingOf(image) {
+      const { stage } = stateOf(image);
+      return { phase: phaseOf(image), isCurrent: stage !== "zookeeper" && stage !== "importing" };
+    },
     start(committed) {
       needsZooKeeper = () => stateOf(committed()).stage !== "finalized";
       keptOpen = sessions.keepOpen(needsZooKeeper, closing.signal).catch(host.onFatal);
@@ -85,7 +89,7 @@ function withoutZooKeeper(host: PluginHost): NodePlugin {
       },
     },
     listeners: [],
-    services: [migrationService(finalizedCommands(host.config, active), host.clock)],
+    services: [migrationService(finalizedCommands(host, active), host.clock)],
     fitToLead: () => true,
     start() {},
     async close() {},

@@ -1,6 +1,7 @@
 import type { Leadership } from "../../src/controller/leadership.ts";
 import type { Image } from "../../src/metadata/image.ts";
-import { formatVoters, type NodeConfig } from "../../src/node/config.ts";
+import { formatVoters } from "../../src/node/config.ts";
+import type { PluginHost } from "../../src/node/plugin.ts";
 import { readSeat } from "../mirror/claim.ts";
 import { removalsOf } from "../mirror/removals.ts";
 import { legacyBrokers, phaseOf, sortedBrokers, stateOf, upgradedBrokers } from "../mirror/state.ts";
@@ -12,7 +13,7 @@ import { openTargets } from "./open-targets.ts";
 import type { Term } from "./term.ts";
 
 /** Also the whole status of a cluster that never had ZooKeeper. */
-export function finalizedStatus(config: NodeConfig, { ledger, context }: Leadership): MigrationStatus {
+export function finalizedStatus({ config, feedProblem }: PluginHost, { ledger, context }: Leadership): MigrationStatus {
   return {
     phase: "finalized",
     clusterId: context.clusterId,
@@ -30,14 +31,15 @@ export function finalizedStatus(config: NodeConfig, { ledger, context }: Leaders
     canFinalize: false,
     activity: "",
     notice: "",
+    feedProblem: feedProblem(),
     next: "Nothing. The cluster does not use ZooKeeper.",
   };
 }
 
-export function migrationStatus(config: NodeConfig, term: Term): MigrationStatus {
+export function migrationStatus(host: PluginHost, term: Term): MigrationStatus {
   const { ledger } = term.leadership;
   const { committed, released } = ledger;
-  const status = { ...finalizedStatus(config, term.leadership), directWrites: term.directWrites };
+  const status = { ...finalizedStatus(host, term.leadership), directWrites: term.directWrites };
   const { stage, notice } = stateOf(committed);
   if (stage === "finalized") return status;
   const takenOver = stage === "finalizing" || (stage === "bridged" && stateOf(released).stage === stage);

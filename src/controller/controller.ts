@@ -57,6 +57,7 @@ export class Controller implements StateMachine {
     this.#leadership = new Leadership(epoch, this.#context, { ledger: this.ledger, quorum: this.#quorum, release });
     this.#context.logger.info({ epoch }, "became the active controller");
     this.#context.plugin.lead(this.#leadership);
+    this.#context.onLeading?.(this.#leadership);
     startDuties(this.#leadership);
   }
 

@@ -27,6 +27,8 @@ export interface ControllerContext {
   readonly clock: Clock;
   readonly random: Random;
   readonly logger: Logger;
+  /** For what only follows the images, and so needs no plug-in. */
+  readonly onLeading?: (leadership: Leadership) => void;
   /** For a broken invariant, after which the node must stop. */
   readonly onFatal: (error: unknown) => void;
 }

@@ -66,7 +66,7 @@ export function brokerConfigOf(file: Settings, { isCombined }: { isCombined: boo
     key === "pontoon.log.level" ||
     (OLD_ADDRESS_KEYS.includes(key) && impliedListeners(file).size > 0) ||
     isActedOn(key) ||
-    (isCombined && CONTROLLER_KEYS.includes(key));
+    (isCombined && (CONTROLLER_KEYS.includes(key) || key.startsWith("pontoon.feed.")));
   return {
     settings,
     nodeId,

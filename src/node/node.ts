@@ -4,6 +4,8 @@ import { systemRandom } from "../base/random.ts";
 import { Controller } from "../controller/controller.ts";
 import { NO_PLUGIN } from "../controller/plugin.ts";
 import { controllerRoutes } from "../controller/routes.ts";
+import { feedConfigOf } from "../feed/config.ts";
+import type { Feed, Standing } from "../feed/feed.ts";
 import { tcpDial } from "../network/client.ts";
 import { type Dispatch, dispatcher, HangUp } from "../network/dispatch.ts";
 import { listen } from "../network/server.ts";
@@ -12,6 +14,8 @@ import type { Quorum } from "../raft/quorum.ts";
 import { openDataDirectory, readStoredClusterId } from "../storage/data-directory.ts";
 import { CONTROL_KEY, derivedClusterId, type NodeConfig } from "./config.ts";
 import type { PluginFactory } from "./plugin.ts";
+
+const WITHOUT_ZOOKEEPER: Standing = { phase: "finalized", isCurrent: true };
 
 export interface NodeOptions {
   readonly config: NodeConfig;
@@ -40,13 +44,28 @@ export async function startNode(options: NodeOptions): Promise<RunningNode> {
   const world = { clock: systemClock, random: systemRandom, dial: tcpDial(`pontoon-${nodeId}`), logger, onFatal };
   const storedClusterId = readStoredClusterId(config.directory);
   const knownClusterId = settings.optional("cluster.id") ?? storedClusterId;
-  const plugin = await createPlugin?.({ ...world, config, clusterId: knownClusterId, isNew: !storedClusterId });
+  const feedConfig = feedConfigOf(settings);
+  const feeds = feedConfig && (await import("../feed/feed.ts"));
+  let feed: Feed | undefined;
+  const feedProblem = (): string => feed?.problem ?? "";
+  const plugin = await createPlugin?.({
+    ...world,
+    config,
+    clusterId: knownClusterId,
+    isNew: !storedClusterId,
+    feedProblem,
+  });
   const clusterId = knownClusterId ?? plugin?.clusterId ?? derivedClusterId(voters);
   const controller = new Controller({
     ...world,
     clusterId,
     config: config.controller,
     plugin: plugin?.controller ?? NO_PLUGIN,
+    onLeading(leadership) {
+      if (!feedConfig || !feeds) return;
+      feed = new feeds.Feed(feedConfig, leadership, (image) => plugin?.standingOf?.(image) ?? WITHOUT_ZOOKEEPER);
+      leadership.inBackground(feed.run());
+    },
   });
 
   const opened: { close(): unknown }[] = [];

@@ -4,6 +4,7 @@ import type { Logger } from "../base/logger.ts";
 import type { Random } from "../base/random.ts";
 import type { ControlService } from "../control/server.ts";
 import type { ControllerPlugin } from "../controller/plugin.ts";
+import type { Standing } from "../feed/feed.ts";
 import type { Image } from "../metadata/image.ts";
 import type { Dial } from "../network/client.ts";
 import type { Dispatch } from "../network/dispatch.ts";
@@ -20,6 +21,8 @@ export interface PluginHost {
   readonly clock: Clock;
   readonly random: Random;
   readonly logger: Logger;
+  /** Why the Redis feed is not being written, or empty. */
+  readonly feedProblem: () => string;
   /** Stops the node. */
   readonly onFatal: (error: unknown) => void;
 }
@@ -37,6 +40,8 @@ export interface NodePlugin {
   readonly listeners: readonly PluginListener[];
   readonly services: readonly ControlService[];
   fitToLead(): boolean;
+  /** For the Redis feed. Without it, the cluster is one that never had ZooKeeper. */
+  standingOf?(image: Image): Standing;
   /** Nothing may be left running before this. */
   start(committed: () => Image): void;
   close(): Promise<void>;

@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
 import { LEGACY_VERSION, STOCK_VERSION } from "../../migration/rehearsal/release.ts";
-import { findOnPath } from "../../migration/rehearsal/toolchain.ts";
 import { CODECS } from "../../src/protocol/compression.ts";
 import { entriesIn } from "../../src/protocol/log-entry.ts";
 import { Fetch } from "../../src/protocol/messages/fetch.ts";
@@ -8,6 +7,7 @@ import { codecOf } from "../../src/protocol/records.ts";
 import { assertConsoleRoundTrip } from "../support/console-tools.ts";
 import { describeWithKafka } from "../support/kafka.ts";
 import { PontoonCluster } from "../support/pontoon-cluster.ts";
+import { requireProgram } from "../support/programs.ts";
 
 const CLUSTER = { brokers: 3, properties: { "default.replication.factor": "3" } };
 
@@ -28,15 +28,10 @@ describeWithKafka("Apache's console tools, on Pontoon brokers", (kafka) => {
 });
 
 describe("kcat, on Pontoon brokers", () => {
-  const program = findOnPath("kcat");
+  let program: string;
   let cluster: PontoonCluster;
   before(async function () {
-    if (!program) {
-      const obstacle = "There is no `kcat` on PATH. Install it (on Debian: apt install kcat).";
-      if (process.env["CI"]) throw new Error(`CI must run the tests with kcat. ${obstacle}`);
-      process.once("exit", () => console.error(`Left out: the tests with kcat. ${obstacle}`));
-      this.skip();
-    }
+    program = requireProgram(this, "kcat");
     cluster = await PontoonCluster.start(CLUSTER);
   });
   after(() => cluster?.close());

@@ -27,6 +27,7 @@ export class ScriptedQuorum {
     takenOver: false,
     targets: ["pontoon", "3.9"],
     closedTargets: [],
+    feedProblem: "",
     canUpgradeBrokers: false,
     canFinalize: false,
     activity: "",
