@@ -33,7 +33,7 @@ export function long(min: number | bigint = -LONG_MAX - 1n): ValueRule {
   return whole(ValueType.LONG, BigInt(min), LONG_MAX);
 }
 
-export function oneOf(...choices: string[]): ValueRule {
+function oneOf(...choices: string[]): ValueRule {
   return { type: ValueType.STRING, wanted: `one of ${choices.join(", ")}`, accepts: (text) => choices.includes(text) };
 }
 
