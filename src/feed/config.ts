@@ -29,7 +29,8 @@ export function feedConfigOf(settings: Settings): FeedConfig | undefined {
     );
   }
   return {
-    url,
+    // The client tells TLS from the scheme only in lower case.
+    url: parsed.href,
     host: parsed.host,
     prefix: settings.optional("pontoon.feed.redis.prefix") ?? "pontoon",
     maxStreamLength: settings.integer("pontoon.feed.stream.max.length", { min: 1, fallback: 100_000 }),
@@ -37,5 +38,10 @@ export function feedConfigOf(settings: Settings): FeedConfig | undefined {
 }
 
 function isEscaped({ username, password }: URL): boolean {
-  return !/%(?![0-9a-f]{2})/i.test(`${username}:${password}`);
+  try {
+    decodeURIComponent(`${username}:${password}`);
+    return true;
+  } catch {
+    return false;
+  }
 }

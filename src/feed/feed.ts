@@ -43,7 +43,10 @@ export class Feed {
 
   /** Runs until the leadership ends. */
   async run(): Promise<void> {
-    const { ended, context } = this.#leadership;
+    const { ledger, ended, context } = this.#leadership;
+    // After a restart the released image can be older than what Redis holds, until a plug-in says how far it had come.
+    const { endOffset } = ledger.committed;
+    await this.#changed.until(() => ledger.released.endOffset >= endOffset, ended, context.clock);
     while (!ended.aborted) {
       const store = new FeedStore(this.#config);
       const close = (): void => store.close();
@@ -78,6 +81,7 @@ export class Feed {
       this.#touched = new Delta();
       goal = next;
     }
+    if (goal.building) throw new Error("its keys were evicted or overwritten while they were being built");
     // Something that empties the keys all the time must not keep the controller rebuilding them.
     await delay(context.clock, RETRY_MS, ended);
   }

@@ -152,8 +152,20 @@ describe("the Redis feed", () => {
     await store.connect();
     await assert.rejects(store.begin({ clusterId: "other", logIdentity, epoch: 99 }), /in use by another cluster/);
     await assert.rejects(store.begin({ clusterId, logIdentity, epoch: Number(epoch) - 1 }), /a later controller/);
+    await assert.rejects(
+      store.begin({ clusterId, logIdentity: "another log", epoch: 99 }),
+      /in use by another cluster/,
+    );
     store.close();
     assert.equal((await meta()).generation, generation);
+  });
+
+  it("does not fall back to database 0 from one that Redis lacks", async () => {
+    const store = new FeedStore(configOf(`${redis.url}/99`));
+    await assert.rejects(
+      store.connect().finally(() => store.close()),
+      /DB index is out of range/,
+    );
   });
 
   it("serves the example that replaces a watch, across a controller's restart", async () => {
@@ -177,7 +189,7 @@ describe("the Redis feed", () => {
       "localhost:6379",
       "http://:hunter2@host",
       "redis://:hunter2@host/db",
-      "redis://:hunter2%@host",
+      "redis://:hunter2%be@host",
     ]) {
       assert.throws(
         () => configOf(url),
@@ -208,9 +220,20 @@ describeWithKafka("the Redis feed in a migration", (kafka) => {
       assert.equal((await controllers.json("migrate", "start", "--yes")).feedProblem, "");
       await phaseIs("bridged");
       assert.equal(JSON.parse(await redis.client.hget("pontoon:brokers", "1")).kind, "legacy");
+
+      // With no ZooKeeper, a restarted controller cannot tell how far it had released.
+      const generation = await redis.client.hget("pontoon:meta", "generation");
+      await controllers.nodes[0].restart({ "zookeeper.connect": `127.0.0.1:${await kafka.workspace.ports.take()}` });
+      assert.match((await controllers.json("migrate", "status")).activity, /Waiting for ZooKeeper/);
+      assert.equal(await redis.client.hget("pontoon:meta", "generation"), generation);
+      await controllers.nodes[0].restart();
+
       await controllers.json("migrate", "rollback", "--yes");
       await phaseIs("zookeeper");
-      assert.equal(await redis.client.hlen("pontoon:brokers"), 0);
+      assert.deepEqual(
+        [await redis.client.hget("pontoon:meta", "state"), await redis.client.hlen("pontoon:brokers")],
+        ["waiting", 0],
+      );
     } finally {
       redis.client.disconnect();
     }
