@@ -1,4 +1,3 @@
-// Not part of `npm test`, since it takes a migration. Run it by path: npx mocha test/matrix/legacy-coordinator.matrix.ts
 import { LEGACY_VERSION } from "../../migration/rehearsal/release.ts";
 import { OFFSETS_TOPIC } from "../../src/metadata/topic-names.ts";
 import { assertGroupSurvivesMoves } from "../broker/groups/coordinator-move.ts";

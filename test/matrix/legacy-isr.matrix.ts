@@ -1,4 +1,3 @@
-// Not part of `npm test`, since it takes a migration. Run it by path: npx mocha test/matrix/legacy-isr.matrix.ts
 import assert from "node:assert/strict";
 import { LEGACY_VERSION } from "../../migration/rehearsal/release.ts";
 import { logBytes } from "../broker/replicas/wire.ts";

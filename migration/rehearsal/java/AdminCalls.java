@@ -26,9 +26,13 @@ public final class AdminCalls {
   /** Made on first use, so that the program can start before the brokers do. */
   private synchronized Admin admin() {
     if (client == null) {
-      client = Admin.create(Calls.object("bootstrap.servers", bootstrap, "default.api.timeout.ms", TIMEOUT_MS));
+      client = newAdmin();
     }
     return client;
+  }
+
+  private Admin newAdmin() {
+    return Admin.create(Calls.object("bootstrap.servers", bootstrap, "default.api.timeout.ms", TIMEOUT_MS));
   }
 
   private Object handle(String method, JsonNode params) throws Exception {
@@ -120,6 +124,7 @@ public final class AdminCalls {
     return admin().incrementalAlterConfigs(Map.of(resource, operations)).all().get();
   }
 
+  /** A new client each time: a former controller refuses each partition, which makes no client look for the next. */
   private Object electLeaders(JsonNode params) throws Exception {
     Set<TopicPartition> partitions = params.has("partitions") ? new HashSet<>() : null;
     for (JsonNode one : params.path("partitions")) {
@@ -127,8 +132,10 @@ public final class AdminCalls {
     }
     ElectionType type = ElectionType.valueOf(params.get("type").asText());
     Map<String, String> outcomes = new TreeMap<>();
-    admin().electLeaders(type, partitions).partitions().get().forEach((partition, error) ->
-        outcomes.put(partition.toString(), error.map(thrown -> thrown.getClass().getSimpleName()).orElse(null)));
+    try (Admin fresh = newAdmin()) {
+      fresh.electLeaders(type, partitions).partitions().get().forEach((partition, error) ->
+          outcomes.put(partition.toString(), error.map(thrown -> thrown.getClass().getSimpleName()).orElse(null)));
+    }
     return outcomes;
   }
 
