@@ -56,7 +56,9 @@ function withBridge(host: PluginHost, config: BridgeConfig, clusterId: string | 
     fitToLead: () => !needsZooKeeper() || sessions.connected !== undefined,
     standingOf(image) {
       const { stage } = stateOf(image);
-      return { phase: phaseOf(image), isCurrent: stage !== "zookeeper" && stage !== "importing" };
+      // A hand-back can follow half an import.
+      const isCurrent = stage !== "zookeeper" && stage !== "importing" && stage !== "handing-back";
+      return { phase: phaseOf(image), isCurrent };
     },
     start(committed) {
       needsZooKeeper = () => stateOf(committed()).stage !== "finalized";

@@ -1,4 +1,5 @@
 // An image as the fields of three hashes. Brokers' configs are left out, since they can hold secrets.
+import { TOPIC_SETTINGS } from "../admin/topic-settings.ts";
 import type { Delta } from "../metadata/delta.ts";
 import type { Broker, Image, Topic } from "../metadata/image.ts";
 
@@ -49,7 +50,9 @@ function brokerEntry(id: number, broker: Broker | undefined): Entry {
 }
 
 function topicEntry({ id, name, partitions, config }: Topic): Entry {
-  const value = { id, partitions: partitions.size, config: Object.fromEntries(config) };
+  // An imported topic may have a plug-in's key, which can be a secret.
+  const known = [...config].filter(([key]) => TOPIC_SETTINGS.has(key));
+  const value = { id, partitions: partitions.size, config: Object.fromEntries(known) };
   return { hash: "topics", field: name, value: JSON.stringify(value) };
 }
 

@@ -3,6 +3,7 @@ import { Workspace } from "../../migration/rehearsal/workspace.ts";
 import { packagePath } from "../../src/base/package.ts";
 import { Settings } from "../../src/base/settings.ts";
 import { feedConfigOf } from "../../src/feed/config.ts";
+import { entriesOf } from "../../src/feed/entries.ts";
 import { FeedStore } from "../../src/feed/store.ts";
 import { IncrementalAlterConfigs } from "../../src/protocol/messages/alter-configs.ts";
 import { DeleteTopics } from "../../src/protocol/messages/delete-topics.ts";
@@ -47,6 +48,16 @@ describe("the Redis feed", () => {
     const remove = (name) => controller.call(DeleteTopics, { topics: [{ name }] });
     return { ...controller, caughtUp, remove };
   }
+
+  it("leaves out a topic's unknown keys, which an import can bring", async () => {
+    const controller = await start();
+    await controller.create("a", { assignments: [{ brokerIds: [1] }] });
+    const image = controller.image();
+    const config = new Map(Object.entries({ "retention.ms": "5", "archive.password": "hunter2" }));
+    const topics = new Map([["a", { ...image.topics.get("a"), config }]]);
+    const { value } = [...entriesOf({ ...image, topics })].find(({ hash }) => hash === "topics");
+    assert.deepEqual(JSON.parse(value).config, { "retention.ms": "5" });
+  });
 
   it("holds brokers, topics and partitions, and no broker's config", async () => {
     const controller = await start();
