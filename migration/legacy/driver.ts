@@ -50,6 +50,11 @@ export class LegacyDriver {
     }
   }
 
+  /** Whether this registration of a legacy broker has been given a whole image. */
+  hasTold(brokerId: number): boolean {
+    return (this.#channels.get(brokerId)?.sentOffset ?? -1n) >= 0n;
+  }
+
   /** Undefined until the broker has answered. */
   probeOf(brokerId: number): BrokerProbe | undefined {
     return this.#channels.get(brokerId)?.probe;

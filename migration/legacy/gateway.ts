@@ -17,8 +17,7 @@ import { ListGroups } from "../../src/protocol/messages/list-groups.ts";
 import { ListTransactions } from "../../src/protocol/messages/list-transactions.ts";
 import { Reader } from "../../src/protocol/reader.ts";
 import { controlledShutdown } from "./controlled-shutdown.ts";
-import type { LegacyDriver } from "./driver.ts";
-import { Relay } from "./relay.ts";
+import { type Acting, Relay } from "./relay.ts";
 import { mayRunOlderThan } from "./releases.ts";
 
 export interface GatewayOptions {
@@ -26,7 +25,7 @@ export interface GatewayOptions {
   readonly nodeId: number;
   readonly dial: Dial;
   /** Undefined unless this node holds the claim and drives the brokers. */
-  readonly acting: () => { readonly leadership: Leadership; readonly driver: LegacyDriver } | undefined;
+  readonly acting: () => Acting | undefined;
 }
 
 /** What any broker can answer. `max` is the highest version that every release from 3.3 has, and `max28` from 2.8. */
@@ -50,7 +49,7 @@ const BROKERS_TOLD_TIMEOUT_MS = 3_000;
 
 export function gatewayDispatch({ listenerName, nodeId, dial, acting }: GatewayOptions): Dispatch {
   const relay = new Relay(listenerName, dial);
-  const relayed: Route["serve"] = (body, { peer }) => relay.send(body.buffer, peer, acting()?.leadership);
+  const relayed: Route["serve"] = (body, { peer }) => relay.send(body.buffer, peer, acting());
   const active = (): Leadership => {
     const leadership = acting()?.leadership;
     if (!leadership) throw notController();

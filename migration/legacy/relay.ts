@@ -1,14 +1,27 @@
 import type { Leadership } from "../../src/controller/leadership.ts";
+import type { Broker } from "../../src/metadata/image.ts";
 import type { Client, Dial } from "../../src/network/client.ts";
 import { NetworkError } from "../../src/network/connection.ts";
 import { HangUp, type Peer } from "../../src/network/dispatch.ts";
 import { endpointOf } from "./config.ts";
+import type { LegacyDriver } from "./driver.ts";
+
+/** What a node has while it holds the claim and drives the brokers. */
+export interface Acting {
+  readonly leadership: Leadership;
+  readonly driver: LegacyDriver;
+}
+
+interface Upstream {
+  readonly broker: Broker;
+  readonly client: Client;
+}
 
 /** Passes clients' requests, unchanged, to a real broker's listener of the same name. */
 export class Relay {
   readonly #listenerName: string;
   readonly #dial: Dial;
-  readonly #upstreams = new WeakMap<Peer, Client>();
+  readonly #upstreams = new WeakMap<Peer, Upstream>();
 
   constructor(listenerName: string, dial: Dial) {
     this.#listenerName = listenerName;
@@ -16,28 +29,42 @@ export class Relay {
   }
 
   /** If the broker fails, so does the client's connection, and the client looks elsewhere. */
-  async send(frame: Buffer, peer: Peer, leadership: Leadership | undefined): Promise<Buffer> {
-    if (!leadership || peer.gone.aborted) throw new HangUp("this controller is not acting for the cluster");
-    const upstream = this.#upstreams.get(peer) ?? this.#connect(peer, leadership);
+  async send(frame: Buffer, peer: Peer, acting: Acting | undefined): Promise<Buffer> {
+    if (!acting || peer.gone.aborted) throw new HangUp("this controller is not acting for the cluster");
     try {
-      return await upstream.relay(frame);
+      return await this.#clientFor(peer, acting).relay(frame);
     } catch (error) {
       throw error instanceof NetworkError ? new HangUp(error.message) : error;
     }
   }
 
-  /** A legacy broker is preferred, as its answers list the gateway that the client is talking to. */
-  #connect(peer: Peer, { ledger, random }: Leadership): Client {
+  /** A peer keeps its broker for as long as that registration lasts. */
+  #clientFor(peer: Peer, acting: Acting): Client {
+    const kept = this.#upstreams.get(peer);
+    if (kept) {
+      const broker = acting.leadership.ledger.released.brokers.get(kept.broker.id);
+      if (broker?.epoch === kept.broker.epoch && !broker.fenced) return kept.client;
+      kept.client.close();
+    }
+    const upstream = this.#connect(acting);
+    this.#upstreams.set(peer, upstream);
+    if (!kept) peer.gone.addEventListener("abort", () => this.#upstreams.get(peer)?.client.close());
+    return upstream.client;
+  }
+
+  /**
+   * A legacy broker that has just started says that there are no topics until it is told, so it comes last.
+   * Any other legacy broker comes first, as its answers list the gateway that the client is talking to.
+   */
+  #connect({ leadership: { ledger, random }, driver }: Acting): Upstream {
     const running = [...ledger.released.brokers.values()].filter(
       (broker) => !broker.fenced && !broker.shuttingDown && endpointOf(broker, this.#listenerName),
     );
-    const choices = running.some(({ vouched }) => vouched) ? running.filter(({ vouched }) => vouched) : running;
-    const broker = choices.length > 0 ? choices[random.below(choices.length)] : undefined;
+    const ranks = [running.filter(({ id }) => driver.hasTold(id)), running.filter(({ vouched }) => !vouched), running];
+    const choices = ranks.find(({ length }) => length > 0);
+    const broker = choices?.[random.below(choices.length)];
     const endpoint = broker && endpointOf(broker, this.#listenerName);
     if (!endpoint) throw new HangUp(`no running broker has a listener named ${this.#listenerName}`);
-    const upstream = this.#dial(endpoint);
-    this.#upstreams.set(peer, upstream);
-    peer.gone.addEventListener("abort", () => upstream.close());
-    return upstream;
+    return { broker, client: this.#dial(endpoint) };
   }
 }

@@ -120,6 +120,8 @@ export class Admin {
         const names = topics ?? (await this.listTopics());
         const described = await Promise.all(names.map((name) => this.describeTopic(name)));
         const partitions = described.flatMap((topic) => topic.partitions);
+        // A legacy broker that has just started lists no topics.
+        if (partitions.length === 0) return false;
         return partitions.every(({ leader, replicas, isr }) => leader >= 0 && isr.length === replicas.length);
       } catch (error) {
         // The broker that answered may not have heard of a new topic yet.

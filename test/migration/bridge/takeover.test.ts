@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { tcpDial } from "../../../src/network/client.ts";
+import { Metadata } from "../../../src/protocol/messages/metadata.ts";
 import { BridgeProbe } from "../../support/bridge.ts";
 import { type Controllers, describeWithKafka, type KafkaCluster, type Traffic } from "../../support/kafka.ts";
 import { waitFor } from "../../support/wait.ts";
@@ -98,11 +100,32 @@ describeWithKafka("three legacy brokers under Pontoon", (kafka) => {
 
     await cluster.broker(2).start();
     await cluster.admin.waitForFullIsrs();
-    await cluster.admin.electLeaders("PREFERRED");
+    const outcomes = await cluster.admin.electLeaders("PREFERRED");
+    assert.deepEqual([...new Set(Object.values(outcomes))], [null]);
     await waitFor("the preferred leaders", async () =>
       (await partitionsOf(traffic.topic)).every(({ leader, replicas }) => leader === replicas[0]),
     );
     await bridge.storesAgree();
+  });
+
+  it("relays only to brokers that know the topics, while one restarts", async () => {
+    const { controller, brokers } = await cluster.admin.describeCluster();
+    const clients = Array.from({ length: 20 }, () => tcpDial("test")(brokers.find(({ id }) => id === controller)));
+    const listTopics = (client) => client.call(Metadata, { topics: null, allowAutoTopicCreation: false });
+    const askAll = async () => {
+      for (const { topics } of await Promise.all(clients.map(listTopics))) assert.notEqual(topics.length, 0);
+    };
+    try {
+      await askAll();
+      await cluster.broker(2).stop();
+      await bridge.until("broker 2 to be down", (status) => !status.brokers[1].alive);
+      await askAll();
+      await cluster.broker(2).start();
+      await askAll();
+    } finally {
+      for (const client of clients) client.close();
+    }
+    await cluster.admin.waitForFullIsrs();
   });
 
   it("routes around a killed broker, and finishes a deletion when it returns", async () => {
