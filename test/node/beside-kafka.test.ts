@@ -17,7 +17,7 @@ describeWithKafka("Pontoon brokers and Apache Kafka 4", (kafka) => {
       properties: { "log.retention.hours": "2", "metadata.log.max.record.bytes.between.snapshots": "1" },
     });
   });
-  after(() => cluster.close());
+  after(() => cluster?.close());
 
   it("forwards the admin client's writes, and describes their effects", async () => {
     const { admin } = cluster;
