@@ -5,6 +5,7 @@ import { ApiVersions } from "../protocol/messages/api-versions.ts";
 import { Reader } from "../protocol/reader.ts";
 import type { Decoded, Draft, Shape } from "../protocol/schema.ts";
 import { Writer } from "../protocol/writer.ts";
+import type { Principal, SecurityProtocol } from "./identity.ts";
 import { Later, PieceWriter, type Reply } from "./reply.ts";
 
 /** The other end of one accepted connection. */
@@ -12,6 +13,12 @@ export interface Peer {
   readonly host: string;
   /** Aborts when the connection ends, so that a long poll can stop waiting. */
   readonly gone: AbortSignal;
+  /** Settled before the first request is dispatched. */
+  readonly principal: Principal;
+  readonly listenerName: string;
+  readonly securityProtocol: SecurityProtocol;
+  /** Replies still go out, but no further request starts for this long. Of holds that overlap, the last to end counts. */
+  holdBack(ms: number): void;
 }
 
 export interface Call {

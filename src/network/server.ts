@@ -1,11 +1,13 @@
 import { once, setMaxListeners } from "node:events";
 import { type AddressInfo, createServer, type Socket } from "node:net";
-import { type Address, formatAddress } from "../base/address.ts";
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Address, formatAddress, type Listener } from "../base/address.ts";
 import { messageOf, OperatorError, systemCodeOf } from "../base/errors.ts";
 import type { Logger } from "../base/logger.ts";
 import { DecodeError } from "../protocol/reader.ts";
 import { type Dispatch, HangUp, type Peer } from "./dispatch.ts";
 import { FrameSplitter, writeFrame } from "./framing.ts";
+import { ANONYMOUS } from "./identity.ts";
 import { type Frame, Later } from "./reply.ts";
 
 /** Connections past this many on one listener are dropped as they arrive. */
@@ -23,7 +25,7 @@ export interface Server {
 }
 
 export interface ListenOptions {
-  readonly address: Address;
+  readonly address: Listener;
   /** The config key that chose the address, for the message if it cannot be bound. */
   readonly configKey: string;
   readonly dispatch: Dispatch;
@@ -35,7 +37,7 @@ export async function listen({ address, configKey, dispatch, logger }: ListenOpt
   const server = createServer({ noDelay: true, keepAlive: true }, (socket) => {
     sockets.add(socket);
     socket.on("close", () => sockets.delete(socket));
-    serveConnection(socket, dispatch, logger);
+    serveConnection(socket, address.name, dispatch, logger);
   });
   server.maxConnections = MAX_CONNECTIONS;
   try {
@@ -65,10 +67,26 @@ export function bindFailure(address: Address, configKey: string, error: unknown)
  * Serves one request at a time, so that both effects and replies keep their order. Nothing more is served until the
  * socket has taken a large reply, so a slow reader holds one at most.
  */
-function serveConnection(socket: Socket, dispatch: Dispatch, logger: Logger): void {
+function serveConnection(socket: Socket, listenerName: string, dispatch: Dispatch, logger: Logger): void {
   const ended = new AbortController();
   setMaxListeners(0, ended.signal);
-  const peer: Peer = { host: socket.remoteAddress ?? "", gone: ended.signal };
+  let heldUntilMs = 0;
+  const peer: Peer = {
+    host: socket.remoteAddress ?? "",
+    gone: ended.signal,
+    principal: ANONYMOUS,
+    listenerName,
+    securityProtocol: "PLAINTEXT",
+    holdBack(ms) {
+      heldUntilMs = Math.max(heldUntilMs, performance.now() + ms);
+    },
+  };
+  const waitOutHold = async (): Promise<void> => {
+    for (let leftMs = heldUntilMs - performance.now(); leftMs > 0; leftMs = heldUntilMs - performance.now()) {
+      await sleep(Math.min(leftMs, IDLE_TIMEOUT_MS), undefined, { signal: ended.signal });
+    }
+    heldUntilMs = 0;
+  };
   const splitter = new FrameSplitter();
   const waiting: Buffer[] = [];
   let waitingBytes = 0;
@@ -99,6 +117,7 @@ function serveConnection(socket: Socket, dispatch: Dispatch, logger: Logger): vo
   const serveWaiting = async (): Promise<void> => {
     serving = true;
     for (let frame = waiting.shift(); frame && !socket.destroyed; frame = waiting.shift()) {
+      if (heldUntilMs > 0) await waitOutHold();
       waitingBytes -= frame.length;
       const reply = await dispatch(frame, peer);
       if (reply instanceof Later) {

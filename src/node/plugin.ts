@@ -1,4 +1,4 @@
-import type { Address } from "../base/address.ts";
+import type { Listener } from "../base/address.ts";
 import type { Clock } from "../base/clock.ts";
 import type { Logger } from "../base/logger.ts";
 import type { Random } from "../base/random.ts";
@@ -28,7 +28,7 @@ export interface PluginHost {
 }
 
 export interface PluginListener {
-  readonly address: Address;
+  readonly address: Listener;
   readonly configKey: string;
   readonly dispatch: Dispatch;
 }

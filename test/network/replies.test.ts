@@ -36,7 +36,7 @@ describe("replies that carry records", () => {
       if (kind === "later") return new Later(new Promise<object>((resolve) => releases.push(() => resolve({}))));
       return kind === "none" ? undefined : { parts: kind === "huge" ? [huge] : parts };
     });
-    const address = { host: LOOPBACK, port: 0 };
+    const address = { name: "PLAINTEXT", host: LOOPBACK, port: 0 };
     const server = await listen({
       address,
       configKey: "listeners",

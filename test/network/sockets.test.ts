@@ -66,7 +66,7 @@ describe("the transport, over sockets", () => {
       { min: 0, max: 1 },
     );
     const logger = { ...silentLogger, warn: () => logged.push("warn"), error: () => logged.push("error") };
-    const address = { host: LOOPBACK, port };
+    const address = { name: "PLAINTEXT", host: LOOPBACK, port };
     const started = await listen({ address, configKey: "listeners", dispatch: dispatcher([echo]), logger });
     cleanUps.push(() => started.close());
     return started;

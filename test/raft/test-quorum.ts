@@ -68,7 +68,7 @@ export class TestVoter {
     });
     this.machine.quorum = this.quorum;
     this.#server = await listen({
-      address: this,
+      address: { name: "CONTROLLER", host: this.host, port: this.port },
       configKey: "listeners",
       dispatch: dispatcher(this.quorum.routes),
       logger,

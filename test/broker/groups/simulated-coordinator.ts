@@ -23,6 +23,7 @@ import { Reader } from "../../../src/protocol/reader.ts";
 import { placeBatch } from "../../../src/protocol/record-batch.ts";
 import { recordsIn } from "../../../src/protocol/records.ts";
 import { Writer } from "../../../src/protocol/writer.ts";
+import { testPeer } from "../../support/peer.ts";
 import { seededRandom } from "../../support/seeded-random.ts";
 
 export const GROUP = "shop";
@@ -193,7 +194,7 @@ export class SimulatedCoordinator {
     if (api.request.isFlexible(apiVersion)) writer.unsignedVarint(0);
     api.request.write(writer, request, apiVersion);
     const header = { apiKey: api.key, apiVersion, correlationId: 1, clientId: "app" };
-    const peer = { host: "::ffff:127.0.0.1", gone: new AbortController().signal };
+    const peer = testPeer({ host: "::ffff:127.0.0.1" });
     const route = this.#part.routes("PLAINTEXT").find(({ key }) => key === api.key);
     const reader = new Reader(await wholeFrame(await route.serve(new Reader(writer.finish()), { header, peer })));
     readResponseHeader(reader, api, apiVersion);
