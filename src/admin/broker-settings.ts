@@ -144,6 +144,18 @@ const GROUPS = {
   "offsets.retention.minutes": fixed(int(1), 7 * 24 * 60),
 };
 
+const TRANSACTIONS = {
+  "transaction.abort.timed.out.transaction.cleanup.interval.ms": fixed(int(1), 10_000),
+  "transaction.max.timeout.ms": fixed(int(1), 15 * MINUTE_MS),
+  "transaction.partition.verification.enable": dynamic(FLAG, true),
+  "transaction.remove.expired.transaction.cleanup.interval.ms": fixed(int(1), HOUR_MS),
+  "transaction.state.log.min.isr": fixed(int(1), 2),
+  "transaction.state.log.num.partitions": fixed(int(1), 50),
+  "transaction.state.log.replication.factor": fixed(short(1), 3),
+  "transaction.state.log.segment.bytes": fixed(int(1), 100 * MIB),
+  "transactional.id.expiration.ms": fixed(int(1), 7 * DAY_MS),
+};
+
 export const BROKER_SETTINGS: ReadonlyMap<string, BrokerSetting> = new Map(
   Object.entries({
     ...NODE,
@@ -153,6 +165,7 @@ export const BROKER_SETTINGS: ReadonlyMap<string, BrokerSetting> = new Map(
     ...STORAGE,
     ...REPLICAS,
     ...GROUPS,
+    ...TRANSACTIONS,
   }),
 );
 

@@ -1,5 +1,5 @@
 // Creates the topics that clients, and the broker's own parts, ask for by using them.
-import { OFFSETS_TOPIC } from "../metadata/topic-names.ts";
+import { OFFSETS_TOPIC, TRANSACTIONS_TOPIC } from "../metadata/topic-names.ts";
 import { NetworkError } from "../network/connection.ts";
 import { ErrorCode } from "../protocol/error-codes.ts";
 import type { RequestDraft } from "../protocol/message.ts";
@@ -52,6 +52,20 @@ export class TopicCreator {
   #specOf(name: string): NewTopic {
     const { brokerSetting } = this.#context;
     const number = (key: string): number => Number(brokerSetting(key));
+    if (name === TRANSACTIONS_TOPIC) {
+      return {
+        name,
+        numPartitions: number("transaction.state.log.num.partitions"),
+        replicationFactor: number("transaction.state.log.replication.factor"),
+        configs: [
+          { name: "cleanup.policy", value: "compact" },
+          { name: "compression.type", value: "uncompressed" },
+          { name: "min.insync.replicas", value: brokerSetting("transaction.state.log.min.isr") },
+          { name: "segment.bytes", value: brokerSetting("transaction.state.log.segment.bytes") },
+          { name: "unclean.leader.election.enable", value: "false" },
+        ],
+      };
+    }
     if (name !== OFFSETS_TOPIC) {
       return { name, numPartitions: number("num.partitions"), replicationFactor: number("default.replication.factor") };
     }

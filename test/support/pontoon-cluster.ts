@@ -226,6 +226,9 @@ export class PontoonCluster {
       "group.initial.rebalance.delay.ms": "0",
       "offsets.topic.num.partitions": "3",
       "offsets.topic.replication.factor": String(Math.min(3, Math.max(1, brokers))),
+      "transaction.state.log.num.partitions": "3",
+      "transaction.state.log.replication.factor": String(Math.min(3, Math.max(1, brokers))),
+      "transaction.state.log.min.isr": brokers < 3 ? "1" : "2",
       ...properties,
       ...brokerProperties?.[id],
     };
