@@ -1,12 +1,5 @@
 // Results go to stdout and everything else to stderr, so that `--json` can be piped.
-
-/** Control characters, and the marks that reorder or break a line on screen. */
-const UNPRINTABLE = /[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu;
-
-/** Shows control characters as escapes, so that text from a cluster can neither drive the terminal nor forge a line. */
-function harmless(text: string): string {
-  return text.replace(UNPRINTABLE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
-}
+import { bigintsAsText, harmless } from "../src/base/text.ts";
 
 function write(stream: NodeJS.WriteStream, lines: readonly string[]): void {
   stream.write(lines.map((line) => `${harmless(line)}\n`).join(""));
@@ -41,8 +34,4 @@ export function table(rows: readonly (readonly string[])[]): string[] {
 /** As in "1 topic" and "2 topics". */
 export function count(amount: number, noun: string): string {
   return `${amount} ${noun}${amount === 1 ? "" : "s"}`;
-}
-
-function bigintsAsText(_key: string, value: unknown): unknown {
-  return typeof value === "bigint" ? String(value) : value;
 }

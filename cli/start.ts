@@ -28,13 +28,16 @@ function addOverride(text: string, earlier: Overrides | undefined): Overrides {
 }
 
 async function runNode(file: string, overrides: Overrides | undefined): Promise<void> {
-  const [{ Settings }, { createLogger, LOG_LEVELS }, { startRoles }] = await Promise.all([
+  const [{ Settings }, { createLogger, LOG_FORMATS, LOG_LEVELS }, { startRoles }] = await Promise.all([
     import("../src/base/settings.ts"),
     import("../src/base/logger.ts"),
     import("../src/node/roles.ts"),
   ]);
   const settings = Settings.fromFile(file, overrides);
-  const logger = createLogger(settings.choice("pontoon.log.level", LOG_LEVELS, "info"));
+  const logger = createLogger(
+    settings.choice("pontoon.log.level", LOG_LEVELS, "info"),
+    settings.choice("pontoon.log.format", LOG_FORMATS, "auto"),
+  );
   await runUntilStopped((lifetime) => {
     // Only a controller asks for it, so a broker loads nothing of ZooKeeper.
     const plugin: PluginFactory = async (host) =>

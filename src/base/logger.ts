@@ -1,4 +1,5 @@
-import { pino } from "pino";
+import { type LoggerOptions, pino } from "pino";
+import { formatLogLine } from "./log-text.ts";
 
 type LogLine = (fields: object, message: string) => void;
 
@@ -14,14 +15,22 @@ export interface Logger {
 export const LOG_LEVELS = ["debug", "info", "warn", "error", "silent"] as const;
 export type LogLevel = (typeof LOG_LEVELS)[number];
 
-/** One JSON object a line, on stdout. */
-export function createLogger(level: LogLevel): Logger {
-  return pino({
+/** `auto` is text on a terminal, and JSON anywhere else. */
+export const LOG_FORMATS = ["auto", "json", "text"] as const;
+export type LogFormat = (typeof LOG_FORMATS)[number];
+
+/** One line an event, on stdout. */
+export function createLogger(level: LogLevel, format: LogFormat = "auto"): Logger {
+  const { stdout, env } = process;
+  const options: LoggerOptions = {
     level,
     base: null,
     timestamp: pino.stdTimeFunctions.isoTime,
     formatters: { level: (label) => ({ level: label }) },
-  });
+  };
+  if (format === "json" || (format === "auto" && !stdout.isTTY)) return pino(options);
+  const inColor = stdout.isTTY && !env["NO_COLOR"];
+  return pino(options, { write: (json) => stdout.write(formatLogLine(json, { inColor })) });
 }
 
 const ignore = (): void => {};

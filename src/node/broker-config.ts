@@ -63,7 +63,7 @@ export function brokerConfigOf(file: Settings, { isCombined }: { isCombined: boo
   }
   const listeners = listenersOf(settings, isCombined);
   const isUsed = (key: string): boolean =>
-    key === "pontoon.log.level" ||
+    /^pontoon\.(log|http)\./.test(key) ||
     (OLD_ADDRESS_KEYS.includes(key) && impliedListeners(file).size > 0) ||
     isActedOn(key) ||
     (isCombined && (CONTROLLER_KEYS.includes(key) || key.startsWith("pontoon.feed.")));
