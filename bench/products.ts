@@ -66,7 +66,7 @@ export class BenchCluster {
     brokerCount: number,
     controllerProperties: Record<string, string> = {},
   ): Promise<BenchCluster> {
-    const quorumPort = await workspace.ports.take(2);
+    const quorumPort = await workspace.ports.take(3);
     const firstPort = await workspace.ports.take(brokerCount);
     const launch = async (id: number, own: Record<string, string>): Promise<Child> => {
       const properties = {

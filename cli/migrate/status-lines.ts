@@ -23,8 +23,14 @@ export function renderStatus(status: MigrationStatus): string[] {
     ...(status.feedProblem ? [["Redis feed", status.feedProblem]] : []),
   ]);
   const brokers = table([
-    ["BROKER", "KIND", "STATE", "PROBLEM"],
-    ...status.brokers.map(({ id, kind, alive, problem }) => [String(id), MODES[kind], alive ? "up" : "down", problem]),
+    ["BROKER", "KIND", "RELEASE", "STATE", "PROBLEM"],
+    ...status.brokers.map(({ id, kind, release, alive, problem }) => [
+      String(id),
+      MODES[kind],
+      release || "-",
+      alive ? "up" : "down",
+      problem,
+    ]),
   ]);
   return [...summary, "", ...(status.brokers.length > 0 ? [...brokers, ""] : []), ...renderAdvice(status)];
 }

@@ -1,5 +1,7 @@
 // What a cluster's legacy brokers can be restarted as.
 import { splitList } from "../../src/base/settings.ts";
+import type { Broker } from "../../src/metadata/image.ts";
+import { METADATA_VERSION } from "../../src/metadata/metadata-version.ts";
 import { isAtLeast, type ReleaseRange } from "./probe.ts";
 
 export const PONTOON_TARGET = "pontoon";
@@ -14,6 +16,15 @@ const STOCK_RELEASES = [
 ] as const;
 
 const LAST_LEVEL_WITH_OLD_OFFSETS = 25;
+
+export function highestLevelOf({ features }: Broker): number {
+  return features.find(({ name }) => name === METADATA_VERSION)?.maxSupportedVersion ?? 0;
+}
+
+export function stockReleaseOf(broker: Broker): string {
+  const release = STOCK_RELEASES.find(({ highestLevel }) => highestLevelOf(broker) <= highestLevel);
+  return release && release.highestLevel < Infinity ? release.name : "4.2 or later";
+}
 
 export interface StockLimit {
   /** A stock broker that supports a higher metadata.version is too new. 0 closes every release. */

@@ -14,6 +14,8 @@ export interface BrokerStatus {
   readonly alive: boolean;
   /** Why the controller cannot work with it, and the fix. Empty when it can. */
   readonly problem: string;
+  /** The release of Apache Kafka that it runs, as closely as its APIs tell. Empty if unknown, and for a Pontoon broker. */
+  readonly release: string;
 }
 
 export interface MigrationStatus {

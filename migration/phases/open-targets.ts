@@ -1,8 +1,7 @@
 // Which kinds of broker this cluster can take now.
 import { ALL_BROKERS, type Broker, type Image } from "../../src/metadata/image.ts";
-import { METADATA_VERSION } from "../../src/metadata/metadata-version.ts";
 import { loggedRelease } from "../legacy/releases.ts";
-import { pontoonObstacleIn, type StockLimit, stockLimit, targetsOf } from "../legacy/targets.ts";
+import { highestLevelOf, pontoonObstacleIn, type StockLimit, stockLimit, targetsOf } from "../legacy/targets.ts";
 import { legacyBrokers, upgradedBrokers } from "../mirror/state.ts";
 import type { Term } from "./term.ts";
 
@@ -48,8 +47,6 @@ export function softwareObstacle(term: Term, broker: Broker): string {
   const image = term.leadership.ledger.working;
   // One that has run here already may hold the only copy of some data.
   const previous = image.brokers.get(broker.id);
-  const highestLevelOf = ({ features }: Broker): number =>
-    features.find(({ name }) => name === METADATA_VERSION)?.maxSupportedVersion ?? 0;
   if (
     previous &&
     !previous.vouched &&

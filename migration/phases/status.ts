@@ -2,6 +2,7 @@ import type { Leadership } from "../../src/controller/leadership.ts";
 import type { Image } from "../../src/metadata/image.ts";
 import { formatVoters } from "../../src/node/config.ts";
 import type { PluginHost } from "../../src/node/plugin.ts";
+import { releaseOf } from "../legacy/releases.ts";
 import { readSeat } from "../mirror/claim.ts";
 import { removalsOf } from "../mirror/removals.ts";
 import { legacyBrokers, phaseOf, sortedBrokers, stateOf, upgradedBrokers } from "../mirror/state.ts";
@@ -67,7 +68,7 @@ export async function withZooKeeperView(
   zookeeper: ZooKeeper,
 ): Promise<MigrationStatus> {
   const [znodes, { marker, controllerEpoch }] = await Promise.all([readBrokers(zookeeper), readSeat(zookeeper)]);
-  const brokers = znodes.map(({ id }): BrokerStatus => ({ id, kind: "legacy", alive: true, problem: "" }));
+  const brokers = znodes.map(({ id }): BrokerStatus => ({ id, kind: "legacy", alive: true, problem: "", release: "" }));
   const isForeign =
     marker?.controllerEpoch === controllerEpoch && marker.logIdentity !== term.leadership.quorum.status().logIdentity;
   if (!isForeign) return { ...status, brokers };
@@ -85,6 +86,7 @@ function brokersOf(image: Image, term?: Term): BrokerStatus[] {
     kind: broker.vouched ? "legacy" : broker.kind,
     alive: !broker.fenced,
     problem: (broker.vouched && !broker.fenced && term?.acting?.driver.problemOf(broker)) || "",
+    release: releaseOf(image, broker),
   }));
 }
 

@@ -29,7 +29,7 @@ describe("the migrate verbs", () => {
     const { code, stdout } = await migrate("status");
     assert.equal(code, 0);
     assert.match(stdout, /^Phase +zookeeper$/m);
-    assert.match(stdout, /^2 +legacy \(ZooKeeper mode\) +down +It has no INTERNAL listener\.$/m);
+    assert.match(stdout, /^2 +legacy \(ZooKeeper mode\) +- +down +It has no INTERNAL listener\.$/m);
     assert.ok(stdout.endsWith("Notice: gone\\u001b[2J\\u000aNext: forged\nNext: Run `pontoon migrate start`.\n"));
   });
 
@@ -116,7 +116,8 @@ describe("the migrate verbs", () => {
   });
 
   it("rollback lists the brokers still to swap back until the hand-back", async () => {
-    const brokers = (...kinds) => kinds.map((kind, index) => ({ id: index + 1, kind, alive: true, problem: "" }));
+    const brokers = (...kinds) =>
+      kinds.map((kind, index) => ({ id: index + 1, kind, alive: true, problem: "", release: "" }));
     quorum.update({ phase: "upgraded", brokers: brokers("stock", "stock") });
     quorum.onCommand = () => quorum.update({ phase: "rolling-back", brokers: brokers("legacy", "stock") });
     const ended = migrate("rollback", "--yes");

@@ -68,7 +68,7 @@ describe("pontoon start", function () {
     assert.equal(JSON.parse(status.stdout).phase, "finalized");
     await assertRefused(
       /in use by another process/,
-      `controller.quorum.voters=3000@127.0.0.1:${await workspace.ports.take(2)}`,
+      `controller.quorum.voters=3000@127.0.0.1:${await workspace.ports.take(3)}`,
     );
     await node.stop();
     assert.match(node.process.log(), /"msg":"stopped"/);

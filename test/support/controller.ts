@@ -26,7 +26,7 @@ export function controllerPerTest() {
 
   return async (properties: Record<string, string> = {}) => {
     const workspace = new Workspace();
-    const port = await workspace.ports.take(2);
+    const port = await workspace.ports.take(3);
     const all = {
       "process.roles": "controller",
       "node.id": "100",

@@ -193,7 +193,7 @@ export class PontoonCluster {
     const isCombined = controllers === "combined";
     const voters: { id: number; port: number }[] = [];
     for (let index = 0; index < (isCombined ? brokers : controllers); index++) {
-      voters.push({ id: (isCombined ? 1 : FIRST_CONTROLLER_ID) + index, port: await this.workspace.ports.take(2) });
+      voters.push({ id: (isCombined ? 1 : FIRST_CONTROLLER_ID) + index, port: await this.workspace.ports.take(3) });
     }
     this.#voters = voters.map(({ id, port }) => `${id}@${LOOPBACK}:${port}`).join();
     const shared = { "cluster.id": this.clusterId, "controller.quorum.voters": this.#voters, ...controllerProperties };

@@ -18,8 +18,8 @@ export class ScriptedQuorum {
     voters: "3000@127.0.0.1:19093",
     controllerListenerName: "CONTROLLER",
     brokers: [
-      { id: 1, kind: "legacy", alive: true, problem: "" },
-      { id: 2, kind: "legacy", alive: false, problem: "It has no INTERNAL listener." },
+      { id: 1, kind: "legacy", alive: true, problem: "", release: "3.5 to 3.9" },
+      { id: 2, kind: "legacy", alive: false, problem: "It has no INTERNAL listener.", release: "" },
     ],
     mirrorLag: 7,
     directWrites: 2 ** 40,
