@@ -1,3 +1,4 @@
+import { AccessDelta } from "./access-delta.ts";
 import type { Image } from "./image.ts";
 
 export interface TopicDelta {
@@ -11,6 +12,7 @@ export class Delta {
   readonly topics = new Map<string, TopicDelta>();
   readonly brokers = new Set<number>();
   readonly brokerConfigKeys = new Map<string, Set<string>>();
+  readonly access = new AccessDelta();
   readonly notes = new Set<string>();
 
   /** Every key of the images, for when the records between them are not known. */
@@ -24,6 +26,7 @@ export class Delta {
       }
       for (const [name, config] of image.brokerConfigs) addAll(delta.brokerConfig(name), config.keys());
       addAll(delta.brokers, image.brokers.keys());
+      delta.access.addWhole(image.access);
       addAll(delta.notes, image.notes.keys());
     }
     return delta;
@@ -55,6 +58,7 @@ export class Delta {
     }
     for (const [name, keys] of other.brokerConfigKeys) addAll(this.brokerConfig(name), keys);
     addAll(this.brokers, other.brokers);
+    this.access.include(other.access);
     addAll(this.notes, other.notes);
     return this;
   }

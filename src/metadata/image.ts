@@ -2,6 +2,7 @@ import { Map as PersistentMap } from "immutable";
 import type { Listener } from "../base/address.ts";
 import type { Uuid } from "../base/uuid.ts";
 import { ResourceType } from "../protocol/messages/describe-configs.ts";
+import { type Access, NO_ACCESS_DATA } from "./access.ts";
 import { METADATA_VERSION } from "./metadata-version.ts";
 import type { PartitionTable } from "./partition-table.ts";
 import type { RecordOf } from "./records.ts";
@@ -71,6 +72,7 @@ export interface Image {
   readonly dottedNames: PersistentMap<string, number>;
   readonly partitionCount: number;
   readonly nextProducerId: bigint;
+  readonly access: Access;
   /** State that plug-ins keep in the log. */
   readonly notes: PersistentMap<string, string>;
 }
@@ -85,6 +87,7 @@ export const EMPTY_IMAGE: Image = {
   dottedNames: PersistentMap(),
   partitionCount: 0,
   nextProducerId: 0n,
+  access: NO_ACCESS_DATA,
   notes: PersistentMap(),
 };
 

@@ -3,7 +3,9 @@ import { DecodeError, Reader } from "../protocol/reader.ts";
 import {
   array,
   bool,
+  bytes,
   type Decoded,
+  float64,
   int8,
   int16,
   int32,
@@ -138,6 +140,60 @@ export const RECORD_TYPES = {
       logDirs: array(uuid).since(2).tag(2),
     },
   ),
+  AccessControlEntry: recordType(
+    18,
+    "AccessControlEntryRecord",
+    { max: 0 },
+    {
+      id: uuid,
+      resourceType: int8,
+      resourceName: string,
+      patternType: int8,
+      principal: string,
+      host: string,
+      operation: int8,
+      permissionType: int8,
+    },
+  ),
+  RemoveAccessControlEntry: recordType(19, "RemoveAccessControlEntryRecord", { max: 0 }, { id: uuid }),
+  ClientQuota: recordType(
+    14,
+    "ClientQuotaRecord",
+    { max: 0 },
+    {
+      entity: structs({ entityType: string, entityName: string.nullable() }),
+      key: string,
+      value: float64,
+      remove: bool,
+    },
+  ),
+  UserScramCredential: recordType(
+    11,
+    "UserScramCredentialRecord",
+    { max: 0 },
+    { name: string, mechanism: int8, salt: bytes, storedKey: bytes, serverKey: bytes, iterations: int32 },
+  ),
+  RemoveUserScramCredential: recordType(
+    22,
+    "RemoveUserScramCredentialRecord",
+    { max: 0 },
+    { name: string, mechanism: int8 },
+  ),
+  DelegationToken: recordType(
+    10,
+    "DelegationTokenRecord",
+    { max: 0 },
+    {
+      owner: string,
+      requester: string,
+      renewers: array(string),
+      issueTimestamp: int64,
+      maxTimestamp: int64,
+      expirationTimestamp: int64,
+      tokenId: string,
+    },
+  ),
+  RemoveDelegationToken: recordType(26, "RemoveDelegationTokenRecord", { max: 0 }, { tokenId: string }),
   NoOp: recordType(
     20,
     "NoOpRecord",
@@ -175,8 +231,8 @@ export function encodeRecords(records: readonly MetadataRecord[], metadataLevel:
     message.write(writer, record, version);
     return writer.length;
   });
-  const bytes = writer.finish();
-  return ends.map((end, index) => bytes.subarray(ends[index - 1] ?? 0, end));
+  const all = writer.finish();
+  return ends.map((end, index) => all.subarray(ends[index - 1] ?? 0, end));
 }
 
 export function decodeRecord(value: Buffer): MetadataRecord {

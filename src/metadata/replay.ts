@@ -1,12 +1,15 @@
 // The only way that metadata changes. Leaders, standbys and restarts all come through here.
+
 import { invariant } from "../base/errors.ts";
 import type { Uuid } from "../base/uuid.ts";
+import { withEntry } from "../base/with-entry.ts";
 import { ResourceType } from "../protocol/messages/describe-configs.ts";
 import { Delta, type TopicDelta } from "./delta.ts";
 import { directoriesOf } from "./directories.ts";
 import { type Broker, type Config, EMPTY_CONFIG, type Image, metricNameOf, type Topic, topicById } from "./image.ts";
 import { type Partition, PartitionTable } from "./partition-table.ts";
 import { LEADER_UNCHANGED, type MetadataRecord, type RecordOf } from "./records.ts";
+import { replayAccess } from "./replay-access.ts";
 
 /** What one batch did. */
 export interface Step {
@@ -79,6 +82,8 @@ class ImageDraft {
       case "NoOp":
         this.#applyNotes(record);
         break;
+      default:
+        image.access = replayAccess(image.access, record, this.#delta.access);
     }
   }
 
@@ -193,13 +198,6 @@ class ImageDraft {
     this.#adopted ||= adopted;
     if (releasedOffset > this.#releasedOffset) this.#releasedOffset = releasedOffset;
   }
-}
-
-function withEntry<K, V>(map: ReadonlyMap<K, V>, key: K, value: V | undefined): ReadonlyMap<K, V> {
-  const copy = new Map(map);
-  if (value === undefined) copy.delete(key);
-  else copy.set(key, value);
-  return copy;
 }
 
 function partitionOf(record: RecordOf<"Partition">): Partition {

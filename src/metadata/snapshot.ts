@@ -1,5 +1,6 @@
 import { ResourceType } from "../protocol/messages/describe-configs.ts";
 import type { SnapshotLoader } from "../raft/quorum.ts";
+import { accessRecordsOf } from "./access-records.ts";
 import {
   configRecords,
   noteRecord,
@@ -53,5 +54,6 @@ function* recordsOf(image: Image): Generator<MetadataRecord> {
     yield* configRecords({ type: ResourceType.BROKER, name }, EMPTY_CONFIG, config);
   }
   if (image.nextProducerId > 0n) yield producerIdsRecord(image.nextProducerId);
+  yield* accessRecordsOf(image.access);
   for (const [key, value] of image.notes) yield noteRecord(key, value);
 }
