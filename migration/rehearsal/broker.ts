@@ -14,6 +14,8 @@ export interface BrokerSpec {
   readonly release: KafkaRelease;
   /** The port of each listener, by name. Clients use PLAINTEXT. */
   readonly ports: { readonly PLAINTEXT: number } & Readonly<Record<string, number>>;
+  /** One by default. */
+  readonly logDirCount?: number;
   /** An undefined value leaves the key out. */
   readonly properties: Readonly<Record<string, string | undefined>>;
 }
@@ -33,22 +35,27 @@ export class KafkaBroker extends Service {
   readonly ports: BrokerSpec["ports"];
   /** Of the PLAINTEXT listener. */
   readonly address: string;
+  /** The first of its log directories. */
   readonly dataDir: string;
+  /** What it began with, and goes back to. */
+  readonly legacyRelease: KafkaRelease;
   readonly #classListFile: string;
   #release: KafkaRelease;
   #configFile: string;
   #isPontoon = false;
 
-  constructor(workspace: Workspace, { id, release, ports, properties }: BrokerSpec) {
+  constructor(workspace: Workspace, { id, release, ports, logDirCount = 1, properties }: BrokerSpec) {
     super(workspace, `broker-${id}`);
     this.id = id;
     this.ports = ports;
     this.address = `${LOOPBACK}:${ports.PLAINTEXT}`;
     this.dataDir = workspace.path(this.name, "data");
     this.#classListFile = workspace.path(this.name, "classes.txt");
+    this.legacyRelease = release;
     this.#release = release;
+    const logDirs = Array.from({ length: logDirCount }, (_, index) => this.dataDir + (index ? `-${index + 1}` : ""));
     const listeners = Object.entries(ports).map(([name, port]) => `${name}://${LOOPBACK}:${port}`);
-    const config = { "broker.id": String(id), listeners: listeners.join(), "log.dirs": this.dataDir, ...properties };
+    const config = { "broker.id": String(id), listeners: listeners.join(), "log.dirs": logDirs.join(), ...properties };
     const entries = Object.entries<string | undefined>(config).flatMap(([key, value]) =>
       value === undefined ? [] : [[key, value] as const],
     );

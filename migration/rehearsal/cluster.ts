@@ -1,14 +1,20 @@
 import { invariant } from "../../src/base/errors.ts";
+import { DEFAULT_RESERVED_MAX_ID } from "../preflight/carried-settings.ts";
 import { Admin } from "./admin.ts";
 import { type BrokerSpec, KafkaBroker } from "./broker.ts";
-import { type KafkaRelease, LEGACY_VERSION, type ReleaseChoice, resolveRelease } from "./release.ts";
+import { type KafkaRelease, LEGACY_VERSION, oldestOf, type ReleaseChoice, resolveRelease } from "./release.ts";
 import type { Workspace } from "./workspace.ts";
 import { ZooKeeperServer } from "./zookeeper-server.ts";
 
 export interface ClusterOptions {
   /** How many; their ids start at 1. Three by default. */
   readonly brokers?: number;
-  readonly release?: ReleaseChoice;
+  /** Several are dealt to the brokers in turn, which then all speak the oldest one's protocol version. */
+  readonly release?: ReleaseChoice | readonly ReleaseChoice[];
+  /** By default, the ZooKeeper that the oldest release ships. */
+  readonly zookeeperRelease?: ReleaseChoice;
+  /** Three ZooKeeper servers in place of one. */
+  readonly ensemble?: boolean;
   /** The release of the admin client: 3.3 or later. */
   readonly adminRelease?: ReleaseChoice;
   /** For every broker. An undefined value leaves the key out. */
@@ -21,14 +27,22 @@ export interface ClusterOptions {
   readonly chroot?: string;
   /** The name of a plaintext listener beside PLAINTEXT. It is the inter-broker one, unless `properties` differ. */
   readonly secondListener?: string;
+  /** The name of a plaintext listener that only the controller uses. */
+  readonly controlPlaneListener?: string;
+  /** Leaves broker.id out, so that the ids start at 1001. */
+  readonly generatedIds?: boolean;
+  /** For each broker. One by default. */
+  readonly logDirCount?: number;
 }
 
 /** ZooKeeper and Apache Kafka brokers in ZooKeeper mode, on loopback. */
 export class KafkaCluster {
   readonly workspace: Workspace;
-  /** What the brokers began with. */
+  /** The oldest that a broker began with. */
   readonly release: KafkaRelease;
+  /** The first of `zookeepers`. */
   readonly zookeeper: ZooKeeperServer;
+  readonly zookeepers: readonly ZooKeeperServer[];
   /** With the chroot. */
   readonly zookeeperConnect: string;
   readonly brokers: readonly KafkaBroker[];
@@ -36,32 +50,48 @@ export class KafkaCluster {
   readonly admin: Admin;
 
   static async start(workspace: Workspace, options: ClusterOptions = {}): Promise<KafkaCluster> {
-    const release = await resolveRelease(options.release ?? LEGACY_VERSION);
-    const zookeeper = await ZooKeeperServer.start(workspace, { release });
+    const releases = await Promise.all([options.release ?? LEGACY_VERSION].flat().map(resolveRelease));
+    const zookeeperOptions = { release: options.zookeeperRelease ?? oldestOf(releases) };
+    const zookeepers = options.ensemble
+      ? await ZooKeeperServer.startEnsemble(workspace, zookeeperOptions)
+      : [await ZooKeeperServer.start(workspace, zookeeperOptions)];
     const ports: BrokerSpec["ports"][] = [];
-    for (let count = 0; count < (options.brokers ?? 3); count++) {
-      const first = await workspace.ports.take(2);
-      ports.push({ PLAINTEXT: first, ...(options.secondListener && { [options.secondListener]: first + 1 }) });
+    while (ports.length < (options.brokers ?? 3)) {
+      const others: Record<string, number> = {};
+      const PLAINTEXT = await workspace.ports.take();
+      for (const name of otherListenersOf(options)) others[name] = await workspace.ports.take();
+      ports.push({ PLAINTEXT, ...others });
     }
-    const cluster = new KafkaCluster({ workspace, release, zookeeper, ports }, options);
-    await Promise.all(cluster.brokers.map((broker) => broker.start()));
+    const cluster = new KafkaCluster({ workspace, releases, zookeepers, ports }, options);
+    // Ids are generated in the order in which the brokers ask.
+    if (options.generatedIds) for (const broker of cluster.brokers) await broker.start();
+    else await Promise.all(cluster.brokers.map((broker) => broker.start()));
     return cluster;
   }
 
-  private constructor({ workspace, release, zookeeper, ports }: ClusterParts, options: ClusterOptions) {
+  private constructor({ workspace, releases, zookeepers, ports }: ClusterParts, options: ClusterOptions) {
+    const [zookeeper] = zookeepers;
+    invariant(zookeeper, "a cluster has a ZooKeeper");
     this.workspace = workspace;
-    this.release = release;
+    this.release = oldestOf(releases);
     this.zookeeper = zookeeper;
-    this.zookeeperConnect = zookeeper.address + (options.chroot ?? "");
-    const { secondListener } = options;
+    this.zookeepers = zookeepers;
+    this.zookeeperConnect = zookeepers.map(({ address }) => address).join() + (options.chroot ?? "");
+    const { secondListener, controlPlaneListener, generatedIds, logDirCount } = options;
+    const protocols = ["PLAINTEXT", ...otherListenersOf(options)].map((name) => `${name}:PLAINTEXT`);
+    const isMixed = releases.some(({ version }) => version !== this.release.version);
     const replicas = Math.min(3, ports.length);
     this.brokers = ports.map((listenerPorts, index) => {
-      const id = index + 1;
+      const id = (generatedIds ? DEFAULT_RESERVED_MAX_ID : 0) + index + 1;
+      const release = releases[index % releases.length] ?? this.release;
       const properties = {
+        "broker.id": generatedIds ? undefined : String(id),
         "zookeeper.connect": this.zookeeperConnect,
         "broker.rack": options.racks?.[index],
-        "listener.security.protocol.map": secondListener && `PLAINTEXT:PLAINTEXT,${secondListener}:PLAINTEXT`,
+        "listener.security.protocol.map": protocols.length > 1 ? protocols.join() : undefined,
         "inter.broker.listener.name": secondListener,
+        "control.plane.listener.name": controlPlaneListener,
+        "inter.broker.protocol.version": isMixed ? this.release.version.replace(/\.\d+$/, "") : undefined,
         "offsets.topic.replication.factor": String(replicas),
         "transaction.state.log.replication.factor": String(replicas),
         "transaction.state.log.min.isr": String(Math.min(2, replicas)),
@@ -70,10 +100,16 @@ export class KafkaCluster {
         ...options.properties,
         ...options.brokerProperties?.[id],
       };
-      return new KafkaBroker(workspace, { id, release, ports: listenerPorts, properties });
+      return new KafkaBroker(workspace, { id, release, ports: listenerPorts, logDirCount, properties });
     });
     this.bootstrap = this.brokers.map((broker) => broker.address).join();
     this.admin = new Admin(workspace, options.adminRelease ?? LEGACY_VERSION, this.bootstrap);
+  }
+
+  get firstBroker(): KafkaBroker {
+    const [broker] = this.brokers;
+    invariant(broker, "the cluster has a broker");
+    return broker;
   }
 
   broker(id: number): KafkaBroker {
@@ -85,7 +121,11 @@ export class KafkaCluster {
 
 interface ClusterParts {
   readonly workspace: Workspace;
-  readonly release: KafkaRelease;
-  readonly zookeeper: ZooKeeperServer;
+  readonly releases: readonly KafkaRelease[];
+  readonly zookeepers: readonly ZooKeeperServer[];
   readonly ports: readonly BrokerSpec["ports"][];
+}
+
+function otherListenersOf({ secondListener, controlPlaneListener }: ClusterOptions): string[] {
+  return [secondListener, controlPlaneListener].filter((name) => name !== undefined);
 }

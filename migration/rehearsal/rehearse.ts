@@ -10,11 +10,15 @@ import {
   isCached,
   type KafkaRelease,
   LEGACY_VERSION,
+  oldestOf,
   type ReleaseChoice,
   resolveRelease,
+  resolveZooKeeper,
+  zooKeeperVersionIn,
 } from "./release.ts";
 import { planReleases, type ReleaseRequest } from "./release-plan.ts";
 import { migrate, type Route } from "./script.ts";
+import { clusterOptionsOf, type Shape } from "./shapes.ts";
 import { type StepReport, Steps } from "./steps.ts";
 import { requireJava } from "./toolchain.ts";
 import { Traffic } from "./traffic.ts";
@@ -29,6 +33,7 @@ const OLDEST_ADMIN_VERSION = "3.3";
 export interface RehearsalRequest extends ReleaseRequest {
   /** Goes back to plain ZooKeeper mode, and across again, before it finalizes. */
   readonly rollback?: boolean;
+  readonly shape?: readonly Shape[];
 }
 
 export interface RehearsalOptions {
@@ -41,7 +46,11 @@ export interface RehearsalOptions {
 export interface RehearsalReport {
   /** Every step passed, and the traffic is intact. */
   readonly passed: boolean;
+  /** A release, or several with commas between them. */
   readonly from: string;
+  /** ZooKeeper's release. */
+  readonly zookeeper: string;
+  readonly shapes: readonly Shape[];
   /** A release, or `pontoon`. */
   readonly to: string;
   /** Up to the first that failed. */
@@ -58,11 +67,13 @@ export interface RehearsalReport {
 export async function rehearse(request: RehearsalRequest, { keep, say }: RehearsalOptions): Promise<RehearsalReport> {
   const plan = planReleases(request);
   requireJava();
-  const from = await fetchRelease(plan.from, say);
+  const from: KafkaRelease[] = [];
+  for (const choice of plan.from) from.push(await fetchRelease(choice, say));
+  const zookeeper = request.zookeeperRelease ? await resolveZooKeeper(request.zookeeperRelease) : oldestOf(from);
   const to = plan.to === PONTOON_TARGET ? undefined : await fetchRelease(plan.to, say);
-  const adminRelease =
-    to ?? (compareVersions(from.version, OLDEST_ADMIN_VERSION) >= 0 ? from : await fetchRelease(LEGACY_VERSION, say));
-  const route = { from, to, adminRelease, rollback: request.rollback ?? false };
+  const hasAdminCalls = ({ version }: KafkaRelease): boolean => compareVersions(version, OLDEST_ADMIN_VERSION) >= 0;
+  const adminRelease = to ?? from.find(hasAdminCalls) ?? (await fetchRelease(LEGACY_VERSION, say));
+  const route = { from, to, zookeeper, adminRelease, shapes: request.shape ?? [], rollback: request.rollback ?? false };
   return Workspace.use({ keep }, (workspace) => {
     if (keep) say(`Logs and data are kept in ${workspace.dir}`);
     return perform(workspace, new Steps(workspace, say), route);
@@ -77,14 +88,22 @@ function fetchRelease(choice: ReleaseChoice, say: RehearsalOptions["say"]): Prom
 }
 
 async function perform(workspace: Workspace, steps: Steps, route: Route): Promise<RehearsalReport> {
-  const { from, to, adminRelease } = route;
+  const { to, zookeeper, adminRelease, shapes } = route;
+  const from = route.from.map(({ version }) => version).join();
   let cluster: KafkaCluster | undefined;
   let traffic: TrafficReport | null = null;
   let failure: RehearsalReport["failure"] = null;
   try {
     // The delay is 0 in the config that Kafka ships, too.
-    const options = { release: from, adminRelease, properties: { "group.initial.rebalance.delay.ms": "0" } };
-    const started = await steps.run(`Start ZooKeeper and 3 Kafka ${from.version} brokers`, () =>
+    const properties = { "group.initial.rebalance.delay.ms": "0" };
+    const options = {
+      ...clusterOptionsOf(shapes),
+      release: route.from,
+      zookeeperRelease: zookeeper,
+      adminRelease,
+      properties,
+    };
+    const started = await steps.run(`Start ZooKeeper and 3 Kafka ${from} brokers`, () =>
       KafkaCluster.start(workspace, options),
     );
     cluster = started;
@@ -99,7 +118,9 @@ async function perform(workspace: Workspace, steps: Steps, route: Route): Promis
   }
   return {
     passed: failure === null && traffic?.intact === true,
-    from: from.version,
+    from,
+    zookeeper: zooKeeperVersionIn(zookeeper),
+    shapes,
     to: to?.version ?? PONTOON_TARGET,
     steps: steps.reports,
     restartsPerBroker: Math.max(0, ...(cluster?.brokers.map((broker) => broker.restarts) ?? [])),

@@ -1,4 +1,5 @@
 import { OperatorError } from "../../src/base/errors.ts";
+import { splitList } from "../../src/base/settings.ts";
 import { PONTOON_TARGET } from "../legacy/targets.ts";
 import {
   compareVersions,
@@ -9,8 +10,12 @@ import {
   STOCK_VERSION,
 } from "./release.ts";
 
+const BROKER_COUNT = 3;
+
 export interface ReleaseRequest {
+  /** One release, or several with commas between them, for a cluster of mixed releases. */
   readonly from?: string;
+  readonly zookeeperRelease?: string;
   readonly to?: string;
   readonly kafkaHome?: readonly string[];
 }
@@ -20,21 +25,19 @@ export interface ReleaseRequest {
  * target. Whether Pontoon supports the source is left to preflight, as it would be for a real cluster.
  */
 export function planReleases(request: ReleaseRequest): {
-  from: ReleaseChoice;
+  from: ReleaseChoice[];
   to: ReleaseChoice | typeof PONTOON_TARGET;
 } {
   const homes = (request.kafkaHome ?? []).map((path) => ({ path, release: releaseFromHome(path) }));
   const atHand = homes.map(({ release }) => release.version).sort(compareVersions);
 
-  const from = requireVersion(request.from ?? atHand.find(hasZooKeeperMode) ?? LEGACY_VERSION);
-  if (!hasZooKeeperMode(from) || compareVersions(from, "2.8") < 0) {
-    throw usage(`A migration cannot start from Kafka ${from}.`, "Give --from a release from 2.8 to 3.9.");
-  }
-  const otherHome = atHand.findLast((version) => version !== from && canReplace(version));
+  const from = sourcesOf(request.from ?? atHand.find(hasZooKeeperMode) ?? LEGACY_VERSION);
+  if (request.zookeeperRelease !== undefined) checkZooKeeper(request.zookeeperRelease);
+  const otherHome = atHand.findLast((version) => !from.includes(version) && canReplace(version));
   const to = request.to ?? otherHome ?? PONTOON_TARGET;
-  if (to !== PONTOON_TARGET) checkStockTarget(from, requireVersion(to));
+  if (to !== PONTOON_TARGET) for (const source of from) checkStockTarget(source, requireVersion(to));
 
-  const unused = homes.find(({ release }) => release.version !== from && release.version !== to);
+  const unused = homes.find(({ release }) => !from.includes(release.version) && release.version !== to);
   if (unused) {
     throw usage(
       `${unused.path} holds Kafka ${unused.release.version}, but this rehearsal goes from ${from} to ${to}.`,
@@ -43,7 +46,28 @@ export function planReleases(request: ReleaseRequest): {
   }
   const choose = (version: string): ReleaseChoice =>
     homes.find(({ release }) => release.version === version)?.release ?? version;
-  return { from: choose(from), to: choose(to) };
+  return { from: from.map(choose), to: choose(to) };
+}
+
+function sourcesOf(text: string): string[] {
+  const sources = splitList(text).map(requireVersion);
+  if (sources.length === 0 || sources.length > BROKER_COUNT) {
+    throw usage(
+      `--from names ${sources.length} releases.`,
+      `Give one, or up to one for each of the ${BROKER_COUNT} brokers.`,
+    );
+  }
+  const unfit = sources.find((version) => !hasZooKeeperMode(version) || compareVersions(version, "2.8") < 0);
+  if (unfit) throw usage(`A migration cannot start from Kafka ${unfit}.`, "Give --from a release from 2.8 to 3.9.");
+  return sources;
+}
+
+function checkZooKeeper(version: string): void {
+  if (/^3\.[5-9]\.\d{1,3}$/.test(version)) return;
+  throw usage(
+    `${JSON.stringify(version)} is not a release of ZooKeeper that Kafka runs on.`,
+    "Give --zookeeper-release all three numbers of a release from 3.5 on, such as 3.7.2.",
+  );
 }
 
 /** The controller would refuse the last two as well, but only after a broker had been stopped. */

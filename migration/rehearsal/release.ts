@@ -1,17 +1,13 @@
-import { existsSync, readdirSync, rmSync, statSync } from "node:fs";
-import { join, resolve } from "node:path";
-import { stripVTControlCharacters } from "node:util";
+import { existsSync, statSync } from "node:fs";
+import { resolve } from "node:path";
 import { OperatorError } from "../../src/base/errors.ts";
 import { cached, cachePath } from "./cache.ts";
-import { findOnPath, requireJava } from "./toolchain.ts";
-import type { Workspace } from "./workspace.ts";
+import { type Download, fetchJars, jarsIn } from "./maven.ts";
+import { findOnPath } from "./toolchain.ts";
 
 /** The last release with ZooKeeper mode. */
 export const LEGACY_VERSION = "3.9.1";
 export const STOCK_VERSION = "4.2.1";
-
-const FETCH_TIMEOUT_MS = 30 * 60_000;
-const COPY_DEPENDENCIES = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies";
 
 export interface KafkaRelease {
   readonly version: string;
@@ -43,10 +39,16 @@ export function compareVersions(a: string, b: string): number {
   return a.localeCompare(b, "en", { numeric: true });
 }
 
+export function oldestOf(releases: readonly KafkaRelease[]): KafkaRelease {
+  return releases.reduce((oldest, release) =>
+    compareVersions(release.version, oldest.version) < 0 ? release : oldest,
+  );
+}
+
 export async function resolveRelease(choice: ReleaseChoice): Promise<KafkaRelease> {
   if (typeof choice !== "string") return choice;
   const version = requireVersion(choice);
-  const folder = await cached(`kafka-${version}`, (workspace, out) => fetchJars(version, workspace, out));
+  const folder = await cached(`kafka-${version}`, (workspace) => fetchJars(kafkaDownload(version), workspace));
   return { version, jars: jarsIn(folder) };
 }
 
@@ -66,55 +68,31 @@ export function releaseFromHome(home: string): KafkaRelease {
   );
 }
 
-function jarsIn(folder: string): string[] {
-  const names = readdirSync(folder).filter((name) => name.endsWith(".jar"));
-  return names.sort().map((name) => join(folder, name));
+/** A release of ZooKeeper by itself, for one that no Kafka release ships. */
+export async function resolveZooKeeper(version: string): Promise<KafkaRelease> {
+  const dependencies = [
+    { artifact: "org.apache.zookeeper:zookeeper", version },
+    // ZooKeeper leaves these to whoever embeds it.
+    { artifact: "io.dropwizard.metrics:metrics-core", version: "4.1.12.1" },
+    { artifact: "org.xerial.snappy:snappy-java", version: "1.1.10.5" },
+  ];
+  const download = { title: `ZooKeeper ${version}`, dependencies, alternative: "leave --zookeeper-release out" };
+  return { version, jars: jarsIn(await cached(`zookeeper-${version}`, (workspace) => fetchJars(download, workspace))) };
 }
 
-async function fetchJars(version: string, workspace: Workspace, out: string): Promise<void> {
-  requireJava();
-  const maven = findOnPath("mvn");
-  if (!maven) {
-    throw new OperatorError(
-      `Fetching Kafka ${version} needs Maven, and there is no \`mvn\` on PATH.`,
-      "Install Maven (on Debian: apt install maven), or give an unpacked Kafka download with --kafka-home.",
-    );
-  }
-  workspace.write("pom.xml", pomFor(version));
-  const { exitCode, stdout, stderr } = await workspace.run(
-    "mvn",
-    // Without -U, Maven remembers a failed download for a day.
-    { program: maven, args: ["-B", "-q", "-U", COPY_DEPENDENCIES, "-DincludeScope=runtime", "-DoutputDirectory=out"] },
-    { timeoutMs: FETCH_TIMEOUT_MS },
-  );
-  if (exitCode !== 0) {
-    const output = stripVTControlCharacters(`${stdout}\n${stderr}`).trim();
-    const cause = /^\[ERROR\] (.+)/m.exec(output)?.[1] ?? output.split("\n")[0] ?? "";
-    throw new OperatorError(
-      `Maven could not fetch Kafka ${version}: ${cause.replace(/ -> \[Help 1\]$/, "").slice(0, 500)}`,
-      "Check that the release exists and that Maven can reach its repository, or use --kafka-home.",
-    );
-  }
-  // Some releases bring a logging binding of their own, which would compete with the simple one.
-  for (const jar of jarsIn(out)) if (/(slf4j-(log4j12|reload4j)|log4j-slf4j)[^/]*$/.test(jar)) rmSync(jar);
+export function zooKeeperVersionIn({ jars }: KafkaRelease): string {
+  return jars.flatMap((jar) => /zookeeper-(\d+\.\d+\.\d+)\.jar$/.exec(jar)?.[1] ?? [])[0] ?? "unknown";
 }
 
-function pomFor(version: string): string {
-  const artifact = (group: string, name: string): string =>
-    `<groupId>${group}</groupId><artifactId>${name}</artifactId>`;
+function kafkaDownload(version: string): Download {
   // Kafka Connect is half of the tools' jars, and nothing here runs it.
-  const connect = ["api", "json", "runtime"].map((part) => artifact("org.apache.kafka", `connect-${part}`));
-  return `<project>
-  <modelVersion>4.0.0</modelVersion>
-  ${artifact("pontoon", "kafka-jars")}<version>1</version>
-  <dependencies>
-    <dependency>${artifact("org.apache.kafka", "kafka_2.13")}<version>${version}</version></dependency>
-    <dependency>
-      ${artifact("org.apache.kafka", "kafka-tools")}<version>${version}</version>
-      <exclusions>${connect.map((excluded) => `<exclusion>${excluded}</exclusion>`).join("")}</exclusions>
-    </dependency>
-    <dependency>${artifact("org.slf4j", "slf4j-simple")}<version>1.7.36</version></dependency>
-  </dependencies>
-</project>
-`;
+  const exclusions = ["api", "json", "runtime"].map((part) => `org.apache.kafka:connect-${part}`);
+  return {
+    title: `Kafka ${version}`,
+    dependencies: [
+      { artifact: "org.apache.kafka:kafka_2.13", version },
+      { artifact: "org.apache.kafka:kafka-tools", version, exclusions },
+    ],
+    alternative: "give an unpacked Kafka download with --kafka-home",
+  };
 }

@@ -8,10 +8,15 @@ import type { KafkaCluster } from "./cluster.ts";
 import { Controllers } from "./controllers.ts";
 import { pontoonJson } from "./pontoon-command.ts";
 import type { KafkaRelease } from "./release.ts";
+import type { Shape } from "./shapes.ts";
 import type { Steps } from "./steps.ts";
+import type { ZooKeeperServer } from "./zookeeper-server.ts";
 
 export interface Route {
-  readonly from: KafkaRelease;
+  /** Dealt to the brokers in turn. */
+  readonly from: readonly KafkaRelease[];
+  readonly zookeeper: KafkaRelease;
+  readonly shapes: readonly Shape[];
   /** Undefined for Pontoon's own brokers. */
   readonly to: KafkaRelease | undefined;
   readonly adminRelease: KafkaRelease;
@@ -27,7 +32,7 @@ interface Stage {
 
 export async function migrate(steps: Steps, cluster: KafkaCluster, route: Route): Promise<void> {
   const { workspace } = cluster;
-  const { configFile } = cluster.broker(1);
+  const { configFile } = cluster.firstBroker;
 
   await steps.run("Check the cluster (migrate check)", () =>
     pontoonJson(workspace, ["migrate", "check", "--config", configFile]),
@@ -47,7 +52,7 @@ export async function migrate(steps: Steps, cluster: KafkaCluster, route: Route)
   await steps.run("Finalize (migrate finalize)", async () => {
     expectPhase(await controllers.json("migrate", "finalize", "--yes"), "finalized");
   });
-  await steps.run("Stop ZooKeeper", () => cluster.zookeeper.stop());
+  await steps.run("Stop ZooKeeper", () => Promise.all(cluster.zookeepers.map((server) => server.stop())));
   await steps.run("Kill the active controller", async () => {
     const killed = await controllers.active();
     await killed.kill();
@@ -64,6 +69,7 @@ async function goAcross(stage: Stage): Promise<void> {
     expectPhase(await controllers.json("migrate", "start", "--yes"), "bridged");
     await cluster.admin.waitForFullIsrs();
   });
+  if (cluster.zookeepers.length > 1) await steps.run("Kill ZooKeeper's leader", () => failOverZooKeeper(stage));
   for (const broker of cluster.brokers) {
     const software = route.to ? `Kafka ${route.to.version}` : "Pontoon";
     await steps.run(`Restart broker ${broker.id} as ${software} (migrate broker)`, async () => {
@@ -82,15 +88,16 @@ async function goAcross(stage: Stage): Promise<void> {
 }
 
 async function goBack(stage: Stage): Promise<void> {
-  const { steps, cluster, controllers, route } = stage;
+  const { steps, cluster, controllers } = stage;
   await steps.run("Ask for the way back (migrate rollback)", async () => {
     // It would wait for the brokers, and the rollback goes on without it.
     await controllers.run("migrate", "rollback", "--yes", "--timeout", "1");
     expectPhase(await statusOf(controllers), "rolling-back");
   });
   for (const broker of cluster.brokers) {
-    await steps.run(`Restart broker ${broker.id} as Kafka ${route.from.version} on ZooKeeper (migrate broker)`, () =>
-      replaceBroker(stage, broker, "zookeeper"),
+    await steps.run(
+      `Restart broker ${broker.id} as Kafka ${broker.legacyRelease.version} on ZooKeeper (migrate broker)`,
+      () => replaceBroker(stage, broker, "zookeeper"),
     );
   }
   await steps.run("Create a topic under Kafka's own controller", async () => {
@@ -104,6 +111,19 @@ async function goBack(stage: Stage): Promise<void> {
   });
 }
 
+/** Every session is cut off until the other two servers have elected a leader. The killed one then returns. */
+async function failOverZooKeeper({ cluster, controllers }: Stage): Promise<void> {
+  const findLeader = async (): Promise<ZooKeeperServer | undefined> => {
+    const modes = await Promise.all(cluster.zookeepers.map((server) => server.mode()));
+    return cluster.zookeepers[modes.indexOf("leader")];
+  };
+  const leader = await waitUntil("ZooKeeper to have a leader", findLeader);
+  await leader.kill();
+  await waitUntil("ZooKeeper to elect another leader", findLeader);
+  await leader.start();
+  await waitUntil("Pontoon to act for ZooKeeper again", async () => (await statusOf(controllers)).canUpgradeBrokers);
+}
+
 /** Begins and ends with every replica in sync, so no partition is ever more than one replica short. */
 async function replaceBroker(
   { cluster, controllers, route }: Stage,
@@ -114,7 +134,11 @@ async function replaceBroker(
   await broker.stop();
   const configFile = cluster.workspace.path(broker.name, `${to}.properties`);
   await controllers.json("migrate", "broker", "--config", broker.configFile, "--to", to, "--out", configFile, "--yes");
-  await broker.start({ release: to === "zookeeper" ? route.from : route.to, pontoon: to === "pontoon", configFile });
+  await broker.start({
+    release: to === "zookeeper" ? broker.legacyRelease : route.to,
+    pontoon: to === "pontoon",
+    configFile,
+  });
   await cluster.admin.waitForFullIsrs();
 }
 

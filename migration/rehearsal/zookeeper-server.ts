@@ -8,16 +8,26 @@ import { Service } from "./service.ts";
 import type { Workspace } from "./workspace.ts";
 
 const PROBE_TIMEOUT_MS = 1_000;
+const ENSEMBLE_IDS = [1, 2, 3];
+/** For clients, for followers, and for elections. */
+const PORTS_PER_MEMBER = 3;
 
 export interface ZooKeeperOptions {
-  /** The Kafka release whose ZooKeeper is run. */
+  /** The Kafka release whose ZooKeeper is run, or the jars of a ZooKeeper release. */
   readonly release?: ReleaseChoice;
   /** Added to zoo.cfg. */
   readonly properties?: Readonly<Record<string, string>>;
   readonly jvmArgs?: readonly string[];
 }
 
-/** A standalone ZooKeeper that grants sessions of 1 s to 60 s. */
+/** A server's place in an ensemble. */
+interface Membership {
+  readonly id: number;
+  /** The `server.N` lines of zoo.cfg. */
+  readonly peers: Readonly<Record<string, string>>;
+}
+
+/** A ZooKeeper server that grants sessions of 1 s to 60 s. */
 export class ZooKeeperServer extends Service {
   readonly port: number;
   /** As `zookeeper.connect` has it. */
@@ -32,7 +42,28 @@ export class ZooKeeperServer extends Service {
     return server;
   }
 
-  private constructor(workspace: Workspace, release: KafkaRelease, port: number, options: ZooKeeperOptions) {
+  /** Three servers. Returns once all of them serve. */
+  static async startEnsemble(workspace: Workspace, options: ZooKeeperOptions = {}): Promise<ZooKeeperServer[]> {
+    const release = await resolveRelease(options.release ?? LEGACY_VERSION);
+    const first = await workspace.ports.take(ENSEMBLE_IDS.length * PORTS_PER_MEMBER);
+    const portOf = (id: number): number => first + (id - 1) * PORTS_PER_MEMBER;
+    const peers = Object.fromEntries(
+      ENSEMBLE_IDS.map((id) => [`server.${id}`, `${LOOPBACK}:${portOf(id) + 1}:${portOf(id) + 2}`]),
+    );
+    const servers = ENSEMBLE_IDS.map(
+      (id) => new ZooKeeperServer(workspace, release, portOf(id), options, { id, peers }),
+    );
+    await Promise.all(servers.map((server) => server.start()));
+    return servers;
+  }
+
+  private constructor(
+    workspace: Workspace,
+    release: KafkaRelease,
+    port: number,
+    options: ZooKeeperOptions,
+    membership?: Membership,
+  ) {
     super(workspace, "zookeeper");
     this.port = port;
     this.address = `${LOOPBACK}:${port}`;
@@ -45,15 +76,18 @@ export class ZooKeeperServer extends Service {
       maxClientCnxns: "0",
       tickTime: "500",
       maxSessionTimeout: "60000",
+      ...(membership && { initLimit: "40", syncLimit: "20", ...membership.peers }),
       ...options.properties,
     };
+    if (membership) workspace.write(`${this.name}/data/myid`, String(membership.id));
     const file = workspace.writeProperties(`${this.name}/zoo.cfg`, Object.entries(config));
     const jvmArgs = ["-Dzookeeper.jmx.log4j.disable=true", ...(options.jvmArgs ?? [])];
-    this.#command = javaCommand(release, "org.apache.zookeeper.server.ZooKeeperServerMain", [file], { jvmArgs });
+    const main = membership ? "quorum.QuorumPeerMain" : "ZooKeeperServerMain";
+    this.#command = javaCommand(release, `org.apache.zookeeper.server.${main}`, [file], { jvmArgs });
   }
 
   async start(): Promise<void> {
-    await this.launch(this.#command).waitUntil("ZooKeeper to serve", () => this.#isServing());
+    await this.launch(this.#command).waitUntil("ZooKeeper to serve", () => this.mode());
   }
 
   async restart(): Promise<void> {
@@ -61,10 +95,10 @@ export class ZooKeeperServer extends Service {
     await this.start();
   }
 
-  /** ZooKeeper listens before it has loaded its data; `srvr` tells the two apart. */
-  async #isServing(): Promise<boolean> {
+  /** `standalone`, `leader` or `follower`. Undefined until it serves, which is later than it listens. */
+  async mode(): Promise<string | undefined> {
     const socket = connect(this.port, LOOPBACK).setTimeout(PROBE_TIMEOUT_MS, () => socket.destroy());
     socket.write("srvr");
-    return (await text(socket).catch(() => "")).includes("Mode: standalone");
+    return /^Mode: (\w+)/m.exec(await text(socket).catch(() => ""))?.[1];
   }
 }

@@ -71,7 +71,7 @@ class KafkaFixture {
 
   /** Controllers for the cluster that have their files, and are not running. */
   configureControllers(cluster: KafkaCluster, options?: ControllersOptions) {
-    return Controllers.init(cluster.workspace, cluster.broker(1).configFile, options);
+    return Controllers.init(cluster.workspace, cluster.firstBroker.configFile, options);
   }
 
   /** Running controllers for the cluster, in the phase `zookeeper`. */

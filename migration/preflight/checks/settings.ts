@@ -1,6 +1,5 @@
 // What the brokers say of their own settings.
 
-import { splitList } from "../../../src/base/settings.ts";
 import type { BrokerProbe } from "../../legacy/probe.ts";
 import { CONTROLLER_DEFAULT_KEYS, controllerDefaultsOf } from "../carried-settings.ts";
 import type { Facts, Plan } from "../facts.ts";
@@ -33,13 +32,6 @@ const UNSUPPORTED_FEATURES: readonly Feature[] = [
     isOn: isTrue,
     absence: "No ACLs on znodes",
     fix: "Pontoon cannot log in to ZooKeeper, so it cannot migrate a cluster whose znodes are protected.",
-  },
-  {
-    check: "log-dirs",
-    keys: ["log.dirs", "log.dir"],
-    isOn: (value) => splitList(value).length > 1,
-    absence: "One log directory on each broker",
-    fix: "Pontoon does not track which directory holds a replica. Move each broker's replicas into one directory.",
   },
   {
     check: "plug-ins",

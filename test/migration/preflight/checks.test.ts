@@ -65,7 +65,6 @@ const PROBLEMS = {
   "racks on only some brokers": [{ broker: { rack: "b" } }, /^error racks: .*: 1$/],
   "an authorizer": [setting("authorizer.class.name", "a.B"), /^error authorizer: .*=a.B on broker 2/],
   "protected znodes": [setting("zookeeper.set.acl", "true"), /^error zookeeper-acls/],
-  "several log directories": [setting("log.dirs", "/a,/b"), /^error log-dirs/],
   "a topic policy": [setting("create.topic.policy.class.name", "a.B"), /^error plug-ins/],
   "a config policy": [setting("alter.config.policy.class.name", "a.B"), /^error plug-ins/],
   "a principal builder": [setting("principal.builder.class", "a.B"), /^error plug-ins/],
@@ -115,6 +114,10 @@ describe("preflight's checks", () => {
   it("refuse a controller id in a replica list, even of a broker that may be down", () => {
     const { problems } = verdict({ holders: [3000], plan: { allowDown: [3000] } });
     assert.match(problems[0], /^error controller-ids: .*3000 is in a replica list/);
+  });
+
+  it("accept a broker with several log directories", () => {
+    assert.deepEqual(verdict(setting("log.dirs", "/a,/b")).problems, []);
   });
 
   it("accept generated broker ids that have not reached the controllers'", () => {

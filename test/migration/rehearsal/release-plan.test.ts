@@ -15,22 +15,27 @@ describe("choosing a rehearsal's releases", () => {
   };
 
   it("goes from 3.9.1 to Pontoon brokers unless told otherwise", () => {
-    assert.deepEqual(planReleases({}), { from: "3.9.1", to: "pontoon" });
-    assert.deepEqual(planReleases({ from: "3.6.2", to: "4.10.0" }), { from: "3.6.2", to: "4.10.0" });
+    assert.deepEqual(planReleases({}), { from: ["3.9.1"], to: "pontoon" });
+    assert.deepEqual(planReleases({ from: "3.6.2", to: "4.10.0" }), { from: ["3.6.2"], to: "4.10.0" });
   });
 
   it("gives each home the role that its release allows, in either order", () => {
     const [old, bridge, recent] = [home("3.6.2"), home("3.9.0"), home("4.0.1")];
     const plan = (...homes) => planReleases({ kafkaHome: homes.map(({ path }) => path) });
-    assert.deepEqual(plan(recent, bridge), { from: bridge.release, to: recent.release });
-    assert.deepEqual(plan(bridge, old), { from: old.release, to: bridge.release });
-    assert.deepEqual(plan(recent), { from: "3.9.1", to: recent.release });
-    assert.deepEqual(plan(old), { from: old.release, to: "pontoon" });
+    assert.deepEqual(plan(recent, bridge), { from: [bridge.release], to: recent.release });
+    assert.deepEqual(plan(bridge, old), { from: [old.release], to: bridge.release });
+    assert.deepEqual(plan(recent), { from: ["3.9.1"], to: recent.release });
+    assert.deepEqual(plan(old), { from: [old.release], to: "pontoon" });
+  });
+
+  it("mixes up to three releases, from homes and from Maven", () => {
+    const { path, release } = home("3.3.2");
+    assert.deepEqual(planReleases({ from: "3.9.1, 3.3.2", kafkaHome: [path] }).from, ["3.9.1", release]);
   });
 
   it("uses one 3.9 home at both ends if asked to", () => {
     const { path, release } = home("3.9.1");
-    assert.deepEqual(planReleases({ kafkaHome: [path], to: "3.9.1" }), { from: release, to: release });
+    assert.deepEqual(planReleases({ kafkaHome: [path], to: "3.9.1" }), { from: [release], to: release });
   });
 
   it("refuses what cannot work, as wrong usage", () => {
@@ -43,6 +48,10 @@ describe("choosing a rehearsal's releases", () => {
       [{ to: "3.8.1" }, /3.8.1 cannot run on Pontoon's quorum/],
       [{ from: "2.8.2", to: "4.0.1" }, /cannot replicate from Kafka 2.8.2/],
       [{ from: "3.3.2", to: "4.2.1" }, /writes group offsets/],
+      [{ from: "3.9.1,3.0.2", to: "4.0.1" }, /cannot replicate from Kafka 3.0.2/],
+      [{ from: "3.6.2,3.7.2,3.8.1,3.9.1" }, /names 4 releases/],
+      [{ from: "," }, /names 0 releases/],
+      [{ zookeeperRelease: "3.4.14" }, /not a release of ZooKeeper that Kafka runs on/],
       [{ to: "4.2.0" }, /stalls transactions/],
       [{ kafkaHome: [workspace.dir] }, /is not a Kafka home/],
       [{ kafkaHome: [home("3.9.1", "mixed").path] }, /mixes the jars of Kafka 3.9.0 and 3.9.1/],
