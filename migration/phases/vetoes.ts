@@ -36,6 +36,8 @@ export function vetoOf(proposal: Proposal, image: Image, context: VetoContext): 
       return vetoBroker(proposal.broker, context);
     case "assignment":
       return vetoAssignment(proposal, image);
+    case "reassignment":
+      return new KafkaError("POLICY_VIOLATION", "Partitions cannot be reassigned until the migration is finalized.");
     case "config":
       return vetoConfig(proposal.resource, proposal.config);
   }

@@ -4,6 +4,7 @@ import { describeConfigs } from "../admin/describe-configs.ts";
 import type { EffectiveSettings } from "../admin/effective-settings.ts";
 import { type Route, route } from "../network/dispatch.ts";
 import { AlterConfigs, IncrementalAlterConfigs } from "../protocol/messages/alter-configs.ts";
+import { AlterPartitionReassignments } from "../protocol/messages/alter-partition-reassignments.ts";
 import { CreatePartitions } from "../protocol/messages/create-partitions.ts";
 import { CreateTopics } from "../protocol/messages/create-topics.ts";
 import { DeleteTopics } from "../protocol/messages/delete-topics.ts";
@@ -26,6 +27,7 @@ const FORWARDED = [
   DeleteTopics,
   CreatePartitions,
   ElectLeaders,
+  AlterPartitionReassignments,
   ListPartitionReassignments,
   UnregisterBroker,
   DescribeQuorum,

@@ -1,5 +1,5 @@
 import type { Random } from "../base/random.ts";
-import type { Broker, Config, ConfigResource, Image } from "../metadata/image.ts";
+import type { Broker, Config, ConfigResource, Image, Topic } from "../metadata/image.ts";
 import type { MetadataRecord } from "../metadata/records.ts";
 import { ErrorCode, KafkaError } from "../protocol/error-codes.ts";
 import { MAX_BATCH_RECORDS } from "../raft/quorum.ts";
@@ -23,6 +23,7 @@ export type Proposal =
   | { readonly kind: "change" }
   | { readonly kind: "broker"; readonly broker: Broker }
   | { readonly kind: "assignment"; readonly topicName: string; readonly assignment: readonly (readonly number[])[] }
+  | { readonly kind: "reassignment"; readonly topic: Topic; readonly targets: ReadonlyMap<number, readonly number[]> }
   | { readonly kind: "config"; readonly resource: ConfigResource; readonly config: Config };
 
 /** What a decision may consult besides the image. */

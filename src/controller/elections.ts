@@ -4,7 +4,7 @@ import type { Uuid } from "../base/uuid.ts";
 import { type PartitionChange, partitionChangeRecord } from "../metadata/build-records.ts";
 import { Directory } from "../metadata/directories.ts";
 import { ALL_BROKERS, type Broker, type Image, type Topic } from "../metadata/image.ts";
-import { hasStarted, type Partition } from "../metadata/partition-table.ts";
+import { hasStarted, type Partition, targetReplicas } from "../metadata/partition-table.ts";
 import { type MetadataRecord, NO_LEADER } from "../metadata/records.ts";
 import { isOnline } from "../metadata/replica-state.ts";
 import type { ControllerConfig } from "./config.ts";
@@ -37,8 +37,34 @@ function defaultDirectory(broker: Broker | undefined): string {
   return second === undefined ? first : Directory.UNASSIGNED;
 }
 
+/** The change that gives a partition these replicas, and no reassignment. Those that stay keep their directories. */
+export function withReplicas(
+  image: Image,
+  partition: Partition,
+  replicas: readonly number[],
+): Pick<Partition, "replicas" | "directories" | "reassignment"> {
+  const directories = replicas.map(
+    (id) => partition.directories[partition.replicas.indexOf(id)] ?? defaultDirectory(image.brokers.get(id)),
+  );
+  return { replicas, directories, reassignment: undefined };
+}
+
+/** The change that ends a reassignment, once every target, old or new, is running and in sync. */
+export function finishReassignment(image: Image, partition: Partition): PartitionChange | undefined {
+  if (!partition.reassignment) return undefined;
+  const target = targetReplicas(partition);
+  if (!target.every((id) => partition.isr.includes(id) && isEligible(image, partition, id))) return undefined;
+  const leader = target.includes(partition.leader) ? partition.leader : target[0];
+  return { ...withReplicas(image, partition, target), isr: partition.isr.filter((id) => target.includes(id)), leader };
+}
+
 /** The change that brings a partition into line with its brokers' states, if it needs one. */
 export function repair(image: Image, partition: Partition, uncleanAllowed: boolean): PartitionChange | undefined {
+  const election = elect(image, partition, uncleanAllowed);
+  return (partition.reassignment && finishReassignment(image, { ...partition, ...election })) ?? election;
+}
+
+function elect(image: Image, partition: Partition, uncleanAllowed: boolean): PartitionChange | undefined {
   const { replicas, leader } = partition;
   const eligible = (id: number): boolean => isEligible(image, partition, id);
   const isr = (hasStarted(partition) ? partition.isr : replicas).filter(eligible);
@@ -64,11 +90,15 @@ export function preferLeader(image: Image, partition: Partition): PartitionChang
 
 /** It depends on the image alone, so a new leader finishes an interrupted one by running it again. */
 export function repairAll(start: Image, config: ControllerConfig): Slices<Image> {
-  return sweep(start, (image, topic, partition) => {
-    const setting =
-      topic.config.get(UNCLEAN_ELECTION_KEY) ?? image.brokerConfigs.get(ALL_BROKERS)?.get(UNCLEAN_ELECTION_KEY);
-    return repair(image, partition, setting === undefined ? config.uncleanElection : /^\s*true\s*$/i.test(setting));
-  });
+  return sweep(start, (image, topic, partition) =>
+    repair(image, partition, allowsUncleanElection(image, topic, config)),
+  );
+}
+
+export function allowsUncleanElection(image: Image, topic: Topic, config: ControllerConfig): boolean {
+  const setting =
+    topic.config.get(UNCLEAN_ELECTION_KEY) ?? image.brokerConfigs.get(ALL_BROKERS)?.get(UNCLEAN_ELECTION_KEY);
+  return setting === undefined ? config.uncleanElection : /^\s*true\s*$/i.test(setting);
 }
 
 /** A legacy leader would miss a change that keeps the leader epoch, and then have every ISR change refused. */

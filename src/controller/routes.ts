@@ -3,6 +3,7 @@ import { DescribeQuorum } from "../protocol/messages/describe-quorum.ts";
 import { allocateProducerIds } from "./apis/allocate-producer-ids.ts";
 import { alterConfigs, incrementalAlterConfigs } from "./apis/alter-configs.ts";
 import { alterPartition } from "./apis/alter-partition.ts";
+import { alterPartitionReassignments } from "./apis/alter-partition-reassignments.ts";
 import { assignReplicasToDirs } from "./apis/assign-replicas-to-dirs.ts";
 import { brokerHeartbeat } from "./apis/broker-heartbeat.ts";
 import { brokerRegistration } from "./apis/broker-registration.ts";
@@ -25,6 +26,7 @@ const ADMIN_APIS = [
   alterConfigs,
   incrementalAlterConfigs,
   electLeaders,
+  alterPartitionReassignments,
   listPartitionReassignments,
   unregisterBroker,
 ];

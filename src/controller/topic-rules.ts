@@ -37,20 +37,26 @@ export function checkPartitionsAdded(image: Image, count: number): void {
   }
 }
 
-/** For replicas that the caller chose. */
+/** For the replicas of new partitions that the caller chose. */
 export function checkAssignment(image: Image, assignment: Assignment, replicationFactor: number): void {
   for (const replicas of assignment) {
-    const problem = replicasProblem(image, replicas, replicationFactor);
-    if (problem) throw new KafkaError("INVALID_REPLICA_ASSIGNMENT", `The replicas [${replicas}] ${problem}.`);
+    checkReplicas(image, replicas);
+    if (replicas.length !== replicationFactor) {
+      throw badReplicas(replicas, `are not ${replicationFactor} in number, like the others`);
+    }
+    if (!hasStarted(newPartition(image, replicas))) throw badReplicas(replicas, "include no running broker");
   }
 }
 
-function replicasProblem(image: Image, replicas: readonly number[], replicationFactor: number): string | undefined {
-  if (replicas.length !== replicationFactor) return `are not ${replicationFactor} in number, like the others`;
-  if (new Set(replicas).size !== replicas.length) return "name a broker twice";
+export function checkReplicas(image: Image, replicas: readonly number[]): void {
+  if (replicas.length === 0) throw badReplicas(replicas, "name no broker");
+  if (new Set(replicas).size !== replicas.length) throw badReplicas(replicas, "name a broker twice");
   const unknown = replicas.find((id) => !image.brokers.has(id));
-  if (unknown !== undefined) return `name broker ${unknown}, which is not registered`;
-  return hasStarted(newPartition(image, replicas)) ? undefined : "include no running broker";
+  if (unknown !== undefined) throw badReplicas(replicas, `name broker ${unknown}, which is not registered`);
+}
+
+function badReplicas(replicas: readonly number[], problem: string): KafkaError {
+  return new KafkaError("INVALID_REPLICA_ASSIGNMENT", `The replicas [${replicas.slice(0, 50)}] ${problem}.`);
 }
 
 export function newPartitionRecords(image: Image, topicId: string, first: number, added: Assignment): MetadataRecord[] {

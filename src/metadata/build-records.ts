@@ -57,14 +57,17 @@ export function partitionRecord(topicId: Uuid, partitionId: number, partition: P
     leader,
     leaderEpoch,
     partitionEpoch,
-    removingReplicas: [],
-    addingReplicas: [],
+    removingReplicas: partition.reassignment?.removing ?? [],
+    addingReplicas: partition.reassignment?.adding ?? [],
     leaderRecoveryState: Number(partition.recovering),
   };
 }
 
-/** Naming the leader raises the leader epoch, even if it is the same leader. */
-export type PartitionChange = Partial<Pick<Partition, "leader" | "isr" | "recovering" | "directories">>;
+/**
+ * Naming the leader raises the leader epoch, even if it is the same leader. Naming the replicas also sets the
+ * reassignment, to none unless one is given, and needs their directories.
+ */
+export type PartitionChange = Partial<Omit<Partition, "leaderEpoch" | "partitionEpoch">>;
 
 export function partitionChangeRecord(
   topicId: Uuid,
@@ -77,9 +80,9 @@ export function partitionChangeRecord(
     topicId,
     isr: change.isr ?? null,
     leader: change.leader ?? LEADER_UNCHANGED,
-    replicas: null,
-    removingReplicas: null,
-    addingReplicas: null,
+    replicas: change.replicas ?? null,
+    removingReplicas: change.replicas ? (change.reassignment?.removing ?? []) : null,
+    addingReplicas: change.replicas ? (change.reassignment?.adding ?? []) : null,
     leaderRecoveryState: change.recovering === undefined ? -1 : Number(change.recovering),
     directories: change.directories ?? null,
     lostSlots: change.directories ? lostSlotsOf(change.directories) : null,

@@ -7,7 +7,7 @@ import { ResourceType } from "../protocol/messages/describe-configs.ts";
 import { Delta, type TopicDelta } from "./delta.ts";
 import { directoriesOf } from "./directories.ts";
 import { type Broker, type Config, EMPTY_CONFIG, type Image, metricNameOf, type Topic, topicById } from "./image.ts";
-import { type Partition, PartitionTable } from "./partition-table.ts";
+import { type Partition, PartitionTable, reassignmentOf } from "./partition-table.ts";
 import { LEADER_UNCHANGED, type MetadataRecord, type RecordOf } from "./records.ts";
 import { replayAccess } from "./replay-access.ts";
 
@@ -147,11 +147,15 @@ class ImageDraft {
     const before = draft.partitions.get(record.partitionId) ?? draft.topic.partitions.get(record.partitionId);
     invariant(before, `a record changes the unknown partition ${draft.topic.name}-${record.partitionId}`);
     const namesLeader = record.leader !== LEADER_UNCHANGED;
+    const replicas = record.replicas ?? before.replicas;
     this.#setPartition(draft, record.partitionId, {
-      replicas: record.replicas ?? before.replicas,
+      replicas,
       directories:
-        record.directories ??
-        (record.lostSlots ? directoriesOf(before.replicas, record.lostSlots) : before.directories),
+        record.directories ?? (record.lostSlots ? directoriesOf(replicas, record.lostSlots) : before.directories),
+      reassignment: reassignmentOf(
+        record.addingReplicas ?? before.reassignment?.adding ?? [],
+        record.removingReplicas ?? before.reassignment?.removing ?? [],
+      ),
       isr: record.isr ?? before.isr,
       leader: namesLeader ? record.leader : before.leader,
       leaderEpoch: before.leaderEpoch + Number(namesLeader),
@@ -210,6 +214,7 @@ function partitionOf(record: RecordOf<"Partition">): Partition {
     leaderEpoch,
     partitionEpoch,
     recovering: record.leaderRecoveryState === 1,
+    reassignment: reassignmentOf(record.addingReplicas, record.removingReplicas),
   };
 }
 

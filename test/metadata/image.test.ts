@@ -49,6 +49,7 @@ describe("a partition table", () => {
           leaderEpoch,
           recovering,
           directories: replicas.map(() => DIRECTORY),
+          ...(leaderEpoch % 3 === 0 && { reassignment: { adding: replicas.slice(0, 2), removing: replicas.slice(1) } }),
         }),
       );
     const edits = fc.array(fc.array(fc.tuple(fc.option(fc.nat()), partition), { maxLength: 200, size: "max" }), {
@@ -68,6 +69,10 @@ describe("a partition table", () => {
       }
       for (const { table, model } of versions) {
         assert.deepEqual([...table.entries()], [...model.entries()]);
+        assert.deepEqual(
+          table.reassigning(),
+          [...model.entries()].filter(([, { reassignment }]) => reassignment),
+        );
         assert.equal(table.get(model.length), undefined);
       }
     });
@@ -102,6 +107,7 @@ describe("replaying records", () => {
       ...configRecords({ type: 2, name: "b" }, EMPTY_CONFIG, config),
       ...configRecords({ type: 4, name: "" }, EMPTY_CONFIG, config),
       partitionChangeRecord(ID_B, 1, { directories: [DIRECTORY, ZERO_UUID], recovering: true }),
+      partitionChangeRecord(ID_B, 0, partitionOn([3, 1, 2], { reassignment: { adding: [3], removing: [2] } })),
       producerIdsRecord(2n ** 60n),
       noteRecord("key", "välue"),
     ];

@@ -1,5 +1,6 @@
 // A leader asks to change its ISR. That keeps the leader epoch. Topics go by name up to version 1 and by id from 2;
-// version 3 adds each member's broker epoch.
+// version 3 adds each member's broker epoch. If that completes a reassignment, a second change ends it, of which the
+// leader hears as of any other.
 import { partitionChangeRecord } from "../../metadata/build-records.ts";
 import { type Image, type Topic, topicById } from "../../metadata/image.ts";
 import type { Partition } from "../../metadata/partition-table.ts";
@@ -8,7 +9,7 @@ import type { RequestOf, ResponseOf } from "../../protocol/message.ts";
 import { AlterPartition } from "../../protocol/messages/alter-partition.ts";
 import { senderOf } from "../brokers.ts";
 import { decideEach, type ItemDecision, repeatGuard } from "../decision.ts";
-import { isEligible } from "../elections.ts";
+import { finishReassignment, isEligible } from "../elections.ts";
 import { controllerApi } from "./controller-api.ts";
 
 type Request = RequestOf<typeof AlterPartition>;
@@ -97,8 +98,10 @@ function decidePartition(
   }
   const change = { isr, recovering: recovering === partition.recovering ? undefined : recovering };
   const records = [partitionChangeRecord(topic.id, partitionIndex, change)];
+  const finish = finishReassignment(image, { ...partition, isr });
+  if (finish) records.push(partitionChangeRecord(topic.id, partitionIndex, finish));
   // After a shrink, a 2.8 leader leaves acks=all writes waiting until it hears of a new leader epoch.
-  if (version === 0 && isr.length < partition.isr.length)
+  else if (version === 0 && isr.length < partition.isr.length)
     records.push(partitionChangeRecord(topic.id, partitionIndex, { leader }));
   return { records, result: { ...accepted, partitionEpoch: partitionEpoch + 1 } };
 }

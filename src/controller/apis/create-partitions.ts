@@ -1,4 +1,5 @@
 import type { Image } from "../../metadata/image.ts";
+import { type Partition, targetReplicas } from "../../metadata/partition-table.ts";
 import type { MetadataRecord } from "../../metadata/records.ts";
 import { KafkaError } from "../../protocol/error-codes.ts";
 import type { RequestOf } from "../../protocol/message.ts";
@@ -44,7 +45,7 @@ function addedPartitions(image: Image, { name, count, assignments }: Wanted, rul
   }
 
   const existing = Array.from(topic.partitions.entries(), ([, { replicas }]) => replicas);
-  const replicationFactor = existing[0]?.length ?? 1;
+  const replicationFactor = targetReplicas(topic.partitions.get(0) as Partition).length;
   const given = assignments?.map(({ brokerIds }) => brokerIds);
   if (given) checkAssignment(image, given, replicationFactor);
   const added = given ?? placeReplicas(image, count - size, replicationFactor, rules.random);
