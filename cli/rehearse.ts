@@ -1,13 +1,15 @@
 import { Command, InvalidArgumentError } from "commander";
-import type { RehearsalReport, RehearsalRequest } from "../migration/rehearsal/rehearse.ts";
+import type { RehearsalRequest } from "../migration/rehearsal/rehearse.ts";
 import { isShape, SHAPES, type Shape } from "../migration/rehearsal/shapes.ts";
 import { splitList } from "../src/base/settings.ts";
 import { EXIT_CODES } from "./exit-codes.ts";
 import { examples, jsonOption } from "./options.ts";
 import { progress, report, table } from "./output.ts";
+import { renderRehearsal } from "./rehearse-summary.ts";
 
 interface Flags extends RehearsalRequest {
   readonly json?: boolean;
+  readonly report?: string;
 }
 
 export function rehearseCommand(): Command {
@@ -33,6 +35,7 @@ export function rehearseCommand(): Command {
       "an unpacked Kafka download, in place of jars from Maven; give it twice for both releases",
       (home: string, earlier: readonly string[] = []) => [...earlier, home],
     )
+    .option("--report <FILE>", "also write the result as one self-contained HTML page, for a change review")
     .addOption(jsonOption())
     .addHelpText(
       "after",
@@ -44,53 +47,35 @@ Needs a JDK (17 or later), and Maven for any release without a --kafka-home. Jar
 PONTOON_CACHE_DIR (default: ~/.cache/pontoon). Set PONTOON_KEEP=1 to keep the run's logs and data.
 ${examples(
   "pontoon rehearse",
-  "pontoon rehearse --from 2.8.2 --rollback",
+  "pontoon rehearse --from 2.8.2 --rollback --report rehearsal.html",
   "pontoon rehearse --from 3.3.2,3.9.1 --shape ensemble,chroot,racks",
   "pontoon rehearse --from 3.6.2 --to 4.0.1 --json",
   "pontoon rehearse --kafka-home /opt/kafka_2.13-3.9.1 --kafka-home /opt/kafka_2.13-4.2.1",
 )}`,
     )
-    .action(async (flags: Flags) => {
-      const { rehearse } = await import("../migration/rehearsal/rehearse.ts");
-      const result = await rehearse(flags, { keep: process.env["PONTOON_KEEP"] === "1", say: progress });
-      const { failure } = result;
-      if (failure) progress(...`Error: ${failure.message}`.split("\n"), `Fix: ${failure.fix}`);
-      report(flags, result, renderRehearsal(result));
-      if (!result.passed) process.exitCode = EXIT_CODES.failed;
-    });
+    .action(rehearseMigration);
+}
+
+async function rehearseMigration(flags: Flags): Promise<void> {
+  const [{ rehearse }, { stepProgress }, { checkWritable, writeReportPage }] = await Promise.all([
+    import("../migration/rehearsal/rehearse.ts"),
+    import("./live.ts"),
+    import("./rehearse-page.ts"),
+  ]);
+  if (flags.report !== undefined) checkWritable(flags.report);
+  const shown = stepProgress();
+  const result = await rehearse(flags, { ...shown, keep: process.env["PONTOON_KEEP"] === "1" }).finally(shown.close);
+  const { failure } = result;
+  if (failure) progress(...`Error: ${failure.message}`.split("\n"), `Fix: ${failure.fix}`);
+  report(flags, { ...result, latencies: undefined }, renderRehearsal(result));
+  if (!result.passed) process.exitCode = EXIT_CODES.failed;
+  if (flags.report === undefined) return;
+  writeReportPage(flags.report, result);
+  progress(`Wrote the report to ${flags.report}`);
 }
 
 function parseShapes(text: string, earlier: readonly Shape[] = []): Shape[] {
   const names = splitList(text);
   if (names.length > 0 && names.every(isShape)) return [...new Set([...earlier, ...names])];
   throw new InvalidArgumentError(`Give one or more of ${Object.keys(SHAPES).join(", ")}.`);
-}
-
-export function renderRehearsal({ passed, from, to, steps, restartsPerBroker, traffic }: RehearsalReport): string[] {
-  const stall = (ms: number | null): string => (ms === null ? "-" : `${ms} ms`);
-  const stepRows = steps.map((step) => [
-    step.passed ? step.name : `${step.name} (FAILED)`,
-    `${(step.ms / 1000).toFixed(1)} s`,
-    stall(step.longestStallMs),
-  ]);
-  const trafficRows = traffic
-    ? [
-        ["Records acknowledged", String(traffic.acknowledged)],
-        ["Lost", String(traffic.lost)],
-        ["Duplicated", String(traffic.duplicated)],
-        ["Reordered", String(traffic.reordered)],
-        ["Failed", String(traffic.failed)],
-        ["Missed by the live consumer", String(traffic.missedByConsumer)],
-        ["Longest stall", stall(traffic.longestStallMs)],
-        ...traffic.errors.map((error) => ["Client error", error]),
-      ]
-    : [["Records", "not read back"]];
-  return [
-    "",
-    ...table([["Step", "Time", "Longest stall"], ...stepRows]),
-    "",
-    ...table([["Restarts per broker", String(restartsPerBroker)], ...trafficRows]),
-    "",
-    `The rehearsal from Kafka ${from} on ZooKeeper to ${to === "pontoon" ? "Pontoon brokers" : `Kafka ${to} on Pontoon`} ${passed ? "passed" : "FAILED"}.`,
-  ];
 }

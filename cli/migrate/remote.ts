@@ -48,9 +48,8 @@ function parseTimeout(text: string): number {
   throw new InvalidArgumentError(`Give a number of seconds above 0, and at most ${MAX_TIMEOUT_SECONDS}.`);
 }
 
-export async function connect({ control }: RemoteFlags): Promise<MigrationClient> {
+export async function connect({ control }: RemoteFlags, show = progressLog()): Promise<MigrationClient> {
   const { MigrationClient } = await import("../../migration/phases/service-client.ts");
-  const show = progressLog();
   const onRetry = (reason: string): void => show(`Looking for the active controller: ${reason}.`);
   return new MigrationClient({ addresses: control, clock: systemClock, onRetry });
 }

@@ -1,4 +1,4 @@
-import type { BrokerKind, MigrationStatus } from "../../migration/phases/migration.ts";
+import type { BrokerKind, MigrationStatus, Phase } from "../../migration/phases/migration.ts";
 import { count, table } from "../output.ts";
 
 const MODES: Record<BrokerKind, string> = {
@@ -33,6 +33,15 @@ export function renderStatus(status: MigrationStatus): string[] {
     ]),
   ]);
   return [...summary, "", ...(status.brokers.length > 0 ? [...brokers, ""] : []), ...renderAdvice(status)];
+}
+
+/** The way across, or the way back, with the current phase in brackets. */
+export function phaseTrail(current: Phase): string {
+  const trail: Phase[] =
+    current === "rolling-back"
+      ? [current, "zookeeper"]
+      : ["zookeeper", "importing", "bridged", "upgraded", "finalized"];
+  return trail.map((phase) => (phase === current ? `[${phase.toUpperCase()}]` : phase)).join(" > ");
 }
 
 export function renderAdvice({ notice, next }: MigrationStatus): string[] {

@@ -13,7 +13,7 @@ import {
   remoteVerb,
   SHORT_TIMEOUT_SECONDS,
 } from "./remote.ts";
-import { renderStatus } from "./status-lines.ts";
+import { phaseTrail, renderStatus } from "./status-lines.ts";
 
 interface Flags extends RemoteFlags {
   readonly watch?: boolean;
@@ -24,7 +24,7 @@ export function statusCommand(): Command {
   const wait = new Option("--wait <PHASE>", `wait for this phase, by default for ${LONG_TIMEOUT_SECONDS} s`);
   return remoteVerb("status", SHORT_TIMEOUT_SECONDS)
     .description("show the phase, the brokers and the next step")
-    .option("--watch", "print the status again whenever it changes, by default until Ctrl-C")
+    .option("--watch", "follow the status, in place on a terminal, by default until Ctrl-C")
     .addOption(wait.choices(PHASES).conflicts("watch"))
     .addHelpText(
       "after",
@@ -35,10 +35,10 @@ export function statusCommand(): Command {
       ),
     )
     .action(async (flags: Flags, command: Command) => {
-      const client = await connect(flags);
       const deadlineOr = (timeout: number): number =>
         deadlineOf(command.getOptionValueSource("timeout") === "default" ? { ...flags, timeout } : flags);
-      if (flags.watch) return watch(client, flags, deadlineOr(Number.POSITIVE_INFINITY));
+      if (flags.watch) return watch(flags, deadlineOr(Number.POSITIVE_INFINITY));
+      const client = await connect(flags);
       const status = flags.wait
         ? await waitForPhase(client, flags.wait, deadlineOr(LONG_TIMEOUT_SECONDS))
         : await client.status(deadlineOf(flags));
@@ -46,11 +46,22 @@ export function statusCommand(): Command {
     });
 }
 
-async function watch(client: MigrationClient, flags: Flags, deadlineMs: number): Promise<void> {
+async function watch(flags: Flags, deadlineMs: number): Promise<void> {
   // A watch changes nothing, so it can end at once when its reader has gone.
   process.stdout.on("error", () => process.exit());
-  for await (const status of client.watch(deadlineMs)) {
-    report(flags, status, [`--- ${new Date().toISOString()}`, ...renderStatus(status), ""]);
+  const { isLive, LiveLines } = await import("../live.ts");
+  const live = isLive(process.stdout) && !flags.json ? new LiveLines(process.stdout) : undefined;
+  let lines: string[] = [];
+  const waiting = (reason: string): void => live?.show(lines, `OUT OF DATE. ${reason}`);
+  const client = await connect(flags, live && waiting);
+  try {
+    for await (const status of client.watch(deadlineMs)) {
+      lines = [...renderStatus(status), ""];
+      if (live) live.show([phaseTrail(status.phase), "", ...lines], "Unchanged for");
+      else report(flags, status, [`--- ${new Date().toISOString()}`, ...lines]);
+    }
+  } finally {
+    live?.keep(...lines);
   }
 }
 

@@ -4,6 +4,7 @@ import { PONTOON_TARGET } from "../legacy/targets.ts";
 import { KEEP_LOGS } from "./child.ts";
 import { KafkaCluster } from "./cluster.ts";
 import { JavaException } from "./java-program.ts";
+import { type LatencyPoint, latencyPoints } from "./latency.ts";
 import {
   canResolve,
   compareVersions,
@@ -41,6 +42,7 @@ export interface RehearsalOptions {
   readonly keep: boolean;
   /** Takes each line of progress. */
   readonly say: (line: string) => void;
+  readonly onStepEnd?: (step: StepReport) => void;
 }
 
 export interface RehearsalReport {
@@ -59,12 +61,18 @@ export interface RehearsalReport {
   readonly restartsPerBroker: number;
   /** Null if the records could not be read back. */
   readonly traffic: TrafficReport | null;
+  /** In ISO 8601. */
+  readonly beganAt: string;
+  readonly latencies: readonly LatencyPoint[];
   /** Why the last step failed, if it did. */
   readonly failure: { readonly message: string; readonly fix: string } | null;
 }
 
 /** Rejects if it cannot begin. From its first step on, what goes wrong is in the report. */
-export async function rehearse(request: RehearsalRequest, { keep, say }: RehearsalOptions): Promise<RehearsalReport> {
+export async function rehearse(
+  request: RehearsalRequest,
+  { keep, say, onStepEnd }: RehearsalOptions,
+): Promise<RehearsalReport> {
   const plan = planReleases(request);
   requireJava();
   const from: KafkaRelease[] = [];
@@ -76,7 +84,7 @@ export async function rehearse(request: RehearsalRequest, { keep, say }: Rehears
   const route = { from, to, zookeeper, adminRelease, shapes: request.shape ?? [], rollback: request.rollback ?? false };
   return Workspace.use({ keep }, (workspace) => {
     if (keep) say(`Logs and data are kept in ${workspace.dir}`);
-    return perform(workspace, new Steps(workspace, say), route);
+    return perform(workspace, new Steps(workspace, say, onStepEnd), route);
   });
 }
 
@@ -91,6 +99,7 @@ async function perform(workspace: Workspace, steps: Steps, route: Route): Promis
   const { to, zookeeper, adminRelease, shapes } = route;
   const from = route.from.map(({ version }) => version).join();
   let cluster: KafkaCluster | undefined;
+  let flowing: Traffic | undefined;
   let traffic: TrafficReport | null = null;
   let failure: RehearsalReport["failure"] = null;
   try {
@@ -107,11 +116,12 @@ async function perform(workspace: Workspace, steps: Steps, route: Route): Promis
       KafkaCluster.start(workspace, options),
     );
     cluster = started;
-    const flowing = await steps.run("Start a producer and a consumer", () => Traffic.start(started));
-    steps.traffic = flowing;
+    const clients = await steps.run("Start a producer and a consumer", () => Traffic.start(started));
+    flowing = clients;
+    steps.traffic = clients;
     await migrate(steps, started, route);
     steps.traffic = undefined;
-    traffic = await steps.run("Read every record back", () => flowing.finish());
+    traffic = await steps.run("Read every record back", () => clients.finish());
   } catch (error) {
     failure = explain(error);
     if (steps.traffic) traffic = await salvage(steps.traffic);
@@ -125,6 +135,8 @@ async function perform(workspace: Workspace, steps: Steps, route: Route): Promis
     steps: steps.reports,
     restartsPerBroker: Math.max(0, ...(cluster?.brokers.map((broker) => broker.restarts) ?? [])),
     traffic,
+    beganAt: new Date(steps.beganWallMs).toISOString(),
+    latencies: latencyPoints(flowing?.sends ?? [], steps.beganWallMs),
     failure,
   };
 }

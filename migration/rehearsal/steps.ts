@@ -7,6 +7,8 @@ const WATCH_INTERVAL_MS = 100;
 export interface StepReport {
   readonly name: string;
   readonly passed: boolean;
+  /** Since the rehearsal began. */
+  readonly startMs: number;
   readonly ms: number;
   /** Among the records sent during the step. Null if no traffic ran, or the step failed. */
   readonly longestStallMs: number | null;
@@ -15,22 +17,29 @@ export interface StepReport {
 /** Runs a rehearsal's steps in turn, and keeps the time and the stall of each. */
 export class Steps {
   readonly reports: StepReport[] = [];
+  readonly beganWallMs = systemClock.wallMs();
+  readonly #beganMs = systemClock.nowMs();
   /** While this is set, each step measures its stall. */
   traffic: Traffic | undefined;
   readonly #workspace: Workspace;
   readonly #say: (line: string) => void;
+  readonly #onEnd: ((step: StepReport) => void) | undefined;
 
-  constructor(workspace: Workspace, say: (line: string) => void) {
+  constructor(workspace: Workspace, say: (line: string) => void, onEnd?: (step: StepReport) => void) {
     this.#workspace = workspace;
     this.#say = say;
+    this.#onEnd = onEnd;
   }
 
   /** A step also fails as soon as any server or client dies unasked. */
   async run<T>(name: string, work: () => Promise<T>): Promise<T> {
     this.#say(`${name} ...`);
-    const startMs = systemClock.nowMs();
+    const elapsedMs = (): number => Math.round(systemClock.nowMs() - this.#beganMs);
+    const startMs = elapsedMs();
     const record = (passed: boolean, longestStallMs: number | null): void => {
-      this.reports.push({ name, passed, ms: Math.round(systemClock.nowMs() - startMs), longestStallMs });
+      const report = { name, passed, startMs, ms: elapsedMs() - startMs, longestStallMs };
+      this.reports.push(report);
+      this.#onEnd?.(report);
     };
     try {
       const { result, longestStallMs } = await this.#unlessOneDies(this.#measure(work));

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import type { KafkaCluster } from "./cluster.ts";
 import { JAVA_DIR } from "./java.ts";
 import { JavaProgram } from "./java-program.ts";
+import type { Send } from "./latency.ts";
 import { judgeTraffic, type Observations, type TrafficReport } from "./verdict.ts";
 
 export interface TrafficOptions {
@@ -20,6 +21,8 @@ export interface TrafficWindow {
 /** An idempotent acks=all producer and a group consumer, from the release that the cluster began with. */
 export class Traffic {
   readonly topic: string;
+  /** Known once the traffic has finished. */
+  sends: readonly Send[] = [];
   readonly #program: JavaProgram;
 
   /** Creates the topic, with up to three replicas of which two must be in sync, and returns once records flow. */
@@ -59,7 +62,8 @@ export class Traffic {
 
   /** Stops producing, reads the whole topic back, and ends the clients. */
   async finish(): Promise<TrafficReport> {
-    const observations = await this.#program.call<Observations>("finish");
+    const observations = await this.#program.call<Observations & { readonly sends: Send[] }>("finish");
+    this.sends = observations.sends;
     await this.#program.process.kill();
     return judgeTraffic(observations);
   }

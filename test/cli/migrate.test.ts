@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { OperatorError } from "../../src/base/errors.ts";
 import { startCli } from "../support/cli.ts";
+import { requireProgram } from "../support/programs.ts";
 import { CLUSTER_ID, ScriptedQuorum } from "../support/scripted-migration.ts";
 import { waitFor } from "../support/wait.ts";
 
@@ -43,6 +44,17 @@ describe("the migrate verbs", () => {
     running.child.stdout.destroy();
     quorum.update({ phase: "bridged" });
     assert.equal((await ended).code, 0);
+  });
+
+  it("status --watch redraws itself on a terminal, and says when it is out of date", async function () {
+    requireProgram(this, "script");
+    running = startCli(["migrate", "status", "--watch", "--control", quorum.control(1)], { inTerminal: true });
+    await shown("[ZOOKEEPER] > importing");
+    quorum.update({ phase: "bridged" });
+    await shown("importing > [BRIDGED] > upgraded");
+    assert.ok(running.output.stdout.includes("\u001b[1A"), "it moves the cursor up");
+    await quorum.close();
+    await shown("OUT OF DATE. Looking for the active controller");
   });
 
   it("status --wait exits with 4 at the timeout, and says what the controller waits for", async () => {

@@ -3,7 +3,7 @@ import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { chmodSync, existsSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
 import { basename } from "node:path";
-import { renderRehearsal } from "../../cli/rehearse.ts";
+import { renderRehearsal } from "../../cli/rehearse-summary.ts";
 import { pontoonCommand } from "../../migration/rehearsal/pontoon-command.ts";
 import { resolveRelease } from "../../migration/rehearsal/release.ts";
 import { judgeTraffic } from "../../migration/rehearsal/verdict.ts";
@@ -35,6 +35,9 @@ describe("pontoon rehearse", () => {
     assert.equal(run.exitCode, exitCode);
     assert.deepEqual(existsSync(env.PONTOON_CACHE_DIR) ? readdirSync(env.PONTOON_CACHE_DIR) : [], []);
   }
+
+  it("refuses a report that it could not write, before it begins", () =>
+    assertRefused(["--report", workspace.path("missing", "report.html")], 1, /Cannot write the report to .*missing/));
 
   it("refuses a target that the source cannot reach", () =>
     assertRefused(["--from", "2.8.2", "--to", "4.2.1"], 2, /cannot replicate/));

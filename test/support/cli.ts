@@ -8,11 +8,13 @@ export interface CliOptions {
   readonly env?: NodeJS.ProcessEnv;
   /** The command is killed after this long; 60 s by default. */
   readonly timeoutMs?: number;
+  /** Through `script`, which joins stderr to stdout. */
+  readonly inTerminal?: boolean;
 }
 
-/** Starts the real `pontoon` command, with no terminal. `output` grows while it runs. */
-export function startCli(args: readonly string[], { cwd, env, timeoutMs = 60_000 }: CliOptions = {}) {
-  const command = pontoonCommand(args);
+/** Starts the real `pontoon` command, by default with no terminal. `output` grows while it runs. */
+export function startCli(args: readonly string[], { cwd, env, timeoutMs = 60_000, inTerminal }: CliOptions = {}) {
+  const command = inTerminal ? underTerminal(pontoonCommand(args)) : pontoonCommand(args);
   const child = spawn(command.program, command.args, {
     cwd,
     // The developer's own PONTOON_CONTROL may name a real cluster.
@@ -29,6 +31,12 @@ export function startCli(args: readonly string[], { cwd, env, timeoutMs = 60_000
   }
   const ended = once(child, "close").then(() => ({ code: child.exitCode, ...output }));
   return { child, output, ended };
+}
+
+function underTerminal({ program, args }: { program: string; args: readonly string[] }) {
+  const words = [program, ...args].map((word) => `'${word.replaceAll("'", "'\\''")}'`);
+  const line = `stty rows 50 cols 200; TERM=xterm exec ${words.join(" ")}`;
+  return { program: "script", args: ["--quiet", "--return", "--flush", "--command", line, "/dev/null"] };
 }
 
 /** Runs the command to its end. `code` is null if a signal ended it. */

@@ -21,7 +21,7 @@ public final class TrafficCalls {
   private static final Duration POLL = Duration.ofMillis(100);
   private static final Duration PATIENCE = Duration.ofSeconds(60);
 
-  private record Outcome(int number, long stallMs, Exception error) {}
+  private record Outcome(int number, long sentWallMs, long stallMs, Exception error) {}
 
   private final String bootstrap;
   private final List<CompletableFuture<Outcome>> sends = new ArrayList<>();
@@ -86,8 +86,9 @@ public final class TrafficCalls {
       sends.add(outcome);
     }
     long startNanos = System.nanoTime();
-    Callback settle = (written, error) ->
-        outcome.complete(new Outcome(number, TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - startNanos), error));
+    long sentWallMs = System.currentTimeMillis();
+    Callback settle = (written, error) -> outcome.complete(
+        new Outcome(number, sentWallMs, TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - startNanos), error));
     try {
       producer.send(new ProducerRecord<>(topic, number % partitions, null, number), settle);
     } catch (RuntimeException error) {
@@ -158,6 +159,7 @@ public final class TrafficCalls {
     return Calls.object(
         "acknowledged", outcomes.stream().filter(one -> one.error() == null).map(Outcome::number).toList(),
         "failed", failed.stream().map(Outcome::number).toList(),
+        "sends", outcomes.stream().skip(partitions).map(one -> List.of(one.sentWallMs(), one.stallMs())).toList(),
         "stored", stored,
         "consumed", new ArrayList<>(consumed),
         "longestStallMs", longestStallMs(outcomes),
