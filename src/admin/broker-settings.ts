@@ -7,6 +7,7 @@ import {
   int,
   LONG_MAX,
   long,
+  POSITIVE_NUMBER,
   RATIO,
   short,
   TEXT,
@@ -75,6 +76,10 @@ const TOPIC_CREATION = {
 /** What a topic has unless it says otherwise. */
 const TOPIC_DEFAULTS = {
   "compression.type": dynamic(COMPRESSION, "producer"),
+  "log.cleaner.delete.retention.ms": dynamic(long(0), DAY_MS),
+  "log.cleaner.max.compaction.lag.ms": dynamic(long(1), LONG_MAX),
+  "log.cleaner.min.cleanable.ratio": dynamic(RATIO, 0.5),
+  "log.cleaner.min.compaction.lag.ms": dynamic(long(0), 0),
   "log.cleanup.policy": dynamic(CLEANUP_POLICY, "delete"),
   "log.flush.interval.messages": dynamic(long(1), LONG_MAX),
   "log.flush.interval.ms": dynamic(long(0), undefined, { "log.flush.scheduler.interval.ms": 1 }),
@@ -102,10 +107,6 @@ const WITHOUT_EFFECT = {
   "compression.gzip.level": dynamic(GZIP_LEVEL, -1),
   "compression.lz4.level": dynamic(int(1, 17), 9),
   "compression.zstd.level": dynamic(int(-131_072, 22), 3),
-  "log.cleaner.delete.retention.ms": dynamic(long(0), DAY_MS),
-  "log.cleaner.max.compaction.lag.ms": dynamic(long(1), LONG_MAX),
-  "log.cleaner.min.cleanable.ratio": dynamic(RATIO, 0.5),
-  "log.cleaner.min.compaction.lag.ms": dynamic(long(0), 0),
   "log.index.interval.bytes": dynamic(int(0), 4096),
   "log.index.size.max.bytes": dynamic(int(4), 10 * MIB),
   "log.preallocate": dynamic(FLAG, false),
@@ -117,8 +118,12 @@ const WITHOUT_EFFECT = {
 };
 
 const STORAGE = {
+  "log.cleaner.backoff.ms": dynamic(long(0), 15_000),
+  "log.cleaner.dedupe.buffer.size": dynamic(long(1), 128 * MIB),
+  "log.cleaner.enable": fixed(FLAG, true),
+  "log.cleaner.io.max.bytes.per.second": dynamic(POSITIVE_NUMBER, "1.7976931348623157E308"),
   "log.retention.check.interval.ms": fixed(long(1), 5 * MINUTE_MS),
-  "producer.id.expiration.ms": fixed(int(1), DAY_MS),
+  "producer.id.expiration.ms": dynamic(int(1), DAY_MS),
 };
 
 const REPLICAS = {
@@ -131,6 +136,12 @@ const REPLICAS = {
   "replica.fetch.wait.max.ms": fixed(int(0), 500),
   "replica.lag.time.max.ms": fixed(long(1), 30_000),
   "replica.socket.timeout.ms": fixed(int(1), 30_000),
+};
+
+const THROTTLES = {
+  "follower.replication.throttled.rate": dynamic(long(0), LONG_MAX),
+  "leader.replication.throttled.rate": dynamic(long(0), LONG_MAX),
+  "replica.alter.log.dirs.io.max.bytes.per.second": dynamic(long(0), LONG_MAX),
 };
 
 const GROUPS = {
@@ -164,6 +175,7 @@ export const BROKER_SETTINGS: ReadonlyMap<string, BrokerSetting> = new Map(
     ...WITHOUT_EFFECT,
     ...STORAGE,
     ...REPLICAS,
+    ...THROTTLES,
     ...GROUPS,
     ...TRANSACTIONS,
   }),

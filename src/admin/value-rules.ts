@@ -51,6 +51,12 @@ export const RATIO: ValueRule = {
   accepts: (value) => /^(\d+\.?\d*|\.\d+)(e-?\d+)?$/i.test(value) && Number(value) <= 1,
 };
 
+export const POSITIVE_NUMBER: ValueRule = {
+  type: ValueType.DOUBLE,
+  wanted: "a number above 0",
+  accepts: (value) => /^(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(value) && Number(value) > 0,
+};
+
 export const CLEANUP_POLICY: ValueRule = {
   type: ValueType.LIST,
   wanted: "compact, delete or both",
