@@ -16,6 +16,7 @@ import { pause, type Tenure } from "../mirror/tenure.ts";
 import { type BrokerProbe, probeBroker } from "./probe.ts";
 import { releaseRecords } from "./releases.ts";
 import { type ControlRequest, controlRequests, type Forgotten, forgetRequests, type Recipient } from "./requests.ts";
+import { confirmVacated } from "./vacated.ts";
 
 /** Making thousands of logs can take a broker this long. */
 const REQUEST_TIMEOUT_MS = 120_000;
@@ -112,6 +113,10 @@ export class Channel {
     const delta = this.#touched;
     this.#touched = new Delta();
     await this.#sendAll(controlRequests(this.#recipientIn(image), sent && { image: sent, delta }, image));
+    this.#scope.signal.throwIfAborted();
+    const { tenure, recipient } = this.options;
+    const noteKeys = sent ? delta.notes : image.notes.keys();
+    tenure.leadership.append(confirmVacated(recipient.broker.id, noteKeys, image, tenure.leadership.ledger.working));
     this.sentOffset = image.endOffset;
     this.options.onProgress();
     return image;

@@ -10,6 +10,7 @@ import { onRelease, type Tenure } from "../mirror/tenure.ts";
 import { Channel } from "./channel.ts";
 import { endpointOf, type LegacyConfig } from "./config.ts";
 import { type BrokerProbe, unsupportedReason } from "./probe.ts";
+import { dropNeedlessVacated } from "./vacated.ts";
 
 const REMOVAL_CHECK_INTERVAL_MS = 250;
 
@@ -123,6 +124,6 @@ export class LegacyDriver {
       });
       return done.length > 0 ? [confirmRemovalRecord(removal, done)] : [];
     });
-    leadership.append(records);
+    leadership.append([...records, ...dropNeedlessVacated(working)]);
   }
 }

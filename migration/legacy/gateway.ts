@@ -2,6 +2,7 @@
 // whatever they would send any broker. It holds no replicas, so that is never Produce or Fetch.
 import { allocateProducerIds } from "../../src/controller/apis/allocate-producer-ids.ts";
 import { alterPartition } from "../../src/controller/apis/alter-partition.ts";
+import { alterPartitionReassignments } from "../../src/controller/apis/alter-partition-reassignments.ts";
 import { createPartitions } from "../../src/controller/apis/create-partitions.ts";
 import { createTopics } from "../../src/controller/apis/create-topics.ts";
 import { deleteTopics } from "../../src/controller/apis/delete-topics.ts";
@@ -65,9 +66,14 @@ export function gatewayDispatch({ listenerName, nodeId, dial, acting }: GatewayO
     ...[alterPartition, allocateProducerIds, listPartitionReassignments, unregisterBroker].map((api) =>
       api({ active }),
     ),
-    ...[controlledShutdown, createTopics, deleteTopics, createPartitions, electLeaders].map((api) =>
-      api({ active, beforeReply }),
-    ),
+    ...[
+      controlledShutdown,
+      createTopics,
+      deleteTopics,
+      createPartitions,
+      electLeaders,
+      alterPartitionReassignments,
+    ].map((api) => api({ active, beforeReply })),
     describeConfigs(nodeId, relayed),
     route(ListGroups, () => ({})),
     route(ListTransactions, () => ({})),

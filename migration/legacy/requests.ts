@@ -1,4 +1,5 @@
 // What a legacy broker must be sent to get from one released image to another.
+import { groupBy } from "../../src/base/group-by.ts";
 import type { Uuid } from "../../src/base/uuid.ts";
 import type { Delta } from "../../src/metadata/delta.ts";
 import type { Broker, Image, Topic } from "../../src/metadata/image.ts";
@@ -11,6 +12,7 @@ import { indexesBelow, runsOf } from "../mirror/read-topics.ts";
 import { type Removal, removalOf, removalsOf } from "../mirror/removals.ts";
 import { stateOf } from "../mirror/state.ts";
 import type { LegacyConfig } from "./config.ts";
+import { type Vacated, vacatedBy } from "./vacated.ts";
 
 export type ControlRequest =
   | { readonly api: "UpdateMetadata"; readonly body: RequestDraft<typeof UpdateMetadata> }
@@ -69,6 +71,7 @@ export function* controlRequests(to: Recipient, known: Known, image: Image): Gen
     const leaving = shuttingDown ? own.filter(({ partition }) => partition.leader !== id) : [];
     if (leaving.length > 0) yield stopFetching(to, leaving);
   }
+  yield* vacateRequests(to, image, known ? movedAway(id, changesOf(known, image)) : vacatedBy(id, image));
   for (const changes of byRequest()) {
     const topicStates = byTopic(changes, (change) => ({
       ...partitionStateOf(to, change),
@@ -120,6 +123,28 @@ function* removalRequests(to: Recipient, known: Known, image: Image): Generator<
   }
 }
 
+function* movedAway(brokerId: number, changes: Iterable<Change>): Generator<Vacated> {
+  for (const { topic, index, partition, before } of changes) {
+    if (before?.replicas.includes(brokerId) && !partition.replicas.includes(brokerId))
+      yield { topicName: topic.name, index };
+  }
+}
+
+/** The leader epoch keeps a request that is served late from deleting a replica that has since come back. */
+function* vacateRequests(to: Recipient, image: Image, vacated: Iterable<Vacated>): Generator<ControlRequest> {
+  for (const run of runsOf(vacated, () => 1, MAX_PARTITIONS_PER_REQUEST)) {
+    const topicStates = groupBy(run, ({ topicName }) => topicName).map(([topicName, partitions]) => ({
+      topicName,
+      partitionStates: partitions.map(({ index }) => ({
+        partitionIndex: index,
+        leaderEpoch: image.topics.get(topicName)?.partitions.get(index)?.leaderEpoch ?? DELETED,
+        deletePartition: true,
+      })),
+    }));
+    yield { api: "StopReplica", body: { ...headerOf(to), topicStates }, removals: [] };
+  }
+}
+
 function* changesOf(known: Known, image: Image): Generator<Change> {
   for (const name of known?.delta.topics.keys() ?? image.topics.keys()) {
     const topic = image.topics.get(name);
@@ -138,10 +163,16 @@ function leaderAndIsr(to: Recipient, changes: readonly Change[], canTellNew: boo
     ...partitionStateOf(to, change),
     partitionEpoch: change.partition.partitionEpoch,
     leaderRecoveryState: Number(change.partition.recovering),
+    addingReplicas: change.partition.reassignment?.adding ?? [],
+    removingReplicas: change.partition.reassignment?.removing ?? [],
     // Said of an old partition, it would have a replica that was lost with its disk made again, empty, on another.
-    isNew: canTellNew && !(change.before && hasStarted(change.before)),
+    isNew: isArriving(to.broker.id, change.partition) || (canTellNew && !(change.before && hasStarted(change.before))),
   }));
   return { api: "LeaderAndIsr", body: { ...headerOf(to), topicStates } };
+}
+
+function isArriving(brokerId: number, { reassignment, isr }: Partition): boolean {
+  return reassignment?.adding.includes(brokerId) === true && !isr.includes(brokerId);
 }
 
 function stopFetching(to: Recipient, changes: readonly Change[]): ControlRequest {

@@ -45,7 +45,6 @@ export type Mismatch =
   | { readonly kind: "deletion-asked"; readonly info: TopicInfo }
   /** A deletion marker that Kafka's controller would discard. */
   | { readonly kind: "void-deletion" }
-  | { readonly kind: "reassigning" }
   | { readonly kind: "config"; readonly topic: Topic }
   | { readonly kind: "partitions-added"; readonly topic: Topic; readonly info: TopicInfo }
   | { readonly kind: "partition"; readonly topic: Topic; readonly info: TopicInfo; readonly index: number };
@@ -122,7 +121,6 @@ export function compareTopic(image: Image, view: TopicView, deletesEnabled: bool
     return [{ kind: "replaced", info }];
   }
   if (asksDeletion(znodes, deletesEnabled)) return [{ kind: "deletion-asked", info }];
-  if (info.reassigning) return [{ kind: "reassigning" }];
   if (!topic) return [...stray, { kind: "only-in-zookeeper", info }];
 
   const mismatches = stray;
@@ -131,7 +129,7 @@ export function compareTopic(image: Image, view: TopicView, deletesEnabled: bool
   for (const [index, partition] of topic.partitions.entries()) {
     const state = view.states?.[index];
     const stateAgrees = !view.states || (state ? sameState(partition, state, state.version) : !hasStarted(partition));
-    if (!stateAgrees || !sameList(partition.replicas, info.assignment[index] ?? [])) {
+    if (!stateAgrees || !samePlacement(partition, info, index)) {
       mismatches.push({ kind: "partition", topic, info, index });
     }
   }
@@ -150,6 +148,15 @@ export function sameState(partition: Partition, state: PartitionState, version: 
     partition.leaderEpoch === state.leaderEpoch &&
     partition.recovering === state.recovering &&
     sameList(partition.isr, state.isr)
+  );
+}
+
+export function samePlacement({ replicas, reassignment }: Partition, info: TopicInfo, index: number): boolean {
+  const move = info.reassignments.get(index);
+  return (
+    sameList(replicas, info.assignment[index] ?? []) &&
+    sameList(reassignment?.adding ?? [], move?.adding ?? []) &&
+    sameList(reassignment?.removing ?? [], move?.removing ?? [])
   );
 }
 

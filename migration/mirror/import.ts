@@ -104,8 +104,6 @@ function importTopic(image: Image, view: TopicView, deletesEnabled: boolean): Me
     switch (mismatch.kind) {
       case "malformed":
         throw mismatch.error;
-      case "reassigning":
-        throw cannotCarry(Paths.topic(view.name), "a reassignment in flight");
       case "void-deletion":
         return [];
       case "only-in-log":
@@ -165,7 +163,10 @@ function partitionRecords(
     const partition = state
       ? { ...state, replicas, directories: [], partitionEpoch: state.version }
       : unstartedPartition(EMPTY_IMAGE, replicas);
-    return partitionRecord(topicId, from + offset, partition);
+    return partitionRecord(topicId, from + offset, {
+      ...partition,
+      reassignment: info.reassignments.get(from + offset),
+    });
   });
 }
 

@@ -49,7 +49,6 @@ function stepFor(image: Image, view: TopicView, mismatch: Mismatch, rules: Adopt
   switch (mismatch.kind) {
     case "malformed":
       return { kind: "leave", reason: mismatch.error.message };
-    case "reassigning":
     case "partition":
       return { kind: "leave", reason: "Its replicas were changed in ZooKeeper." };
     case "void-deletion":

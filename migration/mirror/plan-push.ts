@@ -13,11 +13,12 @@ import {
 } from "../zookeeper/znodes.ts";
 import type { Operation, Znode } from "../zookeeper/zookeeper.ts";
 import { type Group, put, remove } from "./claim.ts";
-import { sameList, sameState } from "./compare.ts";
+import { sameState } from "./compare.ts";
 import { announcedWrite, configIn, configPathOf, differingKeys, topicResource } from "./entities.ts";
 import { topicVanished } from "./errors.ts";
+import { type StateWrite, topicInfoOf } from "./plan-assignment.ts";
 import type { StateZnodes, TopicZnodes } from "./read-topics.ts";
-import { assignmentOf, removalOf } from "./removals.ts";
+import { removalOf } from "./removals.ts";
 
 export interface Debt {
   /** What ZooKeeper is known to hold. */
@@ -86,24 +87,11 @@ export function planDeletionMarker({ name, deletion }: TopicZnodes): Group[] {
 
 /** The config goes with the topic, as a broker reads it when it makes the log. */
 export function planCreation(topic: Topic, znodes: TopicZnodes): Group {
-  const { id: topicId, name, config } = topic;
+  const { name, config } = topic;
   return [
     ...(znodes.deletion ? [remove(Paths.deleteTopic(name))] : []),
     put(configPathOf(topicResource(name)), encodeConfig(config), znodes.config),
-    put(Paths.topic(name), encodeTopic({ topicId, assignment: assignmentOf(topic) }), znodes.topic),
-  ];
-}
-
-/** Partitions that an old tool has added meanwhile are kept, to be adopted later. */
-export function planAssignment({ base }: Debt, topic: Topic, znode: Znode): Group[] {
-  const before = base.topics.get(topic.name);
-  if (before?.id === topic.id && before.partitions.size === topic.partitions.size) return [];
-  const path = Paths.topic(topic.name);
-  const found = decodeTopic(path, znode.data).assignment;
-  const wanted = assignmentOf(topic);
-  if (wanted.every((replicas, index) => sameList(replicas, found[index] ?? []))) return [];
-  return [
-    [put(path, encodeTopic({ topicId: topic.id, assignment: [...wanted, ...found.slice(wanted.length)] }), znode)],
+    put(Paths.topic(name), encodeTopic(topicInfoOf(topic)), znodes.topic),
   ];
 }
 
@@ -145,8 +133,8 @@ export function planStates(
   { controllerEpoch }: Debt,
   { name, partitions }: Topic,
   { states, parents, hasPartitionsZnode }: PartitionZnodes,
-): { groups: Group[]; overtaken: Overtaken[] } {
-  const groups: Group[] = [];
+): { writes: StateWrite[]; overtaken: Overtaken[] } {
+  const writes: StateWrite[] = [];
   const overtaken: Overtaken[] = [];
   for (const [index, znode] of states) {
     const partition = partitions.get(index) as Partition;
@@ -160,18 +148,18 @@ export function planStates(
 
     const data = encodePartitionState(partition, controllerEpoch);
     let group: Operation[] = [];
-    if (!znode && !hasPartitionsZnode && groups.length === 0)
+    if (!znode && !hasPartitionsZnode && writes.length === 0)
       group.push({ type: "create", path: Paths.partitions(name) });
     if (!znode && !parents.get(index)) group.push({ type: "create", path: Paths.partition(name, index) });
     if (!znode) group.push({ type: "create", path, data });
     for (let version = znode?.version ?? 0; version < partition.partitionEpoch; version++) {
       if (group.length >= MAX_STEPS_AT_ONCE) {
-        groups.push(group);
+        writes.push({ index, group });
         group = [];
       }
       group.push({ type: "set", path, data, version });
     }
-    groups.push(group);
+    writes.push({ index, group });
   }
-  return { groups, overtaken };
+  return { writes, overtaken };
 }

@@ -7,11 +7,11 @@ import type { ZooKeeper } from "../zookeeper/zookeeper.ts";
 import type { Group } from "./claim.ts";
 import { brokerResource, configPathOf, topicResource } from "./entities.ts";
 import { BridgeStopped } from "./errors.ts";
+import { planAssignment } from "./plan-assignment.ts";
 import {
   type Debt,
   fateOf,
   type Overtaken,
-  planAssignment,
   planConfig,
   planCreation,
   planDeletionMarker,
@@ -126,14 +126,17 @@ async function planTopic(
     return { groups: deleting ? planDeletionMarker(znodes) : removal, overtaken: [] };
   }
   if (fate === "keep" && znodes.topic) {
-    const { groups, overtaken } = planStates(debt, topic, { ...read, hasPartitionsZnode: znodes.topic.childCount > 0 });
+    const { writes, overtaken } = planStates(debt, topic, { ...read, hasPartitionsZnode: znodes.topic.childCount > 0 });
     const config = planConfig(debt.target, topicResource(name), owed.topic(name).configKeys, znodes.config);
-    return { groups: [...config, ...planAssignment(debt, topic, znodes.topic), ...groups], overtaken };
+    const groups = owed.topic(name).replicasTouched
+      ? planAssignment(topic, znodes.topic, writes)
+      : writes.map(({ group }) => group);
+    return { groups: [...config, ...groups], overtaken };
   }
   const left = fate === "remove" ? { name, topic: undefined, config: undefined, deletion: undefined } : znodes;
   const states = new Map(Array.from(topic.partitions.entries(), ([index]) => [index, undefined]));
-  const { groups } = planStates(debt, topic, { states, parents: new Map(), hasPartitionsZnode: false });
-  return { groups: [...removal, planCreation(topic, left), ...groups], overtaken: [] };
+  const { writes } = planStates(debt, topic, { states, parents: new Map(), hasPartitionsZnode: false });
+  return { groups: [...removal, planCreation(topic, left), ...writes.map(({ group }) => group)], overtaken: [] };
 }
 
 async function readPartitionParents(zookeeper: ZooKeeper, name: string): Promise<StateZnodes> {

@@ -1,6 +1,6 @@
 // The comparison, put into words.
 import { type Config, type ConfigResource, configOf, type Image } from "../../src/metadata/image.ts";
-import { hasStarted, type Partition } from "../../src/metadata/partition-table.ts";
+import { hasStarted, type Partition, type Reassignment } from "../../src/metadata/partition-table.ts";
 import { readBrokers } from "../zookeeper/brokers.ts";
 import { Paths } from "../zookeeper/paths.ts";
 import { findUnsupportedMetadata } from "../zookeeper/unsupported.ts";
@@ -138,8 +138,6 @@ function describe(image: Image, view: TopicView, mismatch: Mismatch): Difference
     case "deletion-asked":
     case "void-deletion":
       return [{ path: Paths.deleteTopic(name), inZooKeeper: "a request to delete", inLog }];
-    case "reassigning":
-      return [{ path, inZooKeeper: "a reassignment in flight", inLog }];
     case "config":
       return configDifferences(topicResource(name), view.config, mismatch.topic.config);
     case "partition": {
@@ -149,8 +147,12 @@ function describe(image: Image, view: TopicView, mismatch: Mismatch): Difference
       return [
         {
           path: Paths.partitionState(name, index),
-          inZooKeeper: partitionText(mismatch.info.assignment[index] ?? [], view.states?.[index]),
-          inLog: partitionText(partition.replicas, logged),
+          inZooKeeper: partitionText(
+            mismatch.info.assignment[index] ?? [],
+            mismatch.info.reassignments.get(index),
+            view.states?.[index],
+          ),
+          inLog: partitionText(partition.replicas, partition.reassignment, logged),
         },
       ];
     }
@@ -165,9 +167,14 @@ function configDifferences(resource: ConfigResource, found: Config, logged: Conf
   return differingKeys(found, logged).map((key) => ({ path, inZooKeeper: text(found, key), inLog: text(logged, key) }));
 }
 
-function partitionText(replicas: readonly number[], state: VersionedState | undefined): string {
-  if (!state) return `replicas [${replicas}], not started`;
+function partitionText(
+  replicas: readonly number[],
+  move: Reassignment | undefined,
+  state: VersionedState | undefined,
+): string {
+  const place = `replicas [${replicas}]${move ? ` (adding [${move.adding}], removing [${move.removing}])` : ""}`;
+  if (!state) return `${place}, not started`;
   const { leader, leaderEpoch, isr, version, recovering } = state;
   const epochs = `leader epoch ${leaderEpoch}, partition epoch ${version}`;
-  return `replicas [${replicas}], leader ${leader}${recovering ? " (recovering)" : ""}, ISR [${isr}], ${epochs}`;
+  return `${place}, leader ${leader}${recovering ? " (recovering)" : ""}, ISR [${isr}], ${epochs}`;
 }

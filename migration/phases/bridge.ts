@@ -7,6 +7,7 @@ import type { MetadataRecord } from "../../src/metadata/records.ts";
 import type { Dial } from "../../src/network/client.ts";
 import type { KafkaError } from "../../src/protocol/error-codes.ts";
 import type { ObserverAccess } from "../../src/raft/quorum.ts";
+import { vacatedNotes } from "../legacy/vacated.ts";
 import { takeProducerIds } from "../mirror/producer-ids.ts";
 import { assignmentOf, beginRemovalRecord } from "../mirror/removals.ts";
 import { isMirrored, loggedStateOf, stateOf } from "../mirror/state.ts";
@@ -64,10 +65,11 @@ export class Bridge implements ControllerPlugin {
 
   companionsOf(records: readonly MetadataRecord[], image: Image): MetadataRecord[] {
     if (!this.holdsRelease(image)) return [];
-    return records.flatMap((record) => {
+    const removals = records.flatMap((record) => {
       const topic = record.type === "RemoveTopic" ? topicById(image, record.topicId) : undefined;
       return topic ? [beginRemovalRecord(image, topic, assignmentOf(topic))] : [];
     });
+    return [...removals, ...vacatedNotes(records, image)];
   }
 
   readonly observerAccess = observerAccessOf;

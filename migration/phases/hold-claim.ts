@@ -7,6 +7,7 @@ import { LegacyDriver } from "../legacy/driver.ts";
 import { keepGatewayZnode } from "../legacy/gateway-znode.ts";
 import { shakeHands } from "../legacy/handshake.ts";
 import { followLegacyBrokers } from "../legacy/liveness.ts";
+import { serveAdminRequests } from "../mirror/admin-requests.ts";
 import { Adoption } from "../mirror/adoption.ts";
 import { ClaimLost } from "../mirror/errors.ts";
 import { runMirror } from "../mirror/push.ts";
@@ -83,6 +84,8 @@ export async function act(tenure: Tenure, config: BridgeConfig, dial: Dial, repo
   scope.spawn(followLegacyBrokers(tenure, config));
   scope.spawn(keepGatewayZnode(tenure, config));
   scope.spawn(acting.adoption.run());
+  const adoptNewTopics = (): Promise<void> => acting.adoption.adoptNewTopics();
+  scope.spawn(serveAdminRequests(tenure, { adoptNewTopics, onDirectWrite: report.directWrite }));
 
   const stageNow = (): Stage => stateOf(ledger.working).stage;
   for (;;) {

@@ -5,9 +5,10 @@ import type { Broker, Config, ConfigResource, Image } from "../../src/metadata/i
 import { KafkaError } from "../../src/protocol/error-codes.ts";
 import { ResourceType } from "../../src/protocol/messages/describe-configs.ts";
 import { endpointOf, type LegacyConfig } from "../legacy/config.ts";
+import { topicInfoOf } from "../mirror/plan-assignment.ts";
 import { removalOf } from "../mirror/removals.ts";
 import { stateOf } from "../mirror/state.ts";
-import { encodeConfig, encodeTopic } from "../zookeeper/znodes.ts";
+import { encodeConfig, encodeTopic, type TopicInfo } from "../zookeeper/znodes.ts";
 
 /** A topic's znode and its config are written in one multi, which ZooKeeper limits to 1 MiB. */
 const MAX_TOPIC_ZNODE_BYTES = 700_000;
@@ -37,7 +38,7 @@ export function vetoOf(proposal: Proposal, image: Image, context: VetoContext): 
     case "assignment":
       return vetoAssignment(proposal, image);
     case "reassignment":
-      return new KafkaError("POLICY_VIOLATION", "Partitions cannot be reassigned until the migration is finalized.");
+      return vetoTopicSize(whileMoving(proposal));
     case "config":
       return vetoConfig(proposal.resource, proposal.config);
   }
@@ -69,10 +70,27 @@ function vetoAssignment(
     const message = `Topic '${topicName}' is marked for deletion, which waits for broker(s) ${removal.brokerIds.join(", ")}.`;
     return new KafkaError("TOPIC_ALREADY_EXISTS", message);
   }
-  if (encodeTopic({ topicId: undefined, assignment }).length <= MAX_TOPIC_ZNODE_BYTES) return undefined;
+  return vetoTopicSize({ topicId: undefined, assignment, reassignments: new Map() });
+}
+
+/** At least as large as the topic's znode will be: it counts the old replicas as both added and removed. */
+function whileMoving({ topic, targets }: Proposal & { kind: "reassignment" }): TopicInfo {
+  const info = topicInfoOf(topic);
+  const assignment = info.assignment.map((replicas, index) => [
+    ...new Set([...replicas, ...(targets.get(index) ?? [])]),
+  ]);
+  const reassignments = new Map(info.reassignments);
+  for (const index of targets.keys()) {
+    reassignments.set(index, { adding: assignment[index] ?? [], removing: info.assignment[index] ?? [] });
+  }
+  return { ...info, assignment, reassignments };
+}
+
+function vetoTopicSize(info: TopicInfo): KafkaError | undefined {
+  if (encodeTopic(info).length <= MAX_TOPIC_ZNODE_BYTES) return undefined;
   return new KafkaError(
     "POLICY_VIOLATION",
-    "The topic would be too large for ZooKeeper. Finalize the migration first.",
+    "The topic would be too large for ZooKeeper. Add or move fewer partitions, or finalize the migration first.",
   );
 }
 

@@ -1,4 +1,5 @@
 import { pontoonObstacleIn } from "../legacy/targets.ts";
+import { decodeRequestedElections, decodeRequestedMoves } from "../zookeeper/admin-requests.ts";
 import { Paths } from "../zookeeper/paths.ts";
 import {
   decodeConfig,
@@ -26,7 +27,6 @@ export class TopicFacts {
   /** Every broker id that a replica list names. */
   readonly replicaHolders = new Set<number>();
   readonly withoutId = new Sample();
-  readonly reassigning = new Sample();
   readonly tiered = new Sample();
   readonly removedConfigs = new Sample();
   readonly offline = new Sample();
@@ -44,14 +44,16 @@ interface Topic extends TopicInfo {
 /** Znodes that do not decode go into `malformed`, and the scan carries on. */
 export async function scanTopics(zookeeper: ZooKeeper, malformed: Sample): Promise<TopicFacts> {
   const facts = new TopicFacts();
+  const [moves, elections] = await zookeeper.getMany([Paths.reassignPartitions, Paths.preferredReplicaElection]);
+  decodeOrNote(Paths.reassignPartitions, moves, decodeRequestedMoves, malformed);
+  decodeOrNote(Paths.preferredReplicaElection, elections, decodeRequestedElections, malformed);
   const beingDeleted = new Set(await zookeeper.children(Paths.deleteTopics));
   for await (const topics of readTopics(zookeeper, malformed)) {
-    for (const { name, topicId, assignment, reassigning } of topics) {
+    for (const { name, topicId, assignment } of topics) {
       facts.topicCount++;
       facts.partitionCount += assignment.length;
       for (const replicas of assignment) for (const id of replicas) facts.replicaHolders.add(id);
       if (topicId === undefined) facts.withoutId.add(name);
-      if (reassigning) facts.reassigning.add(name);
     }
     await scanConfigs(zookeeper, topics, facts, malformed);
     for (const partitions of partitionsOf(topics)) {

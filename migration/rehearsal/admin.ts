@@ -95,6 +95,11 @@ export class Admin {
     return this.#call("electLeaders", { type, partitions });
   }
 
+  /** Null cancels. */
+  reassign(topic: string, partition: number, replicas: readonly number[] | null): Promise<void> {
+    return this.#call("reassign", { topic, partition, replicas });
+  }
+
   describeQuorum(): Promise<QuorumDescription> {
     return this.#call("describeQuorum");
   }

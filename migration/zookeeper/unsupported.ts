@@ -8,8 +8,6 @@ export type UnsupportedKind =
   | "SCRAM credentials"
   | "a delegation token"
   | "an encrypted broker password"
-  | "a pending reassignment"
-  | "a pending leader election"
   | "a pending log directory failure";
 
 /** Only the place and the kind: the values may be secrets. */
@@ -26,8 +24,6 @@ export async function findUnsupportedMetadata(zookeeper: ZooKeeper): Promise<Uns
     findQuotasAndCredentials(zookeeper),
     below(Paths.delegationTokens).then((paths) => label(paths, "a delegation token")),
     findBrokerPasswords(zookeeper),
-    findRequest(zookeeper, Paths.reassignPartitions, "a pending reassignment"),
-    findRequest(zookeeper, Paths.preferredReplicaElection, "a pending leader election"),
     below(Paths.logDirEvents).then((paths) => label(paths, "a pending log directory failure")),
   ]);
   return found.flat();
@@ -48,10 +44,6 @@ async function findBrokerPasswords(zookeeper: ZooKeeper): Promise<UnsupportedMet
   return brokers
     .filter(({ config }) => [...config.values()].some((value) => /(^|,)encryptedPassword:/.test(value)))
     .map(({ path }) => ({ path, what: "an encrypted broker password" }));
-}
-
-async function findRequest(zookeeper: ZooKeeper, path: string, what: UnsupportedKind): Promise<UnsupportedMetadata[]> {
-  return (await zookeeper.get(path)) ? [{ path, what }] : [];
 }
 
 interface Entity {

@@ -4,6 +4,7 @@
 import { z } from "zod";
 import { formatListener, type Listener, parseListener } from "../../src/base/address.ts";
 import { isUuid, type Uuid } from "../../src/base/uuid.ts";
+import { type Reassignment, reassignmentOf } from "../../src/metadata/partition-table.ts";
 import { MAX_STRING_BYTES } from "../../src/protocol/schema.ts";
 import { decodeJson, encodeJson, MalformedZnode } from "./json.ts";
 
@@ -65,8 +66,9 @@ export function isGateway(path: string, data: Buffer): boolean {
 export interface TopicInfo {
   readonly topicId: Uuid | undefined;
   /** The replicas of each partition. During a reassignment, the old and the new ones together. */
-  readonly assignment: number[][];
-  readonly reassigning: boolean;
+  readonly assignment: readonly (readonly number[])[];
+  /** By partition, for those that are moving. */
+  readonly reassignments: ReadonlyMap<number, Reassignment>;
 }
 
 const replicasByPartition = z.record(z.string(), z.array(z.int32())).nullish();
@@ -87,21 +89,29 @@ export function decodeTopic(path: string, data: Buffer): TopicInfo {
     if (replicas.length === 0) throw new MalformedZnode(path, `partition ${index} has no replicas`);
     return replicas;
   });
-  const reassigning = [json.adding_replicas, json.removing_replicas].some((moves) =>
-    Object.values(moves ?? {}).some((replicas) => replicas.length > 0),
-  );
-  return { topicId: json.topic_id ?? undefined, assignment, reassigning };
+  const reassignments = new Map<number, Reassignment>();
+  for (const key of Object.keys({ ...json.adding_replicas, ...json.removing_replicas })) {
+    const replicas = partitions[key] ?? [];
+    const among = (moves: typeof json.partitions): number[] => replicas.filter((id) => moves?.[key]?.includes(id));
+    const move = reassignmentOf(among(json.adding_replicas), among(json.removing_replicas));
+    if (move && Math.max(move.adding.length, move.removing.length) === replicas.length) {
+      throw new MalformedZnode(path, `partition ${key} is moving from, or to, no replica at all`);
+    }
+    if (move) reassignments.set(Number(key), move);
+  }
+  return { topicId: json.topic_id ?? undefined, assignment, reassignments };
 }
 
-export function encodeTopic(topic: {
-  readonly topicId: Uuid | undefined;
-  readonly assignment: readonly (readonly number[])[];
-}): Buffer {
+export function encodeTopic(topic: Omit<TopicInfo, "reassignments"> & Partial<TopicInfo>): Buffer {
+  const byPartition = (part: keyof Reassignment): Record<number, readonly number[]> =>
+    Object.fromEntries(
+      [...(topic.reassignments ?? [])].flatMap(([index, move]) => (move[part].length > 0 ? [[index, move[part]]] : [])),
+    );
   return encodeJson({
     partitions: { ...topic.assignment },
     topic_id: topic.topicId,
-    adding_replicas: {},
-    removing_replicas: {},
+    adding_replicas: byPartition("adding"),
+    removing_replicas: byPartition("removing"),
     version: 3,
   });
 }

@@ -4,6 +4,8 @@ import type { Image } from "./image.ts";
 export interface TopicDelta {
   readonly partitions: Set<number>;
   readonly configKeys: Set<string>;
+  /** A record named the replicas of one of these partitions. */
+  replicasTouched: boolean;
 }
 
 /** The keys that some records touched. What became of each is in the image. */
@@ -23,6 +25,7 @@ export class Delta {
         const topic = delta.topic(name);
         for (let index = 0; index < partitions.size; index++) topic.partitions.add(index);
         addAll(topic.configKeys, config.keys());
+        topic.replicasTouched = true;
       }
       for (const [name, config] of image.brokerConfigs) addAll(delta.brokerConfig(name), config.keys());
       addAll(delta.brokers, image.brokers.keys());
@@ -35,7 +38,7 @@ export class Delta {
   topic(name: string): TopicDelta {
     let topic = this.topics.get(name);
     if (!topic) {
-      topic = { partitions: new Set(), configKeys: new Set() };
+      topic = { partitions: new Set(), configKeys: new Set(), replicasTouched: false };
       this.topics.set(name, topic);
     }
     return topic;
@@ -51,10 +54,11 @@ export class Delta {
   }
 
   include(other: Delta): this {
-    for (const [name, { partitions, configKeys }] of other.topics) {
+    for (const [name, { partitions, configKeys, replicasTouched }] of other.topics) {
       const topic = this.topic(name);
       addAll(topic.partitions, partitions);
       addAll(topic.configKeys, configKeys);
+      topic.replicasTouched ||= replicasTouched;
     }
     for (const [name, keys] of other.brokerConfigKeys) addAll(this.brokerConfig(name), keys);
     addAll(this.brokers, other.brokers);

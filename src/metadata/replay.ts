@@ -50,6 +50,7 @@ class ImageDraft {
     switch (record.type) {
       case "Partition":
         this.#setPartition(this.#topic(record.topicId), record.partitionId, partitionOf(record));
+        this.#topic(record.topicId).delta.replicasTouched = true;
         break;
       case "PartitionChange":
         this.#changePartition(record);
@@ -148,6 +149,7 @@ class ImageDraft {
     invariant(before, `a record changes the unknown partition ${draft.topic.name}-${record.partitionId}`);
     const namesLeader = record.leader !== LEADER_UNCHANGED;
     const replicas = record.replicas ?? before.replicas;
+    draft.delta.replicasTouched ||= record.replicas !== null;
     this.#setPartition(draft, record.partitionId, {
       replicas,
       directories:

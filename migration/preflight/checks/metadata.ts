@@ -12,8 +12,6 @@ const FIXES: Readonly<Record<UnsupportedKind, string>> = {
   "SCRAM credentials": "Pontoon does not carry credentials. If they are unused, remove them with kafka-configs.sh.",
   "a delegation token": "Pontoon does not carry tokens. If they are unused, end them with kafka-delegation-tokens.sh.",
   "an encrypted broker password": "Move it into the broker's own file, and delete it with kafka-configs.sh.",
-  "a pending reassignment": "Wait for Kafka's controller to finish it.",
-  "a pending leader election": "Wait for Kafka's controller to finish it.",
   "a pending log directory failure": "Wait for Kafka's controller to handle it, and repair that broker's disk.",
 };
 
@@ -54,12 +52,6 @@ export function checkTopics({ topics }: Facts): Finding[] {
       saw: "No topic id",
       wanted: "An id on every topic.",
       fix: "Run every broker at inter.broker.protocol.version 2.8 or later. The next controller elected gives out ids.",
-    }),
-    flag(topics.reassigning, {
-      check,
-      saw: "Being reassigned",
-      wanted: "No reassignment in flight.",
-      fix: "Wait for them to finish, or cancel them with kafka-reassign-partitions.sh.",
     }),
     flag(topics.tiered, {
       check,

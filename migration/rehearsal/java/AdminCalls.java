@@ -48,6 +48,7 @@ public final class AdminCalls {
       case "describeConfigs" -> describeConfigs(resource(params));
       case "alterConfigs" -> alterConfigs(resource(params), params.get("changes"));
       case "electLeaders" -> electLeaders(params);
+      case "reassign" -> reassign(new TopicPartition(topic, params.get("partition").asInt()), params.get("replicas"));
       case "describeQuorum" -> describeQuorum();
       case "listGroups" ->
           admin().listConsumerGroups().all().get().stream().map(group -> group.groupId()).sorted().toList();
@@ -122,6 +123,15 @@ public final class AdminCalls {
       operations.add(new AlterConfigOp(entry, AlterConfigOp.OpType.valueOf(type.toUpperCase(Locale.ROOT))));
     });
     return admin().incrementalAlterConfigs(Map.of(resource, operations)).all().get();
+  }
+
+  /** A new client each time, for the same reason as in electLeaders. */
+  private Object reassign(TopicPartition partition, JsonNode replicas) throws Exception {
+    Optional<NewPartitionReassignment> target = Optional.ofNullable(Calls.JSON.convertValue(replicas, Integer[].class))
+        .map(ids -> new NewPartitionReassignment(List.of(ids)));
+    try (Admin fresh = newAdmin()) {
+      return fresh.alterPartitionReassignments(Map.of(partition, target)).all().get();
+    }
   }
 
   /** A new client each time: a former controller refuses each partition, which makes no client look for the next. */

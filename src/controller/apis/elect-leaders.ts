@@ -1,11 +1,12 @@
 // Version 0 has only preferred elections. With no list, every partition that needs an election gets one.
+import { groupBy } from "../../base/group-by.ts";
 import { type PartitionChange, partitionChangeRecord } from "../../metadata/build-records.ts";
 import type { Image } from "../../metadata/image.ts";
 import type { Partition } from "../../metadata/partition-table.ts";
 import { NO_LEADER } from "../../metadata/records.ts";
 import { KafkaError } from "../../protocol/error-codes.ts";
 import { ElectionType, ElectLeaders } from "../../protocol/messages/elect-leaders.ts";
-import { decideEach, type Outcome, outcomeOf, SUCCESS } from "../decision.ts";
+import { decideEach, type Outcome, outcomeOf, type Slices, SUCCESS } from "../decision.ts";
 import { preferLeader, repair } from "../elections.ts";
 import { controllerApi } from "./controller-api.ts";
 
@@ -42,34 +43,43 @@ interface Target {
 
 export const electLeaders = controllerApi(ElectLeaders, {
   async handle({ electionType, topicPartitions }, leadership) {
-    const election = ELECTIONS.get(electionType);
-    if (!election) throw new KafkaError("INVALID_REQUEST", `${electionType} is not a type of election.`);
-    const results = await leadership.decide((start) =>
-      decideEach(
-        start,
-        topicPartitions ? listed(topicPartitions) : inNeed(start, election),
-        (target, image) => {
-          const topic = image.topics.get(target.topic);
-          const partition = topic?.partitions.get(target.partitionId);
-          if (!topic || !partition) throw new KafkaError("UNKNOWN_TOPIC_OR_PARTITION", "There is no such partition.");
-          if (!election.isNeeded(partition)) throw new KafkaError("ELECTION_NOT_NEEDED", "No election is needed.");
-          const change = election.hold(image, partition);
-          if (!change) throw election.impossible();
-          return {
-            records: [partitionChangeRecord(topic.id, target.partitionId, change)],
-            result: { ...target, ...SUCCESS },
-          };
-        },
-        (target, error) => ({ ...target, ...outcomeOf(error) }),
-      ),
-    );
-    return { replicaElectionResults: byTopic(results) };
+    const targets = topicPartitions ? listed(topicPartitions) : undefined;
+    return {
+      replicaElectionResults: byTopic(await leadership.decide((image) => holdElections(image, electionType, targets))),
+    };
   },
   refuse: ({ topicPartitions }, outcome) => ({
     errorCode: outcome.errorCode,
     replicaElectionResults: byTopic(listed(topicPartitions ?? []).map((target) => ({ ...target, ...outcome }))),
   }),
 });
+
+/** Without targets, for every partition that needs one. */
+export function holdElections(
+  start: Image,
+  type: number,
+  targets: readonly Target[] | undefined,
+): Slices<(Target & Outcome)[]> {
+  const election = ELECTIONS.get(type);
+  if (!election) throw new KafkaError("INVALID_REQUEST", `${type} is not a type of election.`);
+  return decideEach(
+    start,
+    targets ?? inNeed(start, election),
+    (target, image) => {
+      const topic = image.topics.get(target.topic);
+      const partition = topic?.partitions.get(target.partitionId);
+      if (!topic || !partition) throw new KafkaError("UNKNOWN_TOPIC_OR_PARTITION", "There is no such partition.");
+      if (!election.isNeeded(partition)) throw new KafkaError("ELECTION_NOT_NEEDED", "No election is needed.");
+      const change = election.hold(image, partition);
+      if (!change) throw election.impossible();
+      return {
+        records: [partitionChangeRecord(topic.id, target.partitionId, change)],
+        result: { ...target, ...SUCCESS },
+      };
+    },
+    (target, error) => ({ ...target, ...outcomeOf(error) }),
+  );
+}
 
 function listed(topics: readonly { readonly topic: string; readonly partitions: readonly number[] }[]): Target[] {
   return topics.flatMap(({ topic, partitions }) =>
@@ -88,9 +98,5 @@ function inNeed(image: Image, election: Election): Target[] {
 }
 
 function byTopic(results: readonly (Target & Outcome)[]): { topic: string; partitionResult: (Target & Outcome)[] }[] {
-  const topics = new Map<string, (Target & Outcome)[]>();
-  for (const result of results) {
-    if (!topics.get(result.topic)?.push(result)) topics.set(result.topic, [result]);
-  }
-  return Array.from(topics, ([topic, partitionResult]) => ({ topic, partitionResult }));
+  return groupBy(results, ({ topic }) => topic).map(([topic, partitionResult]) => ({ topic, partitionResult }));
 }

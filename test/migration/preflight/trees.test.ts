@@ -73,8 +73,6 @@ describeWithKafka("reading the znode trees of real clusters", (kafka) => {
         "quotas: /config/users/carol/clients/dashboard",
         "a delegation token: /delegation_token/tokens/cagjXE4KRO2IeguTkjobNw",
         "an encrypted broker password: /config/brokers/1",
-        "a pending reassignment: /admin/reassign_partitions",
-        "a pending leader election: /admin/preferred_replica_election",
         "a pending log directory failure: /log_dir_event_notification/log_dir_event_0000000000",
       ],
     );
@@ -95,7 +93,6 @@ describeWithKafka("reading the znode trees of real clusters", (kafka) => {
     assert.equal(passed, false);
     assert.deepEqual(of("topics"), [
       "error: No topic id: __consumer_offsets, inventory-state, legacy-events, moving",
-      "error: Being reassigned: moving",
       "warning: Configs that Kafka 4 removed: message.format.version on legacy-events",
     ]);
     assert.deepEqual(of("brokers-up"), ["error: Hold replicas and are down: 3"]);

@@ -57,13 +57,13 @@ describe("znode formats", () => {
         [2, 3, 1],
         [2, 1],
       ],
-      reassigning: true,
+      reassignments: new Map([[0, { adding: [3], removing: [1] }]]),
     });
   });
 
   it("orders partitions by number, in the oldest topic format too", () => {
     const topic = znodes.decodeTopic("/t", Buffer.from('{"version":1,"partitions":{"2":[3],"0":[1],"1":[2]}}'));
-    assert.deepEqual(topic, { topicId: undefined, assignment: [[1], [2], [3]], reassigning: false });
+    assert.deepEqual(topic, { topicId: undefined, assignment: [[1], [2], [3]], reassignments: new Map() });
   });
 
   it("keeps the recovery state only while a leader recovers", () => {
