@@ -20,6 +20,7 @@ import type { ImageListener, MetadataSource } from "./metadata-source.ts";
 import { register } from "./registration.ts";
 import { createReplicas } from "./replicas/replicas.ts";
 import { TopicCreator } from "./topic-creator.ts";
+import { createTransactions } from "./transactions/transactions.ts";
 
 const PLAINTEXT_PROTOCOL = 0;
 const HAND_OVER_TIMEOUT_MS = 30_000;
@@ -80,6 +81,7 @@ export class Broker {
       directoryOf: (topic, index, partition) => this.#directories.directoryOf(topic, index, partition),
       callController: (api, request) => this.#channels.parts.call(api, request),
       autoCreateTopic: (name) => void creator.create(name),
+      verifyClaim: (claim) => transactions.verifyClaim(claim),
     };
     const creator = new TopicCreator(this.context);
     const forward = forwarder(this.#channels.clients, images);
@@ -87,7 +89,8 @@ export class Broker {
     this.#directories = new DirectoryReporter(this.context, logs);
     this.#metadata = options.openMetadata((image, delta) => images.offer(image, delta));
     const replicas = createReplicas(this.context, logs);
-    this.#parts = [replicas, createGroups(this.context, replicas)];
+    const transactions = createTransactions(this.context, replicas);
+    this.#parts = [replicas, createGroups(this.context, replicas), transactions];
     logs.onDirectoryFailure(() => this.#onDirectoryFailure());
   }
 

@@ -16,7 +16,6 @@ import { ListPartitionReassignments } from "../protocol/messages/list-partition-
 import { UnregisterBroker } from "../protocol/messages/unregister-broker.ts";
 import { alterConfigsRoute } from "./apis/alter-configs.ts";
 import { type Forward, forwardedRoute } from "./apis/forward.ts";
-import { initProducerIdRoute } from "./apis/init-producer-id.ts";
 import { metadataRoute } from "./apis/metadata.ts";
 import type { BrokerContext, BrokerPart } from "./context.ts";
 import type { Images } from "./images.ts";
@@ -48,7 +47,6 @@ export function clusterRoutes(context: BrokerContext, services: ClusterServices)
     alterConfigsRoute(AlterConfigs, forward),
     alterConfigsRoute(IncrementalAlterConfigs, forward),
     route(DescribeConfigs, (request) => describeConfigs(request, image(), settings)),
-    initProducerIdRoute(context),
   ];
   return (listenerName) => [
     ...shared,

@@ -10,6 +10,7 @@ import type { Dial } from "../network/client.ts";
 import type { Route } from "../network/dispatch.ts";
 import type { Api } from "../protocol/message.ts";
 import type { Decoded, Draft, Shape } from "../protocol/schema.ts";
+import type { Claim } from "./transactions/ports.ts";
 
 export interface BrokerContext {
   readonly nodeId: number;
@@ -38,9 +39,11 @@ export interface BrokerContext {
   ): Promise<Decoded<Response>>;
   /** Starts to create a topic with the broker's defaults, or those of that internal topic. Safe to repeat. */
   autoCreateTopic(name: string): void;
+  /** Asks the transaction's coordinator, and resolves to its code. One that is too old to be asked counts as agreeing. */
+  verifyClaim(claim: Claim): Promise<number>;
 }
 
-/** Replicas and groups are each one of these. */
+/** Replicas, groups and transactions are each one of these. */
 export interface BrokerPart {
   /** What it serves on the listener of that name. */
   routes(listenerName: string): Route[];

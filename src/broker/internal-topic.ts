@@ -1,4 +1,6 @@
 import type { Cancel } from "../base/clock.ts";
+import type { Marker } from "../protocol/transactional-batch.ts";
+import type { TransactionalProducer } from "./transactions/ports.ts";
 
 /** A partition of an internal topic, for as long as this broker leads it in one leader epoch. */
 export interface LedPartition {
@@ -13,6 +15,12 @@ export interface LedPartition {
    * and rejects with the KafkaError that a producer with acks=all would get.
    */
   append(batch: Buffer, timeoutMs: number): Promise<bigint>;
+  /** Resolves when the ISR has all that the log holds now, however long that takes. */
+  untilReplicated(): Promise<void>;
+  /** Calls `write` at a moment when it may append to the producer's transaction, or rejects with the KafkaError why not. */
+  inTransaction<T>(producer: TransactionalProducer, write: () => Promise<T>): Promise<T>;
+  /** The listener hears of each marker as it is appended. A marker's verdict is final even before the ISR has it. */
+  onMarker(listener: (marker: Marker) => void): void;
 }
 
 /** How a coordinator keeps its state in a replicated topic. */

@@ -111,8 +111,8 @@ function checkHeader(batch: Buffer): void {
     throw invalid(`The batch's record count, ${count}, is not positive or does not match its last offset.`);
   }
   if (attributes & ATTRIBUTE.control) throw invalid("Producers may not write control batches.");
-  if (attributes & ATTRIBUTE.transactional) {
-    throw new KafkaError("INVALID_TXN_STATE", "This broker does not take transactional writes.");
+  if (attributes & ATTRIBUTE.transactional && batch.readBigInt64BE(AT.producerId) < 0n) {
+    throw invalid("A transactional batch needs a producer id.");
   }
   if (batch.readBigInt64BE(AT.producerId) >= 0n && batch.readInt32BE(AT.baseSequence) < 0) {
     throw invalid("A batch with a producer id needs a sequence number.");

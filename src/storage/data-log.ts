@@ -18,6 +18,21 @@ export interface Appended {
   readonly isDuplicate: boolean;
 }
 
+/** A coordinator writes markers and a transaction's offsets, which have no sequence numbers. */
+export type Origin = "producer" | "coordinator";
+
+export interface ProducerState {
+  readonly producerId: bigint;
+  readonly producerEpoch: number;
+  /** -1 if it has no batch in this epoch. */
+  readonly lastSequence: number;
+  readonly lastTimestampMs: bigint;
+  /** Of its last marker; -1 before the first. */
+  readonly coordinatorEpoch: number;
+  /** Undefined unless it has a transaction open. */
+  readonly transactionFirstOffset: bigint | undefined;
+}
+
 export interface ReadRequest {
   readonly offset: bigint;
   /** No batch that ends past this is returned. */
@@ -71,9 +86,10 @@ export interface DataLog {
 
   /**
    * Gives one checked batch of format v2 the next offsets, changing its bytes in place. Throws the KafkaError
-   * OUT_OF_ORDER_SEQUENCE_NUMBER, INVALID_PRODUCER_EPOCH or RECORD_LIST_TOO_LARGE.
+   * OUT_OF_ORDER_SEQUENCE_NUMBER, INVALID_PRODUCER_EPOCH, INVALID_TXN_STATE, TRANSACTION_COORDINATOR_FENCED or
+   * RECORD_LIST_TOO_LARGE.
    */
-  appendAsLeader(batch: Buffer, leaderEpoch: number): Appended;
+  appendAsLeader(batch: Buffer, leaderEpoch: number, origin?: Origin): Appended;
   /**
    * Appends a fetch's records byte for byte, less a partial batch at the end and any from an epoch above `leaderEpoch`.
    * Throws the KafkaError CORRUPT_MESSAGE, having appended nothing, if a checksum fails or offsets go back.
@@ -84,6 +100,8 @@ export interface DataLog {
   read(request: ReadRequest): ReadResult;
   /** Those that overlap the range, for a read_committed fetch: pass a read's `offset` and `nextOffset`. */
   abortedTransactions(startOffset: bigint, endOffset: bigint): AbortedTransaction[];
+  producer(producerId: bigint): ProducerState | undefined;
+  producers(): ProducerState[];
   /** The first record at or after the time. The caller compares its offset with what the client may see. */
   findByTimestamp(timestampMs: bigint): TimedOffset | undefined;
   findMaxTimestamp(): TimedOffset | undefined;

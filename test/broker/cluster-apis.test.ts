@@ -76,11 +76,6 @@ describe("a broker's answers about the cluster", () => {
     assert.equal(new Set(replies.map(({ producerId }) => producerId).filter((id) => id >= 0n)).size, 1110);
   });
 
-  it("refuses a transactional producer for good", async () => {
-    const { errorCode } = await cluster.client(1).call(InitProducerId, { transactionalId: "payments" });
-    assert.equal(errorCode, ErrorCode.TRANSACTIONAL_ID_AUTHORIZATION_FAILED);
-  });
-
   it("refuses a broker's bad setting, and still forwards the rest of the request", async () => {
     const set = (resourceName: string, name: string, value: string) => ({
       resourceType: ResourceType.BROKER,

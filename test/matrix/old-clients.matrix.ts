@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { partitionFor } from "../../src/broker/groups/placement.ts";
+import { partitionFor } from "../../src/broker/placement.ts";
 import { OFFSETS_TOPIC } from "../../src/metadata/topic-names.ts";
 import { assertConsoleRoundTrip, runConsoleTool } from "../support/console-tools.ts";
 import { describeWithKafka, runTool } from "../support/kafka.ts";

@@ -72,7 +72,7 @@ describe("checking a produced batch", () => {
     ["fewer records than it counts", "INVALID_RECORD", withBody("none", batchOf([{}]).subarray(61))],
     ["an unknown codec", "INVALID_RECORD", edited((bytes) => bytes.writeInt16BE(6, AT.attributes))],
     ["a control batch", "INVALID_RECORD", markerBatch(1, true)],
-    ["a transaction", "INVALID_TXN_STATE", batchOf(RECORDS, { attributes: ATTRIBUTE.transactional })],
+    ["a transaction without a producer", "INVALID_RECORD", batchOf(RECORDS, { attributes: ATTRIBUTE.transactional })],
     ["a producer with no sequence", "INVALID_RECORD", batchOf(RECORDS, { producer: { id: 1, sequence: -1 } })],
     ["no key in a compacted topic", "INVALID_RECORD", batchOf([{}], { codec: "lz4" }), { isCompacted: true }],
     ["a timestamp too old", "INVALID_TIMESTAMP", good, { timestampBeforeMaxMs: 3999 }],

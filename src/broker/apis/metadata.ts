@@ -1,7 +1,6 @@
 // Metadata creates the topics that it lacks, if both sides allow that, and waits a moment so as to describe them.
 import { describeTopics } from "../../admin/describe-topics.ts";
 import { delay } from "../../base/clock.ts";
-import { TRANSACTIONS_TOPIC } from "../../metadata/topic-names.ts";
 import { type Route, route } from "../../network/dispatch.ts";
 import { ErrorCode } from "../../protocol/error-codes.ts";
 import { Metadata } from "../../protocol/messages/metadata.ts";
@@ -25,7 +24,7 @@ export function metadataRoute(
     const outcomes = new Map<string, number>();
     const response = describe((name) => {
       const mayCreate = request.allowAutoTopicCreation && context.brokerSetting("auto.create.topics.enable") === "true";
-      if (mayCreate && name !== TRANSACTIONS_TOPIC) outcomes.set(name, ErrorCode.LEADER_NOT_AVAILABLE);
+      if (mayCreate) outcomes.set(name, ErrorCode.LEADER_NOT_AVAILABLE);
       return ErrorCode.UNKNOWN_TOPIC_OR_PARTITION;
     });
     if (outcomes.size === 0) return response;

@@ -11,6 +11,7 @@ import { offsetCommitRoute } from "./apis/offset-commit.ts";
 import { offsetDeleteRoute } from "./apis/offset-delete.ts";
 import { offsetFetchRoute } from "./apis/offset-fetch.ts";
 import { syncGroupRoute } from "./apis/sync-group.ts";
+import { txnOffsetCommitRoute } from "./apis/txn-offset-commit.ts";
 import { Coordinator } from "./coordinator.ts";
 
 /** Consumer groups under the classic protocol, and their offsets. */
@@ -22,6 +23,7 @@ export function createGroups(context: BrokerContext, internalTopics: InternalTop
     heartbeatRoute,
     leaveGroupRoute,
     offsetCommitRoute,
+    txnOffsetCommitRoute,
     offsetFetchRoute,
     offsetDeleteRoute,
     describeGroupsRoute,

@@ -3,18 +3,8 @@ import { ZERO_UUID } from "../../base/uuid.ts";
 import { Message } from "../../protocol/message.ts";
 import { Reader } from "../../protocol/reader.ts";
 import type { BatchRecord } from "../../protocol/record-batch.ts";
-import {
-  bytes,
-  type Decoded,
-  type Draft,
-  int32,
-  int64,
-  type Shape,
-  string,
-  structs,
-  uuid,
-} from "../../protocol/schema.ts";
-import { Writer } from "../../protocol/writer.ts";
+import { bytes, type Decoded, int32, int64, string, structs, uuid } from "../../protocol/schema.ts";
+import { decodeVersioned, encodeVersioned } from "../coordinator-records.ts";
 import type { CommittedOffset } from "./core/offset-table.ts";
 import type { Change } from "./core/turn.ts";
 
@@ -24,7 +14,6 @@ const GROUP_KEY_TYPE = 2;
 const WRITTEN_VERSION = 3;
 /** The only version with room for an expiry time. */
 const EXPIRING_OFFSET_VERSION = 1;
-const MAX_STRING_BYTES = 0x7fff;
 
 const OffsetCommitKey = new Message(
   { name: "OffsetCommitKey", versions: { min: 0, max: OFFSET_KEY_TYPE } },
@@ -71,19 +60,14 @@ const GroupMetadataValue = new Message(
 
 export type GroupValue = Decoded<typeof GroupMetadataValue.shape>;
 
-/** Whether a record can hold the text, with `spareBytes` to add to it. */
-export function fitsRecord(text: string, spareBytes = 0): boolean {
-  return Buffer.byteLength(text) + spareBytes <= MAX_STRING_BYTES;
-}
-
 export function encodeChange(group: string, change: Change): BatchRecord {
   if ("membership" in change) {
-    const value = change.membership && encode(GroupMetadataValue, change.membership, WRITTEN_VERSION);
-    return { key: encode(GroupMetadataKey, { group }, GROUP_KEY_TYPE), value };
+    const value = change.membership && encodeVersioned(GroupMetadataValue, change.membership, WRITTEN_VERSION);
+    return { key: encodeVersioned(GroupMetadataKey, { group }, GROUP_KEY_TYPE), value };
   }
   const { topic, partition, value } = change;
   return {
-    key: encode(OffsetCommitKey, { group, topic, partition }, OFFSET_KEY_TYPE),
+    key: encodeVersioned(OffsetCommitKey, { group, topic, partition }, OFFSET_KEY_TYPE),
     value: value && encodeOffset(value),
   };
 }
@@ -93,22 +77,25 @@ export function decodeChange({ key, value }: BatchRecord): { groupId: string; ch
   if (!key) return undefined;
   const type = new Reader(key).int16();
   if (type === GROUP_KEY_TYPE) {
-    const membership = value && decode(GroupMetadataValue, Buffer.from(value));
-    return { groupId: decode(GroupMetadataKey, key).group, change: { membership } };
+    const membership = value && decodeVersioned(GroupMetadataValue, Buffer.from(value));
+    return { groupId: decodeVersioned(GroupMetadataKey, key).group, change: { membership } };
   }
   if (type < 0 || type > OFFSET_KEY_TYPE) return undefined;
-  const { group, topic, partition } = decode(OffsetCommitKey, key);
+  const { group, topic, partition } = decodeVersioned(OffsetCommitKey, key);
   return { groupId: group, change: { topic, partition, value: value && decodeOffset(value) } };
 }
 
 function encodeOffset({ offset, leaderEpoch, metadata, commitWallMs, expireWallMs }: CommittedOffset): Buffer {
   const times = { commitTimestamp: BigInt(commitWallMs), expireTimestamp: BigInt(expireWallMs ?? -1) };
   const version = expireWallMs === undefined ? WRITTEN_VERSION : EXPIRING_OFFSET_VERSION;
-  return encode(OffsetCommitValue, { offset, leaderEpoch, metadata, ...times }, version);
+  return encodeVersioned(OffsetCommitValue, { offset, leaderEpoch, metadata, ...times }, version);
 }
 
 function decodeOffset(value: Buffer): CommittedOffset {
-  const { offset, leaderEpoch, metadata, commitTimestamp, expireTimestamp, topicId } = decode(OffsetCommitValue, value);
+  const { offset, leaderEpoch, metadata, commitTimestamp, expireTimestamp, topicId } = decodeVersioned(
+    OffsetCommitValue,
+    value,
+  );
   return {
     offset,
     leaderEpoch,
@@ -118,16 +105,4 @@ function decodeOffset(value: Buffer): CommittedOffset {
     topicId: topicId === ZERO_UUID ? undefined : topicId,
     topicDeleted: false,
   };
-}
-
-function encode<S extends Shape>(message: Message<S>, value: NoInfer<Draft<S>>, version: number): Buffer {
-  const writer = new Writer();
-  writer.int16(version);
-  message.write(writer, value, version);
-  return writer.finish();
-}
-
-function decode<S extends Shape>(message: Message<S>, buffer: Buffer): Decoded<S> {
-  const reader = new Reader(buffer);
-  return message.read(reader, reader.int16());
 }

@@ -4,8 +4,11 @@ import { Lane } from "../../base/concurrency.ts";
 import { messageOf } from "../../base/errors.ts";
 import type { Logger } from "../../base/logger.ts";
 import { ErrorCode, KafkaError } from "../../protocol/error-codes.ts";
+import type { Marker } from "../../protocol/transactional-batch.ts";
 import type { BrokerContext } from "../context.ts";
 import type { LedPartition } from "../internal-topic.ts";
+import type { LedShard } from "../led-shards.ts";
+import type { TransactionalProducer } from "../transactions/ports.ts";
 import { Group } from "./core/group.ts";
 import { dismiss, passTime } from "./core/liveness.ts";
 import { rebalance } from "./core/rebalance.ts";
@@ -15,6 +18,7 @@ import type { Turn, Write } from "./core/turn.ts";
 import { type LoadedGroup, loadGroups } from "./load.ts";
 import type { GroupSettings } from "./settings.ts";
 import { clientCodeOf, store } from "./store.ts";
+import { TouchedGroups } from "./touched-groups.ts";
 
 /** No group is created in a partition that has this many. All that the log holds are loaded, however many. */
 const MAX_GROUPS = 100_000;
@@ -23,14 +27,15 @@ const MAX_TIMER_MS = 2 ** 31 - 1;
 
 type Step<T> = (group: Group, turn: Turn) => T;
 
-export class Shard {
+export class Shard implements LedShard {
   readonly #context: BrokerContext;
   readonly #settings: GroupSettings;
   readonly #partition: LedPartition;
   readonly #logger: Logger;
   readonly #groups = new Map<string, Group>();
   readonly #timers = new Map<Group, { readonly atMs: number; readonly cancel: Cancel }>();
-  /** Outcomes reach the core in the order of the log. */
+  readonly #touched = new TouchedGroups();
+  /** The load, the outcomes of writes and the markers reach the core in the order of the log. */
   readonly #outcomes = new Lane();
   /** Gives the topics that were deleted while the partition was not served. */
   readonly #takeDeleted: () => ReadonlySet<string>;
@@ -49,10 +54,10 @@ export class Shard {
     this.#settings = settings;
     this.#partition = partition;
     this.#logger = context.logger.child({ offsetsPartition: partition.index, leaderEpoch: partition.leaderEpoch });
+    partition.onMarker((marker) => this.#inOrder(async () => this.#endTransaction(marker)));
     this.#running = this.#loadThenExpire().catch(context.onFatal);
   }
 
-  /** The code with which requests are refused, unless it is serving. */
   get refusal(): number | undefined {
     return this.#refusal;
   }
@@ -92,6 +97,16 @@ export class Shard {
     return result;
   }
 
+  /** Calls `write` at a moment when the producer's transaction is open here. Resolves to its code, or to the refusal. */
+  async inTransaction(producer: TransactionalProducer, write: () => Promise<number>): Promise<number> {
+    try {
+      return await this.#partition.inTransaction(producer, async () => this.#refusal ?? write());
+    } catch (error) {
+      if (error instanceof KafkaError) return clientCodeOf(error.code, []);
+      throw error;
+    }
+  }
+
   forgetTopics(names: ReadonlySet<string>): void {
     if (names.size === 0) return;
     for (const id of this.#groups.keys()) {
@@ -99,7 +114,6 @@ export class Shard {
     }
   }
 
-  /** Stops serving at once, and resolves when nothing of it is still running. */
   close(): Promise<void> {
     this.#refusal = ErrorCode.NOT_COORDINATOR;
     this.#closing.abort();
@@ -114,7 +128,7 @@ export class Shard {
   async #loadThenExpire(): Promise<void> {
     const { clock } = this.#context;
     const { signal } = this.#closing;
-    if (!(await this.#load())) return;
+    if (!(await this.#outcomes.run(() => this.#load()))) return;
     while (!signal.aborted) {
       await delay(clock, Math.min(this.#settings.retentionCheckIntervalMs, MAX_TIMER_MS), signal);
       await this.#inSlices([...this.#groups.keys()], (id) => this.run(id, expire));
@@ -127,7 +141,7 @@ export class Shard {
     const startMs = clock.nowMs();
     let loaded: Map<string, LoadedGroup>;
     try {
-      loaded = await loadGroups(this.#partition.readAll(), signal);
+      loaded = await loadGroups(this.#partition.readAll(), this.#touched, signal);
     } catch (error) {
       if (signal.aborted) return false;
       // Serving what was read so far would hand out stale offsets, or none, and consumers would reset.
@@ -148,15 +162,14 @@ export class Shard {
     return true;
   }
 
-  #restore(group: Group, { membership, offsets, unstable }: LoadedGroup, turn: Turn): void {
+  #restore(group: Group, { membership, offsets, pending }: LoadedGroup, turn: Turn): void {
     const { topics } = this.#context.image();
-    for (const entry of offsets.entries()) {
-      const { committed } = entry.value;
-      const currentId = topics.get(entry.topic)?.id;
-      if (committed.topicId && currentId && committed.topicId !== currentId) committed.topicDeleted = true;
-      group.offsets.set(entry, committed);
+    for (const { topic, value } of [...offsets.entries(), ...pending.entries()]) {
+      const currentId = topics.get(topic)?.id;
+      if (value.topicId && currentId && value.topicId !== currentId) value.topicDeleted = true;
     }
-    for (const table of unstable.values()) for (const entry of table.entries()) group.unstable.set(entry, true);
+    group.offsets = offsets;
+    group.pending = pending;
     if (membership) restoreMembership(group, membership, turn);
     if (group.members.size > turn.settings.maxSize) rebalance(group, turn, "the group is larger than group.max.size");
     // An image in which this broker leads has every topic that an earlier leader knew, unless it was deleted.
@@ -174,17 +187,29 @@ export class Shard {
   }
 
   #perform(group: Group, write: Write, turn: Turn): void {
-    const outcome = store(this.#partition, group.id, write.changes, turn).then(
+    const outcome = store(this.#partition, group.id, write, turn).then(
       () => ErrorCode.NONE,
       (error: unknown) => this.#failureCode(group, write, error),
     );
-    const settle = async (): Promise<void> => {
+    this.#inOrder(async () => {
       const errorCode = await outcome;
+      if (write.producer && errorCode === ErrorCode.NONE) this.#touched.add(write.producer.producerId, group.id);
       // After the end only the client's answer matters, and the effects are dropped.
       if (this.#closing.signal.aborted) write.settle(errorCode, { ...turn, writes: [], notes: [] });
       else this.run(group.id, (_group, later) => write.settle(errorCode, later));
-    };
-    this.#outcomes.run(settle).catch(this.#context.onFatal);
+    });
+  }
+
+  /** A marker that came during the load may have been read too, and then finds nothing to do. */
+  #endTransaction({ producerId, isCommit }: Marker): void {
+    if (this.#refusal !== undefined) return;
+    for (const id of this.#touched.take(producerId)) {
+      this.run(id, ({ pending, offsets }) => pending.end(producerId, isCommit, offsets));
+    }
+  }
+
+  #inOrder(task: () => Promise<void>): void {
+    this.#outcomes.run(task).catch(this.#context.onFatal);
   }
 
   #failureCode(group: Group, { changes }: Write, error: unknown): number {

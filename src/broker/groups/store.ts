@@ -1,8 +1,9 @@
 // Appends a group's changes to its partition of __consumer_offsets.
 import { ErrorCode, KafkaError } from "../../protocol/error-codes.ts";
 import { type BatchRecord, encodeBatch } from "../../protocol/record-batch.ts";
+import { asTransactional } from "../../protocol/transactional-batch.ts";
 import type { LedPartition } from "../internal-topic.ts";
-import type { Change, Turn } from "./core/turn.ts";
+import type { Change, Turn, Write } from "./core/turn.ts";
 import { encodeChange } from "./records.ts";
 
 /** Every key repeats the group's id, so a small request could otherwise make a huge batch. */
@@ -14,11 +15,13 @@ const TOMBSTONE_BATCH_BYTES = 64 * 1024;
 export async function store(
   partition: LedPartition,
   groupId: string,
-  changes: readonly Change[],
+  { changes, producer }: Write,
   turn: Turn,
 ): Promise<void> {
-  const append = (records: BatchRecord[]): Promise<bigint> =>
-    partition.append(encodeBatch(records, BigInt(turn.wallMs)), turn.settings.commitTimeoutMs);
+  const append = (records: BatchRecord[]): Promise<bigint> => {
+    const batch = encodeBatch(records, BigInt(turn.wallMs));
+    return partition.append(producer ? asTransactional(batch, producer) : batch, turn.settings.commitTimeoutMs);
+  };
   await Promise.all(batchesFor(groupId, changes).map(append));
 }
 
@@ -28,6 +31,10 @@ export function clientCodeOf(appendCode: number, changes: readonly Change[]): nu
     case ErrorCode.NOT_LEADER_OR_FOLLOWER:
     case ErrorCode.KAFKA_STORAGE_ERROR:
       return ErrorCode.NOT_COORDINATOR;
+    case ErrorCode.INVALID_PRODUCER_EPOCH:
+    case ErrorCode.INVALID_PRODUCER_ID_MAPPING:
+    case ErrorCode.INVALID_TXN_STATE:
+      return appendCode;
     case ErrorCode.MESSAGE_TOO_LARGE:
     case ErrorCode.RECORD_LIST_TOO_LARGE:
       return changes.some((change) => "membership" in change)

@@ -4,7 +4,7 @@ import type { Topic } from "../../metadata/image.ts";
 import type { Partition } from "../../metadata/partition-table.ts";
 import { isOnline } from "../../metadata/replica-state.ts";
 import { KafkaError } from "../../protocol/error-codes.ts";
-import type { Appended, DataLog } from "../../storage/data-log.ts";
+import type { Appended, DataLog, Origin } from "../../storage/data-log.ts";
 import type { Holdings, TopicSettings } from "./holdings.ts";
 import { type FollowerReport, InSyncReplicas, type Situation } from "./in-sync.ts";
 
@@ -84,11 +84,11 @@ export class Leader {
     this.review();
   }
 
-  append(batch: Buffer, needsAllAcks: boolean): Appended {
+  append(batch: Buffer, needsAllAcks: boolean, origin: Origin = "producer"): Appended {
     this.checkLeading();
     if (needsAllAcks) this.#checkEnoughInSync("NOT_ENOUGH_REPLICAS");
     const { endOffset } = this.log;
-    const appended = this.log.appendAsLeader(batch, this.epoch);
+    const appended = this.log.appendAsLeader(batch, this.epoch, origin);
     if (appended.isDuplicate) return appended;
     const { context, followers } = this.#host.holdings;
     this.replicas.onAppend(endOffset, context.clock.nowMs());
@@ -111,7 +111,7 @@ export class Leader {
     const waiters = this.#waiters;
     return new Promise((resolve, reject) => {
       const finish = (error?: unknown): void => {
-        cancel();
+        cancel?.();
         waiters.delete(test);
         if (error) reject(error);
         else resolve();
@@ -124,9 +124,9 @@ export class Leader {
           finish(error);
         }
       };
-      const cancel = this.#host.holdings.context.clock.after(timeoutMs, () =>
-        finish(new KafkaError("REQUEST_TIMED_OUT", `The other replicas did not follow within ${timeoutMs} ms.`)),
-      );
+      const timeOut = (): void =>
+        finish(new KafkaError("REQUEST_TIMED_OUT", `The other replicas did not follow within ${timeoutMs} ms.`));
+      const cancel = timeoutMs < Infinity ? this.#host.holdings.context.clock.after(timeoutMs, timeOut) : undefined;
       waiters.add(test);
       this.review();
     });

@@ -4,11 +4,12 @@ import { Produce } from "../../protocol/messages/produce.ts";
 import { checkProducedBatch } from "../../protocol/produced-batch.ts";
 import type { LedPartition } from "../internal-topic.ts";
 import type { Leader } from "./leader.ts";
+import type { TransactionGate } from "./transaction-gate.ts";
 
 const SLICE_BYTES = 512 * 1024;
 
 /** What a coordinator sees of a leader. */
-export function ledPartition(leader: Leader, clock: Clock): LedPartition {
+export function ledPartition(leader: Leader, gate: TransactionGate, clock: Clock): LedPartition {
   const { index, epoch, log } = leader;
   return {
     index,
@@ -31,12 +32,24 @@ export function ledPartition(leader: Leader, clock: Clock): LedPartition {
     async append(batch: Buffer, timeoutMs: number): Promise<bigint> {
       leader.checkLeading();
       const terms = { wallMs: clock.wallMs(), produceVersion: Produce.versions.max };
-      const { baseOffset, endOffset } = leader.append(checkProducedBatch(batch, leader.settings, terms), true);
+      const checked = checkProducedBatch(batch, leader.settings, terms);
+      const { baseOffset, endOffset } = leader.append(checked, true, "coordinator");
       await leader.until(timeoutMs, () => {
         leader.checkLeading();
         return leader.hasReplicated(endOffset);
       });
       return baseOffset;
     },
+
+    async untilReplicated(): Promise<void> {
+      const { endOffset } = log;
+      await leader.until(Infinity, () => {
+        leader.checkLeading();
+        return log.highWatermark >= endOffset;
+      });
+    },
+
+    inTransaction: async (producer, write) => await gate.admit(leader, { producer }, write),
+    onMarker: (listener) => gate.onMarker(leader, listener),
   };
 }

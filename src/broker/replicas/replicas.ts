@@ -6,19 +6,23 @@ import type { Route } from "../../network/dispatch.ts";
 import type { Catalog, LogStore } from "../../storage/log-store.ts";
 import type { BrokerContext, BrokerPart } from "../context.ts";
 import type { InternalTopics, LedPartition } from "../internal-topic.ts";
+import type { AddressedMarker, MarkerWriter } from "../transactions/ports.ts";
 import { deleteRecordsRoute } from "./apis/delete-records.ts";
 import { describeLogDirsRoute } from "./apis/describe-log-dirs.ts";
+import { describeProducersRoute } from "./apis/describe-producers.ts";
 import { fetchRoute } from "./apis/fetch.ts";
 import { listOffsetsRoute } from "./apis/list-offsets.ts";
 import { notControllerRoutes } from "./apis/not-controller.ts";
 import { offsetForLeaderEpochRoute } from "./apis/offset-for-leader-epoch.ts";
 import { produceRoute } from "./apis/produce.ts";
+import { writeTxnMarkersRoute } from "./apis/write-txn-markers.ts";
 import { Followers } from "./followers.ts";
 import { Holdings, partitionIdOf } from "./holdings.ts";
 import { Leader } from "./leader.ts";
 import { Leaders } from "./leaders.ts";
 import { ledPartition } from "./led-partition.ts";
 import { SessionCache } from "./session-cache.ts";
+import { TransactionGate } from "./transaction-gate.ts";
 
 /** How often lagging followers and unused sessions are looked for. */
 const REVIEW_INTERVAL_MS = 500;
@@ -30,15 +34,16 @@ interface Coordinator {
   readonly listener: (partition: LedPartition) => void;
 }
 
-export function createReplicas(context: BrokerContext, logs: LogStore): BrokerPart & InternalTopics {
+export function createReplicas(context: BrokerContext, logs: LogStore): BrokerPart & InternalTopics & MarkerWriter {
   return new Replicas(context, logs);
 }
 
-class Replicas implements BrokerPart, InternalTopics {
+class Replicas implements BrokerPart, InternalTopics, MarkerWriter {
   readonly #closing = new AbortController();
   readonly #holdings: Holdings;
   readonly #leaders: Leaders;
   readonly #followers: Followers;
+  readonly #gate: TransactionGate;
   readonly #sessions: SessionCache;
   readonly #coordinators = new Set<Coordinator>();
   readonly #cancels: readonly Cancel[];
@@ -48,6 +53,7 @@ class Replicas implements BrokerPart, InternalTopics {
     this.#holdings = new Holdings(context, logs);
     this.#leaders = new Leaders(this.#holdings, this.#closing.signal);
     this.#followers = new Followers(this.#holdings);
+    this.#gate = new TransactionGate(this.#leaders);
     this.#sessions = new SessionCache(context.random);
     this.#cancels = [
       logs.onDirectoryFailure(() => this.#dropOffline()),
@@ -61,12 +67,14 @@ class Replicas implements BrokerPart, InternalTopics {
   routes(listenerName: string): Route[] {
     const leaders = this.#leaders;
     return [
-      produceRoute(leaders, listenerName),
+      produceRoute(leaders, this.#gate, listenerName),
       fetchRoute(leaders, this.#sessions, listenerName),
       listOffsetsRoute(leaders),
       offsetForLeaderEpochRoute(leaders),
       deleteRecordsRoute(leaders),
       describeLogDirsRoute(this.#holdings),
+      writeTxnMarkersRoute(this.#gate),
+      describeProducersRoute(this.#holdings),
       ...notControllerRoutes,
     ];
   }
@@ -93,6 +101,10 @@ class Replicas implements BrokerPart, InternalTopics {
       if (leader instanceof Leader) this.#hand(coordinator, leader);
     }
     return () => void this.#coordinators.delete(coordinator);
+  }
+
+  writeMarker(addressed: AddressedMarker): Promise<number> {
+    return this.#gate.writeMarker(addressed);
   }
 
   async close(): Promise<void> {
@@ -155,7 +167,7 @@ class Replicas implements BrokerPart, InternalTopics {
 
   /** The listener runs once every part of the broker has the image. */
   #hand(coordinator: Coordinator, leader: Leader): void {
-    const partition = ledPartition(leader, this.#holdings.context.clock);
+    const partition = ledPartition(leader, this.#gate, this.#holdings.context.clock);
     queueMicrotask(() => {
       if (!leader.isEnded && this.#coordinators.has(coordinator)) coordinator.listener(partition);
     });

@@ -2,7 +2,7 @@
 import { KafkaError } from "../../protocol/error-codes.ts";
 import type { Batch } from "../../protocol/record-batch.ts";
 import { type BatchProducer, markerOf, producerOf } from "../../protocol/records.ts";
-import type { Appended } from "../data-log.ts";
+import type { Appended, Origin, ProducerState } from "../data-log.ts";
 import type { Abort } from "./aborted-index.ts";
 
 /** As many as a producer may have in flight. */
@@ -41,8 +41,21 @@ export class Producers {
     return this.openTransactions.size === 0 ? undefined : this.openTransactions.values().next().value;
   }
 
+  stateOf(producerId: bigint): ProducerState | undefined {
+    const producer = this.known.get(producerId);
+    if (!producer) return undefined;
+    return {
+      producerId,
+      producerEpoch: producer.epoch,
+      lastSequence: producer.batches.at(-1)?.lastSequence ?? -1,
+      lastTimestampMs: BigInt.asIntN(64, BigInt(Math.trunc(producer.lastWriteMs))),
+      coordinatorEpoch: producer.coordinatorEpoch,
+      transactionFirstOffset: this.openTransactions.get(producerId),
+    };
+  }
+
   /** Returns the first copy of a batch that was sent before, and throws if the batch is out of turn. */
-  check(batch: Batch): Appended | undefined {
+  check(batch: Batch, origin: Origin): Appended | undefined {
     const sender = producerOf(batch.bytes);
     const producer = sender && this.known.get(sender.producerId);
     // As in Kafka, one that is unknown may start anywhere, because it may have been forgotten.
@@ -51,6 +64,13 @@ export class Producers {
     if (producerEpoch < producer.epoch) {
       const message = `Producer ${producerId} sent epoch ${producerEpoch}, but has reached ${producer.epoch}.`;
       throw new KafkaError("INVALID_PRODUCER_EPOCH", message);
+    }
+    if (origin === "coordinator") {
+      checkCoordinatorEpoch(batch, producer);
+      return undefined;
+    }
+    if (!sender.isTransactional && this.openTransactions.has(producerId)) {
+      throw new KafkaError("INVALID_TXN_STATE", `Producer ${producerId} has a transaction open, and wrote outside it.`);
     }
     const batches = producerEpoch === producer.epoch ? producer.batches : [];
     const { lastSequence, offsetDelta } = describe(batch, sender);
@@ -111,6 +131,13 @@ export class Producers {
       return;
     }
   }
+}
+
+function checkCoordinatorEpoch(batch: Batch, { coordinatorEpoch }: Producer): void {
+  const sentEpoch = markerOf(batch)?.coordinatorEpoch ?? coordinatorEpoch;
+  if (sentEpoch >= coordinatorEpoch) return;
+  const message = `The marker is from coordinator epoch ${sentEpoch}, but one has come from ${coordinatorEpoch}.`;
+  throw new KafkaError("TRANSACTION_COORDINATOR_FENCED", message);
 }
 
 function describe(batch: Batch, { baseSequence }: BatchProducer): ProducedBatch {

@@ -6,7 +6,16 @@ import { KafkaError } from "../../protocol/error-codes.ts";
 import { entriesIn } from "../../protocol/log-entry.ts";
 import { DecodeError } from "../../protocol/reader.ts";
 import { AT, type Batch, placeBatch } from "../../protocol/record-batch.ts";
-import type { AbortedTransaction, Appended, DataLog, ReadRequest, ReadResult, TimedOffset } from "../data-log.ts";
+import type {
+  AbortedTransaction,
+  Appended,
+  DataLog,
+  Origin,
+  ProducerState,
+  ReadRequest,
+  ReadResult,
+  TimedOffset,
+} from "../data-log.ts";
 import { epochAt } from "../leader-epochs.ts";
 import type { LogConfig } from "../log-config.ts";
 import type { EpochEnd } from "../partition-log.ts";
@@ -103,7 +112,7 @@ export class StoredLog implements DataLog {
     this.home.hasChanges = true;
   }
 
-  appendAsLeader(bytes: Buffer, leaderEpoch: number): Appended {
+  appendAsLeader(bytes: Buffer, leaderEpoch: number, origin: Origin = "producer"): Appended {
     const batch = placeBatch(bytes, this.endOffset, leaderEpoch);
     const config = this.#config;
     if (bytes.length > config.segmentBytes) {
@@ -111,7 +120,7 @@ export class StoredLog implements DataLog {
       throw new KafkaError("RECORD_LIST_TOO_LARGE", message);
     }
     return this.use((log) => {
-      const duplicate = log.producers.check(batch);
+      const duplicate = log.producers.check(batch, origin);
       if (duplicate) return duplicate;
       this.#append(log, bytes, [batch], config);
       const { baseOffset, endOffset, maxTimestampMs } = batch;
@@ -162,6 +171,15 @@ export class StoredLog implements DataLog {
   abortedTransactions(startOffset: bigint, endOffset: bigint): AbortedTransaction[] {
     if (startOffset >= smaller(endOffset, this.endOffset)) return [];
     return this.use(({ segments }) => findAborted(segments, startOffset, endOffset));
+  }
+
+  producer(producerId: bigint): ProducerState | undefined {
+    return this.endOffset === 0n ? undefined : this.use(({ producers }) => producers.stateOf(producerId));
+  }
+
+  producers(): ProducerState[] {
+    if (this.endOffset === 0n) return [];
+    return this.use(({ producers }) => [...producers.known.keys()].flatMap((id) => producers.stateOf(id) ?? []));
   }
 
   findByTimestamp(timestampMs: bigint): TimedOffset | undefined {

@@ -33,12 +33,12 @@ describe("finding a coordinator", () => {
     );
   });
 
-  it("names a transaction's coordinator only if the cluster has its topic", async () => {
+  it("has the topic of transactions created, and then names a transaction's coordinator", async () => {
     const find = () => coordinator.call(FindCoordinator, { key: "a", keyType: CoordinatorType.TRANSACTION }, 3);
-    assert.match((await find()).errorMessage, /Pontoon brokers have no transactions yet/);
+    assert.match((await find()).errorMessage, /needs transaction.state.log.replication.factor live brokers/);
     coordinator.createTopic("__transaction_state", 4);
     assert.equal((await find()).nodeId, 1);
-    assert.deepEqual(coordinator.autoCreated, []);
+    assert.deepEqual(coordinator.autoCreated, ["__transaction_state"]);
   });
 
   it("refuses an unknown kind of key", async () => {

@@ -95,10 +95,6 @@ describeWithKafka("groups of Apache's consumers", (kafka) => {
       await cluster.client(1).call(DeleteTopics, { topicNames: ["again"], timeoutMs: 5000 }, { version: 5 });
     }
   });
-
-  it("tells a transactional producer why it cannot start", async () => {
-    await assert.rejects(java.produce("orders", [], { "transactional.id": "tx" }), /no transactions yet/);
-  });
 });
 
 describeWithKafka("a coordinator that moves between Pontoon and Apache Kafka 4", (kafka) => {

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import kafkajs, { type Consumer } from "kafkajs";
-import { partitionFor } from "../../../src/broker/groups/placement.ts";
+import { partitionFor } from "../../../src/broker/placement.ts";
 import { OFFSETS_TOPIC } from "../../../src/metadata/topic-names.ts";
 import { PontoonCluster } from "../../support/pontoon-cluster.ts";
 import { waitFor } from "../../support/wait.ts";

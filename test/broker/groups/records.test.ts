@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { fileURLToPath } from "node:url";
 import { JavaProgram } from "../../../migration/rehearsal/java-program.ts";
 import { STOCK_VERSION } from "../../../migration/rehearsal/release.ts";
-import { partitionFor } from "../../../src/broker/groups/placement.ts";
+import { partitionFor } from "../../../src/broker/placement.ts";
 import { CODECS } from "../../../src/protocol/compression.ts";
 import { DeleteGroups } from "../../../src/protocol/messages/delete-groups.ts";
 import { OffsetFetch } from "../../../src/protocol/messages/offset-fetch.ts";

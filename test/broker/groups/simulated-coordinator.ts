@@ -22,6 +22,7 @@ import { OffsetFetch } from "../../../src/protocol/messages/offset-fetch.ts";
 import { Reader } from "../../../src/protocol/reader.ts";
 import { placeBatch } from "../../../src/protocol/record-batch.ts";
 import { recordsIn } from "../../../src/protocol/records.ts";
+import { encodeMarker, type Marker } from "../../../src/protocol/transactional-batch.ts";
 import { Writer } from "../../../src/protocol/writer.ts";
 import { testPeer } from "../../support/peer.ts";
 import { seededRandom } from "../../support/seeded-random.ts";
@@ -45,6 +46,7 @@ export class SimulatedCoordinator {
   #nowMs = 0;
   #image: Image = EMPTY_IMAGE;
   #listener: (partition: LedPartition) => void;
+  #writeMarker: (marker: Marker) => void;
   #epoch = new AbortController();
   #disk: Promise<void> = Promise.resolve();
 
@@ -122,6 +124,11 @@ export class SimulatedCoordinator {
     };
   }
 
+  endTransaction(producerId: bigint, isCommit: boolean) {
+    this.#writeMarker({ producerId, producerEpoch: 0, coordinatorEpoch: 0, isCommit });
+    return this.pass(0);
+  }
+
   resign() {
     this.#epoch.abort();
   }
@@ -148,7 +155,17 @@ export class SimulatedCoordinator {
       await wait();
       return baseOffset;
     };
-    this.#listener({ index: 0, leaderEpoch: 0, ended, readAll, append });
+    const transactions = {
+      untilReplicated: wait,
+      inTransaction: <T>(_producer: unknown, write: () => Promise<T>) => write(),
+      onMarker: (listener: (marker: Marker) => void) => {
+        this.#writeMarker = (marker) => {
+          append(encodeMarker(marker, 0n)).catch(() => {});
+          listener(marker);
+        };
+      },
+    };
+    this.#listener({ index: 0, leaderEpoch: 0, ended, readAll, append, ...transactions });
     await this.pass(0);
   }
 

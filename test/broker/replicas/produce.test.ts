@@ -45,7 +45,11 @@ describe("Produce, on a Pontoon broker", () => {
     ["a batch that is cut short", "INVALID_RECORD", () => batch(["value"]).subarray(0, -1)],
     ["no records", "INVALID_RECORD", () => null],
     ["a message in an old format", "INVALID_RECORD", () => messageOf(1, 0n, "old")],
-    ["a transaction's batch", "INVALID_TXN_STATE", () => batch(["a"], transactional)],
+    [
+      "a transaction's batch without its id",
+      "TRANSACTIONAL_ID_AUTHORIZATION_FAILED",
+      () => batch(["a"], transactional),
+    ],
     ["zstd before version 7", "UNSUPPORTED_COMPRESSION_TYPE", () => batch(["a"], { codec: "zstd" }), { version: 6 }],
     ["version 0", "UNSUPPORTED_VERSION", () => messageOf(0, 0n, "old"), { version: 0 }],
     ["acks=2", "INVALID_REQUIRED_ACKS", () => batch(["a"]), { acks: 2 }],

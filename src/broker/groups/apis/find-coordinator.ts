@@ -6,10 +6,15 @@ import { type Route, route } from "../../../network/dispatch.ts";
 import { ErrorCode } from "../../../protocol/error-codes.ts";
 import { CoordinatorType, FindCoordinator } from "../../../protocol/messages/find-coordinator.ts";
 import type { BrokerContext } from "../../context.ts";
-import { partitionFor } from "../placement.ts";
+import { partitionFor } from "../../placement.ts";
 
 /** Keys past this many get a bare error, on which clients ask again for just those. */
 const MAX_KEYS = 10_000;
+
+const TOPICS = new Map<number, { readonly name: string; readonly replicasKey: string }>([
+  [CoordinatorType.GROUP, { name: OFFSETS_TOPIC, replicasKey: "offsets.topic.replication.factor" }],
+  [CoordinatorType.TRANSACTION, { name: TRANSACTIONS_TOPIC, replicasKey: "transaction.state.log.replication.factor" }],
+]);
 
 interface Answer {
   readonly errorCode: number;
@@ -34,19 +39,12 @@ export function findCoordinatorRoute(context: BrokerContext, listenerName: strin
 }
 
 function topicFor(context: BrokerContext, keyType: number): Topic | Answer {
-  const { topics } = context.image();
-  if (keyType === CoordinatorType.TRANSACTION) {
-    // The code is one that clients do not retry, so the message reaches the application.
-    const message = "Pontoon brokers have no transactions yet. Use a producer without transactional.id.";
-    return topics.get(TRANSACTIONS_TOPIC) ?? refusal(ErrorCode.UNSUPPORTED_VERSION, message);
-  }
-  if (keyType !== CoordinatorType.GROUP) {
-    return refusal(ErrorCode.INVALID_REQUEST, `There is no coordinator of type ${keyType}.`);
-  }
-  const topic = topics.get(OFFSETS_TOPIC);
+  const wanted = TOPICS.get(keyType);
+  if (!wanted) return refusal(ErrorCode.INVALID_REQUEST, `There is no coordinator of type ${keyType}.`);
+  const topic = context.image().topics.get(wanted.name);
   if (topic) return topic;
-  context.autoCreateTopic(OFFSETS_TOPIC);
-  const message = `${OFFSETS_TOPIC} is being created, which needs offsets.topic.replication.factor live brokers.`;
+  context.autoCreateTopic(wanted.name);
+  const message = `${wanted.name} is being created, which needs ${wanted.replicasKey} live brokers.`;
   return refusal(ErrorCode.COORDINATOR_NOT_AVAILABLE, message);
 }
 

@@ -4,9 +4,10 @@ import { type Route, route } from "../../../network/dispatch.ts";
 import { ErrorCode } from "../../../protocol/error-codes.ts";
 import type { RequestOf, ResponseDraft } from "../../../protocol/message.ts";
 import { OffsetFetch } from "../../../protocol/messages/offset-fetch.ts";
+import type { TopicPartition } from "../../placement.ts";
 import type { Coordinator } from "../coordinator.ts";
 import type { Group } from "../core/group.ts";
-import { OffsetTable, type TopicPartition } from "../core/offset-table.ts";
+import { OffsetTable } from "../core/offset-table.ts";
 
 type Wanted = RequestOf<typeof OffsetFetch>["topics"];
 type Topics = NonNullable<ResponseDraft<typeof OffsetFetch>["topics"]>;
@@ -36,7 +37,7 @@ export function offsetFetchRoute(coordinator: Coordinator): Route {
 }
 
 function find(group: Group | undefined, partition: TopicPartition, requireStable: boolean): Found {
-  if (requireStable && group?.unstable.get(partition))
+  if (requireStable && group?.isUnstable(partition))
     return { ...NO_OFFSET, errorCode: ErrorCode.UNSTABLE_OFFSET_COMMIT };
   const value = group?.offsets.get(partition);
   if (!value || value.topicDeleted) return NO_OFFSET;

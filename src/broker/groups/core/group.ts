@@ -3,8 +3,10 @@ import { ErrorCode } from "../../../protocol/error-codes.ts";
 import type { ResponseDraft } from "../../../protocol/message.ts";
 import type { JoinGroup } from "../../../protocol/messages/join-group.ts";
 import type { SyncGroup } from "../../../protocol/messages/sync-group.ts";
+import type { TopicPartition } from "../../placement.ts";
 import { OffsetTable } from "./offset-table.ts";
-import type { Change, Turn } from "./turn.ts";
+import { PendingOffsets } from "./pending-offsets.ts";
+import type { Change, Turn, Write } from "./turn.ts";
 
 export const NO_BYTES: Buffer = Buffer.alloc(0);
 
@@ -80,11 +82,10 @@ export class Group {
   /** What this generation consumes; undefined if that cannot be told. */
   subscribedTopics: ReadonlySet<string> | undefined;
   /** Holds only what was loaded or has been replicated. */
-  readonly offsets = new OffsetTable();
-  /** Offsets that a transaction has written, and whose marker is not in the log. */
-  readonly unstable = new OffsetTable<true>();
+  offsets = new OffsetTable();
+  pending = new PendingOffsets();
   /** Writes whose outcome is not yet known. */
-  readonly writing = new Set<readonly Change[]>();
+  readonly writing = new Set<Write>();
   /** No deadline falls before this. It may be early, so that a heartbeat need not move a timer. */
   wakeAtMs = Infinity;
 
@@ -94,9 +95,18 @@ export class Group {
 
   /** Neither the log nor any client knows of it, so it can be forgotten. */
   get isBlank(): boolean {
-    const hasOffsets = !this.offsets.isEmpty || !this.unstable.isEmpty;
+    const hasOffsets = !this.offsets.isEmpty || !this.pending.isEmpty;
     const isAwaited = this.invited.size > 0 || this.writing.size > 0;
     return this.phase.state === "Empty" && !this.hasRecord && !hasOffsets && !isAwaited;
+  }
+
+  /** A transaction may yet change the offset. A write on its way counts, since the partition's next owner may ask first. */
+  isUnstable(wanted: TopicPartition): boolean {
+    const isWanted = (change: Change): boolean =>
+      "topic" in change && change.topic === wanted.topic && change.partition === wanted.partition;
+    return (
+      this.pending.has(wanted) || [...this.writing].some(({ producer, changes }) => producer && changes.some(isWanted))
+    );
   }
 
   enter(phase: Phase, turn: Turn): void {

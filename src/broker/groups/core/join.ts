@@ -1,6 +1,6 @@
 import { randomUuid } from "../../../base/uuid.ts";
 import { ErrorCode } from "../../../protocol/error-codes.ts";
-import { fitsRecord } from "../records.ts";
+import { fitsRecord } from "../../coordinator-records.ts";
 import {
   answerJoin,
   type Group,

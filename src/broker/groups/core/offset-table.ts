@@ -1,4 +1,5 @@
 import type { Uuid } from "../../../base/uuid.ts";
+import type { TopicPartition } from "../../placement.ts";
 
 export interface CommittedOffset {
   readonly offset: bigint;
@@ -11,11 +12,6 @@ export interface CommittedOffset {
   readonly topicId: Uuid | undefined;
   /** It is hidden from then on, even while its tombstone cannot be written: a new topic may take the name. */
   topicDeleted: boolean;
-}
-
-export interface TopicPartition {
-  readonly topic: string;
-  readonly partition: number;
 }
 
 export interface OffsetEntry<T = CommittedOffset> extends TopicPartition {

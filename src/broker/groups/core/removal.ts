@@ -1,7 +1,8 @@
 // Every way in which offsets and groups go: on request, with their topic, or by age.
 import { ErrorCode } from "../../../protocol/error-codes.ts";
+import type { TopicPartition } from "../../placement.ts";
 import type { Group, Respond } from "./group.ts";
-import { type OffsetEntry, OffsetTable, type TopicPartition } from "./offset-table.ts";
+import { type OffsetEntry, OffsetTable } from "./offset-table.ts";
 import { CONSUMER_PROTOCOL_TYPE } from "./protocols.ts";
 import { type Change, type Turn, write } from "./turn.ts";
 
@@ -42,6 +43,7 @@ export function deleteOffsets(
 
 export function forgetTopics(group: Group, isDeleted: (topic: string) => boolean, turn: Turn): void {
   for (const { value } of group.offsets.entries(isDeleted)) value.topicDeleted = true;
+  for (const { value } of group.pending.entries(isDeleted)) value.topicDeleted = true;
   for (const { topic, value } of offsetsBeingWritten(group)) if (isDeleted(topic)) value.topicDeleted = true;
   write(group, turn, tombstonesFor([...storedPartitions(group, isDeleted).entries()]));
 }
@@ -53,7 +55,7 @@ export function expire(group: Group, turn: Turn): void {
   const all = [...group.offsets.entries()];
   const expired = all.filter((entry) => hasExpired(group, entry, turn));
   if (expired.length > 0) turn.notes.push({ message: "offsets expired", fields: { offsets: expired.length } });
-  const isIdle = group.phase.state === "Empty" && group.invited.size === 0 && group.unstable.isEmpty;
+  const isIdle = group.phase.state === "Empty" && group.invited.size === 0 && group.pending.isEmpty;
   if (isIdle && expired.length === all.length) bury(group, turn);
   else write(group, turn, tombstonesFor(expired));
 }
@@ -61,7 +63,7 @@ export function expire(group: Group, turn: Turn): void {
 function hasExpired(group: Group, entry: OffsetEntry, { wallMs, settings }: Turn): boolean {
   if (entry.value.topicDeleted) return true;
   const idleSinceMs = idleSinceMsOf(group, entry);
-  if (idleSinceMs === undefined || group.unstable.get(entry)) return false;
+  if (idleSinceMs === undefined || group.pending.has(entry)) return false;
   return wallMs >= (entry.value.expireWallMs ?? idleSinceMs + settings.offsetsRetentionMs);
 }
 
@@ -92,13 +94,13 @@ function bury(group: Group, turn: Turn, respond?: Respond<number>): void {
 function storedPartitions(group: Group, includesTopic = (_topic: string): boolean => true): OffsetTable<true> {
   const stored = new OffsetTable<true>();
   for (const entry of group.offsets.entries(includesTopic)) stored.set(entry, true);
-  for (const entry of group.unstable.entries(includesTopic)) stored.set(entry, true);
+  for (const entry of group.pending.entries(includesTopic)) stored.set(entry, true);
   for (const entry of offsetsBeingWritten(group)) if (includesTopic(entry.topic)) stored.set(entry, true);
   return stored;
 }
 
 function* offsetsBeingWritten(group: Group): Generator<OffsetEntry> {
-  for (const changes of group.writing) {
+  for (const { changes } of group.writing) {
     for (const change of changes) if ("value" in change && change.value) yield { ...change, value: change.value };
   }
 }

@@ -1,6 +1,7 @@
 // What the core is given for one synchronous step, and the effects that it leaves there.
 import type { Random } from "../../../base/random.ts";
 import { ErrorCode } from "../../../protocol/error-codes.ts";
+import type { ProducerEpoch } from "../../../protocol/transactional-batch.ts";
 import type { GroupValue } from "../records.ts";
 import type { GroupSettings } from "../settings.ts";
 import type { Group } from "./group.ts";
@@ -11,6 +12,8 @@ export type Change = OffsetEntry<CommittedOffset | null> | { readonly membership
 
 export interface Write {
   readonly changes: readonly Change[];
+  /** Set if the changes are part of that producer's transaction. */
+  readonly producer: ProducerEpoch | undefined;
   /** To be called in a later turn, in the order of the writes, with the code that a client should see. */
   settle(errorCode: number, turn: Turn): void;
 }
@@ -26,29 +29,29 @@ export interface Turn {
 }
 
 /** The group's offsets change only once the log has the records, so no client reads one that a failover could lose. */
-export function write(group: Group, turn: Turn, changes: readonly Change[], then?: Write["settle"]): void {
+export function write(
+  group: Group,
+  turn: Turn,
+  changes: readonly Change[],
+  then?: Write["settle"],
+  producer?: ProducerEpoch,
+): void {
   if (changes.length === 0) {
     then?.(ErrorCode.NONE, turn);
     return;
   }
   group.hasRecord ||= changes.some((change) => "membership" in change);
-  group.writing.add(changes);
-  turn.writes.push({
+  const entry: Write = {
     changes,
+    producer,
     settle(errorCode, later) {
-      group.writing.delete(changes);
-      if (errorCode === ErrorCode.NONE) for (const change of changes) applyOffset(group, change);
+      group.writing.delete(entry);
+      for (const change of errorCode === ErrorCode.NONE ? changes : []) {
+        if ("value" in change) group.pending.record(change, producer?.producerId, group.offsets);
+      }
       then?.(errorCode, later);
     },
-  });
-}
-
-function applyOffset(group: Group, change: Change): void {
-  if ("membership" in change) return;
-  if (change.value) {
-    group.offsets.set(change, change.value);
-  } else {
-    group.offsets.delete(change);
-    group.unstable.delete(change);
-  }
+  };
+  group.writing.add(entry);
+  turn.writes.push(entry);
 }

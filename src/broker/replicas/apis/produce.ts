@@ -8,8 +8,10 @@ import { ErrorCode, errorNameOf, KafkaError } from "../../../protocol/error-code
 import type { RequestOf, ResponseDraft } from "../../../protocol/message.ts";
 import { Produce } from "../../../protocol/messages/produce.ts";
 import { checkProducedBatch, ExpansionBudget, type ProduceTerms } from "../../../protocol/produced-batch.ts";
+import { producerOf } from "../../../protocol/records.ts";
 import { Leader } from "../leader.ts";
 import type { Leaders } from "../leaders.ts";
+import type { TransactionGate } from "../transaction-gate.ts";
 import { LeaderHints } from "./leader-hints.ts";
 import { refusalOf } from "./refusal.ts";
 
@@ -27,6 +29,8 @@ interface Outcome {
   baseOffset: bigint;
   logAppendTimeMs: bigint;
   logStartOffset: bigint;
+  /** Set for a transaction's batch, which may have to wait for its coordinator before it is appended. */
+  admitted?: Promise<void>;
   replicated?: Promise<void>;
 }
 
@@ -35,7 +39,7 @@ interface TopicOutcome {
   readonly outcomes: readonly Outcome[];
 }
 
-export function produceRoute(leaders: Leaders, listenerName: string): Route {
+export function produceRoute(leaders: Leaders, gate: TransactionGate, listenerName: string): Route {
   return bulkRoute(Produce, async (request, { header: { apiVersion } }) => {
     const terms = {
       wallMs: leaders.holdings.context.clock.wallMs(),
@@ -44,9 +48,12 @@ export function produceRoute(leaders: Leaders, listenerName: string): Route {
     };
     const topics = request.topicData.map(({ name, partitionData }) => ({
       name,
-      outcomes: partitionData.map((data) => write(leaders, request, name, data, terms)),
+      outcomes: partitionData.map((data) => write(leaders, gate, request, name, data, terms)),
     }));
     const outcomes = topics.flatMap((topic) => topic.outcomes);
+    const admissions = outcomes.flatMap(({ admitted }) => admitted ?? []);
+    // The connection's next request waits too, so that batches keep their order.
+    if (admissions.length > 0) await Promise.all(admissions);
     if (request.acks === Acks.NONE) {
       // With no reply to read, only a closed connection makes the producer look for the leader again.
       const failed = outcomes.find(({ errorCode }) => errorCode !== ErrorCode.NONE);
@@ -61,12 +68,13 @@ export function produceRoute(leaders: Leaders, listenerName: string): Route {
 
 function write(
   leaders: Leaders,
+  gate: TransactionGate,
   request: Request,
   topicName: string,
   data: PartitionData,
   terms: ProduceTerms,
 ): Outcome {
-  const { acks, timeoutMs } = request;
+  const { acks, transactionalId } = request;
   const { image } = leaders.holdings;
   const outcome: Outcome = {
     index: data.index,
@@ -80,22 +88,35 @@ function write(
     checkAllowed(topicName, acks, terms.produceVersion);
     const leader = leaders.find(image.topics.get(topicName), data.index);
     if (!(leader instanceof Leader)) return { ...outcome, errorCode: leader };
-    const { settings } = leader;
     outcome.logStartOffset = leader.log.startOffset;
-    const batch = checkProducedBatch(data.records, settings, terms);
-    const { baseOffset, endOffset, maxTimestampMs } = leader.append(batch, acks === Acks.ALL);
-    outcome.baseOffset = baseOffset;
-    if (settings.usesLogAppendTime) outcome.logAppendTimeMs = maxTimestampMs;
-    // A duplicate waits too: its first copy may not have reached the others yet.
-    if (acks === Acks.ALL && leader.log.highWatermark < endOffset) {
-      outcome.replicated = leader
-        .until(timeoutMs, (current) => current.hasReplicated(endOffset))
+    const batch = checkProducedBatch(data.records, leader.settings, terms);
+    const sender = producerOf(batch);
+    if (!sender?.isTransactional) append(leader, batch, request, outcome);
+    else if (transactionalId === null) {
+      throw new KafkaError("TRANSACTIONAL_ID_AUTHORIZATION_FAILED", "A transactional batch needs a transactional id.");
+    } else {
+      const { producerId, producerEpoch, baseSequence } = sender;
+      const producer = { transactionalId, producerId, producerEpoch };
+      outcome.admitted = gate
+        .admit(leader, { producer, baseSequence }, (current) => append(current, batch, request, outcome))
         .catch((error: unknown) => refuse(outcome, error));
     }
   } catch (error) {
     refuse(outcome, error);
   }
   return outcome;
+}
+
+function append(leader: Leader, batch: Buffer, { acks, timeoutMs }: Request, outcome: Outcome): void {
+  const { baseOffset, endOffset, maxTimestampMs } = leader.append(batch, acks === Acks.ALL);
+  outcome.baseOffset = baseOffset;
+  if (leader.settings.usesLogAppendTime) outcome.logAppendTimeMs = maxTimestampMs;
+  // A duplicate waits too: its first copy may not have reached the others yet.
+  if (acks === Acks.ALL && leader.log.highWatermark < endOffset) {
+    outcome.replicated = leader
+      .until(timeoutMs, (current) => current.hasReplicated(endOffset))
+      .catch((error: unknown) => refuse(outcome, error));
+  }
 }
 
 function checkAllowed(topicName: string, acks: number, version: number): void {

@@ -1,6 +1,0 @@
-/** The partition whose leader coordinates a group or a transactional id. It must agree with Java's to the bit. */
-export function partitionFor(key: string, partitionCount: number): number {
-  let hash = 0;
-  for (let index = 0; index < key.length; index++) hash = (Math.imul(hash, 31) + key.charCodeAt(index)) | 0;
-  return hash === -(2 ** 31) ? 0 : Math.abs(hash) % partitionCount;
-}
