@@ -1,6 +1,7 @@
 import { Command, Option } from "commander";
 import type { ListenerNames } from "../../migration/preflight/carried-settings.ts";
 import type { ZooKeeperConfig } from "../../migration/zookeeper/connect.ts";
+import type { Passwords } from "../../migration/zookeeper/passwords.ts";
 import { OperatorError } from "../../src/base/errors.ts";
 import { Settings } from "../../src/base/settings.ts";
 import { EXIT_CODES } from "../exit-codes.ts";
@@ -33,7 +34,7 @@ export function checkCommand(): Command {
 }
 
 async function check(flags: Flags): Promise<void> {
-  const { config, listenerNames } = await clusterOf(flags);
+  const { config, listenerNames, passwords } = await clusterOf(flags);
   const { withZooKeeper } = await import("../../migration/zookeeper/connect.ts");
   const { readClusterId } = await import("../../migration/zookeeper/cluster-id.ts");
   const { runPreflight } = await import("../../migration/preflight/preflight.ts");
@@ -42,18 +43,32 @@ async function check(flags: Flags): Promise<void> {
   const preflight = await withZooKeeper(config, async (zookeeper) => {
     await readClusterId(zookeeper, config);
     const dial = tcpDial("pontoon-preflight");
-    return runPreflight({ zookeeper, dial, ...listenerNames, controllerIds: [], allowDown: flags.allowDown ?? [] });
+    return runPreflight({
+      zookeeper,
+      dial,
+      ...listenerNames,
+      passwords,
+      controllerIds: [],
+      allowDown: flags.allowDown ?? [],
+    });
   });
   report(flags, preflight, renderFindings(preflight));
   if (!preflight.passed) process.exitCode = EXIT_CODES.failed;
 }
 
-async function clusterOf(flags: Flags): Promise<{ config: ZooKeeperConfig; listenerNames?: ListenerNames }> {
+async function clusterOf(
+  flags: Flags,
+): Promise<{ config: ZooKeeperConfig; listenerNames?: ListenerNames; passwords?: Passwords }> {
   const { parseZooKeeperConnect, zooKeeperConfigOf } = await import("../../migration/zookeeper/connect.ts");
   const { listenerNamesOf } = await import("../../migration/preflight/carried-settings.ts");
   if (flags.config !== undefined) {
+    const { Passwords } = await import("../../migration/zookeeper/passwords.ts");
     const settings = Settings.fromFile(flags.config);
-    return { config: zooKeeperConfigOf(settings), listenerNames: listenerNamesOf(settings.properties) };
+    return {
+      config: zooKeeperConfigOf(settings),
+      listenerNames: listenerNamesOf(settings.properties),
+      passwords: new Passwords(settings),
+    };
   }
   if (flags.zookeeper === undefined || !parseZooKeeperConnect(flags.zookeeper)) {
     throw new OperatorError(

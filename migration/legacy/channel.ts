@@ -1,5 +1,6 @@
 import type { Address } from "../../src/base/address.ts";
 import { Scope, Wakeup } from "../../src/base/concurrency.ts";
+import { isNotController } from "../../src/controller/leadership.ts";
 import { Delta } from "../../src/metadata/delta.ts";
 import type { Image } from "../../src/metadata/image.ts";
 import type { Client, Dial } from "../../src/network/client.ts";
@@ -11,11 +12,21 @@ import { Metadata } from "../../src/protocol/messages/metadata.ts";
 import { StopReplica } from "../../src/protocol/messages/stop-replica.ts";
 import { UpdateMetadata } from "../../src/protocol/messages/update-metadata.ts";
 import { Superseded } from "../mirror/errors.ts";
+import { raiseLevel } from "../mirror/level.ts";
 import { confirmRemovalRecord, type Removal, removalOf } from "../mirror/removals.ts";
 import { pause, type Tenure } from "../mirror/tenure.ts";
-import { type BrokerProbe, probeBroker } from "./probe.ts";
+import { noteReplicaStates } from "./failed-replicas.ts";
+import { levelObstacle } from "./levels.ts";
+import { type BrokerProbe, hasSeveralLogDirs, probeBroker } from "./probe.ts";
 import { releaseRecords } from "./releases.ts";
-import { type ControlRequest, controlRequests, type Forgotten, forgetRequests, type Recipient } from "./requests.ts";
+import {
+  type ControlRequest,
+  controlRequests,
+  type Forgotten,
+  forgetRequests,
+  type Recipient,
+  replicaChecks,
+} from "./requests.ts";
 import { confirmVacated } from "./vacated.ts";
 
 /** Making thousands of logs can take a broker this long. */
@@ -50,6 +61,7 @@ export class Channel {
   readonly #work = new Wakeup();
   #touched = new Delta();
   #listed: ListedTopic[] = [];
+  #replicasInDoubt = false;
 
   constructor(options: ChannelOptions) {
     this.options = options;
@@ -80,12 +92,22 @@ export class Channel {
     this.#work.raise();
   }
 
+  /** A broker does not say which replicas a failed directory held, except in its answer to being told of them all. */
+  checkReplicas(): void {
+    this.#replicasInDoubt = true;
+    this.#work.raise();
+  }
+
   async #keepUpToDate(): Promise<void> {
     let sent = await this.#catchUp(undefined);
     this.#scope.spawn(this.#survey());
     for (;;) {
       const leftovers = leftoversOf(this.#listed.splice(0), sent);
       await this.#sendAll(forgetRequests(this.#recipientIn(sent), sent, leftovers));
+      if (this.#replicasInDoubt) {
+        this.#replicasInDoubt = false;
+        await this.#sendAll(replicaChecks(this.#recipientIn(sent), sent));
+      }
       if (sent === this.options.tenure.leadership.ledger.released) await this.#work.wait(this.#scope.signal);
       else sent = await this.#catchUp(sent);
     }
@@ -97,6 +119,7 @@ export class Channel {
     this.probe = await this.#untilAnswered("survey", () => probeBroker(dial, dataAddress, recipient.broker.id));
     this.#scope.signal.throwIfAborted();
     tenure.leadership.append(releaseRecords(tenure.leadership.ledger.working, recipient.broker.id, this.probe.release));
+    if (hasSeveralLogDirs(this.probe)) raiseLevel(tenure.leadership, levelObstacle);
     onProgress();
     const client = dial(dataAddress);
     this.#scope.onEnd(() => client.close());
@@ -142,12 +165,26 @@ export class Channel {
         response,
         response.topics.flatMap(({ partitionErrors }) => partitionErrors),
       );
+      this.#scope.signal.throwIfAborted();
+      await this.#noteReplicas(response.topics);
     } else {
       const response = await this.#client.call(StopReplica, request.body, options);
       const failed = new Set(
         this.#check(request, response, response.partitionErrors).map(({ topicName }) => topicName),
       );
       this.#confirm(request.removals.filter(({ name }) => !failed.has(name)));
+    }
+  }
+
+  /** While the controller takes no changes, the broker is asked again. */
+  async #noteReplicas(answers: ResponseOf<typeof LeaderAndIsr>["topics"]): Promise<void> {
+    const { tenure, recipient } = this.options;
+    try {
+      await noteReplicaStates(tenure.leadership, recipient.broker, answers);
+    } catch (error) {
+      if (!isNotController(error)) throw error;
+      await pause(tenure.leadership.context.clock, RETRY_MS, this.#scope.signal);
+      this.checkReplicas();
     }
   }
 

@@ -56,6 +56,11 @@ export class LegacyDriver {
     return (this.#channels.get(brokerId)?.sentOffset ?? -1n) >= 0n;
   }
 
+  /** One that is not being driven is checked anyway when it is first told of its replicas. */
+  checkReplicasOf(brokerId: number): void {
+    this.#channels.get(brokerId)?.checkReplicas();
+  }
+
   /** Undefined until the broker has answered. */
   probeOf(brokerId: number): BrokerProbe | undefined {
     return this.#channels.get(brokerId)?.probe;

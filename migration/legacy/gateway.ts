@@ -1,15 +1,11 @@
 // Legacy brokers find the controller only in their list of live brokers, so clients see it there too, and send it
 // whatever they would send any broker. It holds no replicas, so that is never Produce or Fetch.
+
 import { allocateProducerIds } from "../../src/controller/apis/allocate-producer-ids.ts";
 import { alterPartition } from "../../src/controller/apis/alter-partition.ts";
-import { alterPartitionReassignments } from "../../src/controller/apis/alter-partition-reassignments.ts";
-import { createPartitions } from "../../src/controller/apis/create-partitions.ts";
-import { createTopics } from "../../src/controller/apis/create-topics.ts";
-import { deleteTopics } from "../../src/controller/apis/delete-topics.ts";
-import { electLeaders } from "../../src/controller/apis/elect-leaders.ts";
-import { listPartitionReassignments } from "../../src/controller/apis/list-partition-reassignments.ts";
-import { unregisterBroker } from "../../src/controller/apis/unregister-broker.ts";
+import { envelopeRoute } from "../../src/controller/apis/envelope.ts";
 import { type Leadership, notController } from "../../src/controller/leadership.ts";
+import { ADMIN_APIS } from "../../src/controller/routes.ts";
 import type { Dial } from "../../src/network/client.ts";
 import { type Dispatch, dispatcher, type Peer, type Route, route } from "../../src/network/dispatch.ts";
 import { DescribeConfigs, ResourceType } from "../../src/protocol/messages/describe-configs.ts";
@@ -37,8 +33,6 @@ const RELAYED = {
   DescribeAcls: { key: 29, min: 1, max: 3, max28: 2 },
   CreateAcls: { key: 30, min: 1, max: 3, max28: 2 },
   DeleteAcls: { key: 31, min: 1, max: 3, max28: 2 },
-  AlterConfigs: { key: 33, min: 0, max: 2, max28: 2 },
-  IncrementalAlterConfigs: { key: 44, min: 0, max: 1, max28: 1 },
   DescribeClientQuotas: { key: 48, min: 0, max: 1, max28: 1 },
   AlterClientQuotas: { key: 49, min: 0, max: 1, max28: 1 },
   DescribeUserScramCredentials: { key: 50, min: 0, max: 0, max28: 0 },
@@ -63,17 +57,13 @@ export function gatewayDispatch({ listenerName, nodeId, dial, acting }: GatewayO
       .catch(() => {});
 
   const own = [
-    ...[alterPartition, allocateProducerIds, listPartitionReassignments, unregisterBroker].map((api) =>
-      api({ active }),
+    ...[alterPartition, allocateProducerIds].map((api) => api({ active })),
+    ...[controlledShutdown, ...ADMIN_APIS].map((api) => api({ active, beforeReply })),
+    // From brokers that run with zookeeper.metadata.migration.enable. They offer clients only what is advertised here.
+    envelopeRoute(
+      ADMIN_APIS.map((api) => api({ active, beforeReply, enveloped: true })),
+      active,
     ),
-    ...[
-      controlledShutdown,
-      createTopics,
-      deleteTopics,
-      createPartitions,
-      electLeaders,
-      alterPartitionReassignments,
-    ].map((api) => api({ active, beforeReply })),
     describeConfigs(nodeId, relayed),
     route(ListGroups, () => ({})),
     route(ListTransactions, () => ({})),

@@ -1,4 +1,5 @@
 import type { Address } from "../../src/base/address.ts";
+import { splitList } from "../../src/base/settings.ts";
 import type { Dial } from "../../src/network/client.ts";
 import { NetworkError } from "../../src/network/connection.ts";
 import { errorNameOf } from "../../src/protocol/error-codes.ts";
@@ -62,6 +63,10 @@ export function unsupportedReason(probe: BrokerProbe): string | undefined {
 export function hasProtocol({ protocolVersion }: BrokerProbe, major: number, minor: number): boolean {
   const match = /^(\d+)\.(\d+)/.exec(protocolVersion ?? "");
   return match !== null && (Number(match[1]) - major || Number(match[2]) - minor) >= 0;
+}
+
+export function hasSeveralLogDirs({ settings }: BrokerProbe): boolean {
+  return splitList(settings.get("log.dirs") ?? settings.get("log.dir") ?? "").length > 1;
 }
 
 export function releaseOf(versions: ReadonlyMap<number, VersionRange>): ReleaseRange | undefined {

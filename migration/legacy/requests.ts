@@ -4,6 +4,7 @@ import type { Uuid } from "../../src/base/uuid.ts";
 import type { Delta } from "../../src/metadata/delta.ts";
 import type { Broker, Image, Topic } from "../../src/metadata/image.ts";
 import { hasStarted, type Partition } from "../../src/metadata/partition-table.ts";
+import { isOnline } from "../../src/metadata/replica-state.ts";
 import type { RequestDraft } from "../../src/protocol/message.ts";
 import type { LeaderAndIsr } from "../../src/protocol/messages/leader-and-isr.ts";
 import type { StopReplica } from "../../src/protocol/messages/stop-replica.ts";
@@ -76,9 +77,17 @@ export function* controlRequests(to: Recipient, known: Known, image: Image): Gen
     const topicStates = byTopic(changes, (change) => ({
       ...partitionStateOf(to, change),
       zkVersion: change.partition.partitionEpoch,
-      offlineReplicas: change.partition.replicas.filter((replica) => image.brokers.get(replica)?.fenced ?? true),
+      offlineReplicas: change.partition.replicas.filter((replica) => !isOnline(image, change.partition, replica)),
     }));
     yield updateMetadata(to, image, topicStates);
+  }
+}
+
+/** They change nothing on a broker that has been sent the image, but it answers for each of its replicas. */
+export function* replicaChecks(to: Recipient, image: Image): Generator<ControlRequest> {
+  for (const changes of runsOf(changesOf(undefined, image), () => 1, MAX_PARTITIONS_PER_REQUEST)) {
+    const own = changes.filter(({ partition }) => partition.replicas.includes(to.broker.id));
+    if (own.length > 0) yield leaderAndIsr(to, own, false);
   }
 }
 

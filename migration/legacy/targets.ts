@@ -1,7 +1,7 @@
 // What a cluster's legacy brokers can be restarted as.
 import { splitList } from "../../src/base/settings.ts";
 import type { Broker } from "../../src/metadata/image.ts";
-import { METADATA_VERSION } from "../../src/metadata/metadata-version.ts";
+import { METADATA_VERSION, MetadataLevel } from "../../src/metadata/metadata-version.ts";
 import { isAtLeast, type ReleaseRange } from "./probe.ts";
 
 export const PONTOON_TARGET = "pontoon";
@@ -39,6 +39,7 @@ export interface StockLimit {
  */
 export function stockLimit(
   legacy: readonly (ReleaseRange | undefined)[],
+  metadataLevel: number,
   former: readonly ReleaseRange[] = [],
 ): StockLimit {
   if (!legacy.every((release) => release !== undefined)) {
@@ -51,6 +52,12 @@ export function stockLimit(
       highestLevel: 0,
       reason: "Kafka in KRaft mode cannot replicate from Kafka 2.8 or 3.0. Use Pontoon brokers.",
     };
+  }
+  if (metadataLevel > MetadataLevel.BRIDGE && legacy.some((release) => !isAtLeast(release, "3.5 to 3.9"))) {
+    const reason =
+      `SCRAM users, delegation tokens and several log directories need metadata.version ${metadataLevel}, ` +
+      "at which Kafka in KRaft mode cannot replicate from releases before 3.5. Use Pontoon brokers.";
+    return { highestLevel: 0, reason };
   }
   if ([...legacy, ...former].some((release) => !isAtLeast(release, "3.5 to 3.9"))) {
     const reason =

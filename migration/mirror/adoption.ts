@@ -1,20 +1,20 @@
-// ZooKeeper to log. Legacy brokers write topics and configs there directly, and for any key that the log does not owe,
+// ZooKeeper to log. Legacy brokers write topics and entities there directly, and for any key that the log does not owe,
 // ZooKeeper wins.
 import { every } from "../../src/base/clock.ts";
 import { Wakeup } from "../../src/base/concurrency.ts";
 import { configOf, type Image } from "../../src/metadata/image.ts";
 import type { MetadataRecord } from "../../src/metadata/records.ts";
-import { ResourceType } from "../../src/protocol/messages/describe-configs.ts";
 import { Paths } from "../zookeeper/paths.ts";
-import { findUnsupportedMetadata, type UnsupportedMetadata } from "../zookeeper/unsupported.ts";
-import { MalformedZnode } from "../zookeeper/znodes.ts";
-import { brokerConfigRecords, producerIdRecords, readClusterView } from "./cluster-wide.ts";
 import { allTopicNames, readViews, slicesOf, type TopicView } from "./compare.ts";
-import { announcedWrite, entityPathOf, resourceOf, topicResource } from "./entities.ts";
-import { readNotices, watchForHints } from "./hints.ts";
+import { announcedWrite, configPathOf, topicResource } from "./configs.ts";
+import { EntityAdoption } from "./entities/adoption.ts";
+import { watchForHints } from "./hints.ts";
+import type { LevelRule } from "./level.ts";
+import { purgeNotices, readNotices } from "./notices.ts";
 import { type AdoptionStep, planAdoption } from "./plan-adoption.ts";
 import { removalOf } from "./removals.ts";
 import { onRelease, type Tenure, untilCaughtUp } from "./tenure.ts";
+import { giveIds } from "./topic-ids.ts";
 
 const FULL_COMPARISON_INTERVAL_MS = 60_000;
 /** Also how long a broker gets to announce a config that it has written. */
@@ -28,11 +28,18 @@ export function isSettled(released: Image, working: Image, name: string): boolea
   );
 }
 
+export interface AdoptionOptions {
+  readonly controllerIds: readonly number[];
+  readonly levelRule: LevelRule;
+  readonly onDirectWrite: () => void;
+}
+
 export class Adoption {
-  /** What ZooKeeper has gained since the import that the bridge cannot carry. */
-  unsupported: readonly UnsupportedMetadata[] = [];
+  readonly entities: EntityAdoption;
   /** Why each topic that ZooKeeper has is not in the log yet. */
   readonly waiting = new Map<string, string>();
+  /** Why each topic that differs in ZooKeeper is left so, until someone mends it. */
+  readonly left = new Map<string, string>();
   readonly #tenure: Tenure;
   readonly #controllerIds: readonly number[];
   readonly #onDirectWrite: () => void;
@@ -41,10 +48,10 @@ export class Adoption {
   readonly #forSecondLook = new Set<string>();
   /** Blanked configs that have had their wait for a notice: the zxid of the write, by topic. */
   readonly #suspects = new Map<string, bigint>();
-  #clusterWideHinted = false;
   #fullComparisonDue = true;
 
-  constructor(tenure: Tenure, controllerIds: readonly number[], onDirectWrite: () => void) {
+  constructor(tenure: Tenure, { controllerIds, levelRule, onDirectWrite }: AdoptionOptions) {
+    this.entities = new EntityAdoption(tenure, levelRule, onDirectWrite);
     this.#tenure = tenure;
     this.#controllerIds = controllerIds;
     this.#onDirectWrite = onDirectWrite;
@@ -55,9 +62,8 @@ export class Adoption {
     const { leadership, scope } = this.#tenure;
     const { clock } = leadership.context;
     scope.onEnd(every(clock, FULL_COMPARISON_INTERVAL_MS, () => this.compareAllSoon()));
-    scope.onEnd(
-      every(clock, SECOND_LOOK_MS, () => this.#hint([...this.waiting.keys(), ...drain(this.#forSecondLook)])),
-    );
+    scope.onEnd(every(clock, SECOND_LOOK_MS, () => this.#lookAgain()));
+    scope.spawn(this.entities.run());
     // Nothing announces the blanking of a new topic's config, so each is looked at again.
     onRelease(this.#tenure, ({ before, after, delta }) => {
       for (const name of delta.topics.keys()) {
@@ -66,13 +72,15 @@ export class Adoption {
     });
     await watchForHints(this.#tenure, {
       topics: (names) => this.#hint(names),
-      entity: (path) => this.#hintEntity(path),
+      entity: (path) => this.entities.hint(path),
+      everything: () => this.compareAllSoon(),
     });
 
     for (;;) {
       if (this.#fullComparisonDue) {
         this.#fullComparisonDue = false;
         await this.compareAll();
+        await purgeNotices(this.#tenure);
       }
       await this.#compareHinted();
       await this.#work.wait(scope.signal);
@@ -84,6 +92,12 @@ export class Adoption {
     this.#work.raise();
   }
 
+  /** Nothing announces the end of a wait, or a repair by hand. */
+  #lookAgain(): void {
+    this.#hint([...this.waiting.keys(), ...this.left.keys(), ...drain(this.#forSecondLook)]);
+    this.entities.hintProblems();
+  }
+
   #hint(names: Iterable<string>): void {
     for (const name of names) this.#hinted.add(name);
     if (this.#hinted.size > 0) this.#work.raise();
@@ -93,7 +107,7 @@ export class Adoption {
   async compareAll(): Promise<void> {
     const { claim, leadership } = this.#tenure;
     await claim.zookeeper.sync();
-    this.#clusterWideHinted = true;
+    await this.entities.compareAll();
     const names = await allTopicNames(claim.zookeeper, leadership.ledger.working);
     for (const slice of slicesOf(names, leadership.ledger.working)) {
       await this.#compareTopics(slice);
@@ -110,24 +124,11 @@ export class Adoption {
     await this.#compareTopics(names.filter((name) => !leadership.ledger.working.topics.has(name)));
   }
 
-  #hintEntity(entityPath: string): void {
-    const resource = resourceOf(entityPath);
-    if (resource?.type === ResourceType.TOPIC) this.#hinted.add(resource.name);
-    else this.#clusterWideHinted = true;
-    this.#work.raise();
-  }
-
   async #compareHinted(): Promise<void> {
     const { leadership, scope } = this.#tenure;
-    if (this.#hinted.size === 0 && !this.#clusterWideHinted) return;
+    if (this.#hinted.size === 0) return;
     await untilCaughtUp(leadership, scope.signal, "released");
     for (const slice of slicesOf(drain(this.#hinted), leadership.ledger.working)) await this.#compareTopics(slice);
-    if (!this.#clusterWideHinted) return;
-    this.#clusterWideHinted = false;
-    await this.#compareClusterWide().catch((error: unknown) => {
-      if (!(error instanceof MalformedZnode)) throw error;
-      leadership.context.logger.warn({ problem: error.message }, "cannot adopt a znode");
-    });
   }
 
   #compareTopics(names: readonly string[]): Promise<void> {
@@ -141,6 +142,7 @@ export class Adoption {
         }
         this.waiting.delete(view.name);
         const steps = planAdoption(ledger.working, view, { config, random, controllerIds: this.#controllerIds });
+        if (!steps.some(({ kind }) => kind === "leave")) this.left.delete(view.name);
         // A step that waits for ZooKeeper would leave the others with a stale image, so they come first.
         for (const step of steps) if (step.kind === "append") this.#adopt(step.records, step.owed);
         for (const step of steps) await this.#followUp(view, step);
@@ -149,15 +151,21 @@ export class Adoption {
   }
 
   async #followUp(view: TopicView, step: AdoptionStep): Promise<void> {
-    const { claim, leadership } = this.#tenure;
+    const { claim } = this.#tenure;
     const { name, znodes } = view;
     if (step.kind === "wait") this.waiting.set(name, step.reason);
-    else if (step.kind === "leave")
-      leadership.context.logger.warn({ topic: name, problem: step.reason }, "cannot adopt a topic");
+    else if (step.kind === "leave") this.#leave(name, step.reason);
+    else if (step.kind === "restore-id") await giveIds(this.#tenure, [view]);
     else if (step.kind === "suspect-blanking") await this.#judgeBlanking(view, step.records);
     else if (step.kind === "discard-deletion" && znodes.deletion) {
       await claim.write([[{ type: "delete", path: Paths.deleteTopic(name), version: znodes.deletion.version }]]);
     }
+  }
+
+  #leave(name: string, reason: string): void {
+    const { logger } = this.#tenure.leadership.context;
+    if (!this.left.has(name)) logger.warn({ topic: name, problem: reason }, "cannot adopt a topic");
+    this.left.set(name, reason);
   }
 
   /** A broker announces a config that it was asked to change, but not one that it writes to create a topic. */
@@ -166,12 +174,15 @@ export class Adoption {
     const resource = topicResource(name);
     const zxid = znodes.config?.modifiedZxid ?? 0n;
     const config = configOf(leadership.ledger.released, resource);
-    const notices = await readNotices(claim.zookeeper, (await claim.zookeeper.children(Paths.configChanges)) ?? []);
+    const noticeNames = (await claim.zookeeper.children(Paths.configChanges)) ?? [];
+    const notices = await readNotices(claim.zookeeper, Paths.configChanges, noticeNames);
     const waited = this.#suspects.get(name) === zxid;
     this.#suspects.delete(name);
     if (configOf(leadership.ledger.working, resource) !== config) {
       this.#hint([name]);
-    } else if (notices.some((notice) => notice.entityPath === entityPathOf(resource) && notice.zxid >= zxid)) {
+    } else if (
+      notices.some((notice) => "subject" in notice && notice.subject === configPathOf(resource) && notice.zxid >= zxid)
+    ) {
       this.#adopt(records, false);
     } else if (waited) {
       leadership.context.logger.warn({ topic: name }, "restoring a config that a racing topic creation blanked");
@@ -184,25 +195,6 @@ export class Adoption {
       });
       this.#tenure.scope.onEnd(cancel);
     }
-  }
-
-  async #compareClusterWide(): Promise<void> {
-    const { claim, leadership, lane } = this.#tenure;
-    const { ledger } = leadership;
-    this.unsupported = await findUnsupportedMetadata(claim.zookeeper);
-    await lane.run(async () => {
-      const view = await readClusterView(claim.zookeeper, ledger.working);
-      const settled = view.brokerConfigs.filter(
-        ({ resource }) => configOf(ledger.released, resource) === configOf(ledger.working, resource),
-      );
-      if (settled.length < view.brokerConfigs.length) this.#hintEntity("brokers");
-      // An encrypted password means nothing to an upgraded broker.
-      const carried = settled.filter(
-        ({ resource }) => !this.unsupported.some(({ path }) => path === Paths.config(entityPathOf(resource))),
-      );
-      this.#adopt(brokerConfigRecords(ledger.working, carried), false);
-      leadership.append(producerIdRecords(ledger.working, view), { adopted: true });
-    });
   }
 
   #adopt(records: readonly MetadataRecord[], owed: boolean): void {

@@ -16,7 +16,7 @@ import {
   type Znode,
   type ZooKeeper,
 } from "../zookeeper/zookeeper.ts";
-import { ClaimLost } from "./errors.ts";
+import { BridgeStopped, ClaimLost } from "./errors.ts";
 import { type Claimant, decodeMarker, encodeMarker, type Marker } from "./marker.ts";
 import { stateOf, upgradedBrokers } from "./state.ts";
 
@@ -107,6 +107,7 @@ export class Claim implements Claimant {
     let bytes = 0;
     for (const group of groups) {
       const groupBytes = group.reduce((sum, operation) => sum + operationBytes(operation), 0);
+      if (operationBytes(this.#fence) + groupBytes > MAX_MULTI_BYTES) throw tooLarge(group);
       if (multi.length > 0 && operationBytes(this.#fence) + bytes + groupBytes > MAX_MULTI_BYTES) {
         if (!(await this.#multi(multi))) return false;
         multi = [];
@@ -150,6 +151,14 @@ export class Claim implements Claimant {
     const data = encodeController(this.nodeId, this.#clock.wallMs());
     return { type: "create", path: Paths.controller, data, mode: persistent ? undefined : "ephemeral" };
   }
+}
+
+function tooLarge(group: Group): BridgeStopped {
+  const largest = group.reduce((a, b) => (operationBytes(a) >= operationBytes(b) ? a : b));
+  return new BridgeStopped(
+    `${largest.path} is too large to be written: ZooKeeper takes ${MAX_MULTI_BYTES} bytes at a time.`,
+    "Make it smaller with Kafka's tools, or roll back.",
+  );
 }
 
 /** Creates the znode, or replaces exactly the one that was read. */

@@ -11,7 +11,7 @@ import {
   type TopicInfo,
 } from "../zookeeper/znodes.ts";
 import type { ZooKeeper } from "../zookeeper/zookeeper.ts";
-import { configIn, differingKeys, topicResource } from "./entities.ts";
+import { configIn, differingKeys, topicResource } from "./configs.ts";
 import {
   indexesBelow,
   readPartitionZnodes,
@@ -42,6 +42,8 @@ export type Mismatch =
   | { readonly kind: "only-in-zookeeper"; readonly info: TopicInfo }
   /** Under the log's name ZooKeeper has another topic, or fewer partitions, or no longer asks for the deletion. */
   | { readonly kind: "replaced"; readonly info: TopicInfo }
+  /** An old tool has rewritten the log's topic without its id. */
+  | { readonly kind: "id-lost" }
   | { readonly kind: "deletion-asked"; readonly info: TopicInfo }
   /** A deletion marker that Kafka's controller would discard. */
   | { readonly kind: "void-deletion" }
@@ -116,6 +118,7 @@ export function compareTopic(image: Image, view: TopicView, deletesEnabled: bool
   const removal = removalOf(image, name);
   const stray: Mismatch[] = znodes.deletion ? [{ kind: "void-deletion" }] : [];
   if (!info) return topic || removal ? [{ kind: "only-in-log" }] : stray;
+  if ((topic || removal) && info.topicId === undefined && znodes.topic?.version) return [{ kind: "id-lost" }];
   if (removal) return removal.topicId === info.topicId && znodes.deletion ? [] : [{ kind: "replaced", info }];
   if (topic && (topic.id !== info.topicId || topic.partitions.size > info.assignment.length)) {
     return [{ kind: "replaced", info }];

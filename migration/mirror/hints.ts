@@ -1,20 +1,23 @@
 // Watches that say where ZooKeeper may have changed. They are only hints: the comparison is the truth.
 import { Wakeup } from "../../src/base/concurrency.ts";
 import { Paths } from "../zookeeper/paths.ts";
-import { decodeConfigChange, MalformedZnode } from "../zookeeper/znodes.ts";
-import type { ZooKeeper } from "../zookeeper/zookeeper.ts";
+import { MalformedZnode } from "../zookeeper/znodes.ts";
+import { NOTICE_QUEUES, type NoticeQueue, readNotices } from "./notices.ts";
 import { removalOf } from "./removals.ts";
-import type { Tenure } from "./tenure.ts";
+import { onRelease, type Tenure, watchChildren } from "./tenure.ts";
+
+const WATCHES_SET_AT_ONCE = 200;
 
 export interface HintSink {
   topics(names: Iterable<string>): void;
-  entity(entityPath: string): void;
+  entity(path: string): void;
+  /** A notice could not be read, so anything may have changed. */
+  everything(): void;
 }
 
-/** Resolves once the watches are set. They last as long as the tenure. */
+/** Resolves once the watches on folders are set. All last as long as the tenure. */
 export async function watchForHints(tenure: Tenure, sink: HintSink): Promise<void> {
   const { ledger } = tenure.leadership;
-  let noticesSeen: ReadonlySet<string> | undefined;
   await Promise.all([
     watchChildren(tenure, Paths.topics, (names) => {
       const image = ledger.working;
@@ -27,48 +30,58 @@ export async function watchForHints(tenure: Tenure, sink: HintSink): Promise<voi
     watchChildren(tenure, Paths.deleteTopics, (names) =>
       sink.topics(names.filter((name) => !removalOf(ledger.working, name))),
     ),
-    watchChildren(tenure, Paths.configChanges, async (names) => {
-      // The full comparison that opens each tenure covers the notices that were there already.
-      const fresh = names.filter((name) => noticesSeen && !noticesSeen.has(name));
-      noticesSeen = new Set(names);
-      for (const { entityPath } of await readNotices(tenure.claim.zookeeper, fresh)) sink.entity(entityPath);
-    }),
+    ...NOTICE_QUEUES.map((queue) => watchNotices(tenure, queue, sink)),
   ]);
+  tenure.scope.spawn(watchTopicZnodes(tenure, sink));
 }
 
-async function watchChildren(
-  { claim, scope }: Tenure,
-  path: string,
-  onList: (names: string[]) => unknown,
-): Promise<void> {
-  const changed = new Wakeup();
-  const look = async (): Promise<unknown> => onList((await claim.zookeeper.children(path, changed.raise)) ?? []);
-  const follow = async (): Promise<void> => {
-    for (;;) {
-      await changed.wait(scope.signal);
-      await look();
-    }
-  };
-  await look();
-  scope.spawn(follow());
-}
-
-interface Notice {
-  readonly entityPath: string;
-  readonly zxid: bigint;
-}
-
-/** Notices that have expired or cannot be read are left out, as brokers leave them out. */
-export async function readNotices(zookeeper: ZooKeeper, names: readonly string[]): Promise<Notice[]> {
-  const paths = names.map((name) => `${Paths.configChanges}/${name}`);
-  const znodes = await zookeeper.getMany(paths);
-  return paths.flatMap((path, at) => {
-    const znode = znodes[at];
-    try {
-      return znode ? [{ entityPath: decodeConfigChange(path, znode.data), zxid: znode.createdZxid }] : [];
-    } catch (error) {
-      if (error instanceof MalformedZnode) return [];
-      throw error;
+function watchNotices(tenure: Tenure, queue: NoticeQueue, sink: HintSink): Promise<void> {
+  const topicPrefix = `${Paths.topicConfigs}/`;
+  let seen: ReadonlySet<string> | undefined;
+  return watchChildren(tenure, queue, async (names) => {
+    // The full comparison that opens each tenure covers the notices that were there already.
+    const fresh = names.filter((name) => seen && !seen.has(name));
+    seen = new Set(names);
+    for (const notice of await readNotices(tenure.claim.zookeeper, queue, fresh)) {
+      if (notice instanceof MalformedZnode) {
+        tenure.leadership.context.logger.warn({ problem: notice.message }, "cannot read a notice");
+        sink.everything();
+      } else if (notice.subject.startsWith(topicPrefix)) {
+        sink.topics([notice.subject.slice(topicPrefix.length)]);
+      } else {
+        sink.entity(notice.subject);
+      }
     }
   });
+}
+
+/** An old tool adds partitions by writing the topic's znode, and counts on the controller to be watching each one. */
+async function watchTopicZnodes(tenure: Tenure, sink: HintSink): Promise<void> {
+  const { claim, leadership, scope } = tenure;
+  const unwatched = new Set(leadership.ledger.released.topics.keys());
+  const work = new Wakeup();
+  const watchSoon = (name: string): void => {
+    unwatched.add(name);
+    work.raise();
+  };
+  // A deleted topic's watch has fired, and is not set again.
+  onRelease(tenure, ({ before, after, delta }) => {
+    for (const name of delta.topics.keys()) {
+      if (after.topics.get(name)?.id !== before.topics.get(name)?.id) watchSoon(name);
+    }
+  });
+  for (;;) {
+    const names: string[] = [];
+    for (const name of unwatched) {
+      unwatched.delete(name);
+      if (leadership.ledger.released.topics.has(name) && names.push(name) === WATCHES_SET_AT_ONCE) break;
+    }
+    if (names.length === 0) await work.wait(scope.signal);
+    const znodes = await Promise.all(
+      names.map((name) => claim.zookeeper.get(Paths.topic(name), () => watchSoon(name))),
+    );
+    scope.signal.throwIfAborted();
+    // Any write since its creation may have come while there was no watch.
+    sink.topics(names.filter((_, at) => znodes[at]?.version !== 0));
+  }
 }

@@ -1,6 +1,7 @@
 // The import is the comparison with nothing owed and everything read: ZooKeeper wins every mismatch. So it resumes
 // after a crash, continues the log of an earlier attempt, and can do most of its work before the claim.
 
+import { invariant } from "../../src/base/errors.ts";
 import { unstartedPartition } from "../../src/controller/elections.ts";
 import type { Leadership } from "../../src/controller/leadership.ts";
 import {
@@ -15,10 +16,9 @@ import { MetadataLevel } from "../../src/metadata/metadata-version.ts";
 import type { MetadataRecord } from "../../src/metadata/records.ts";
 import { type BrokerZnode, readBrokers } from "../zookeeper/brokers.ts";
 import { Paths } from "../zookeeper/paths.ts";
-import { findUnsupportedMetadata } from "../zookeeper/unsupported.ts";
-import type { TopicInfo } from "../zookeeper/znodes.ts";
+import { MalformedZnode, type TopicInfo } from "../zookeeper/znodes.ts";
 import type { ZooKeeper } from "../zookeeper/zookeeper.ts";
-import { brokerConfigRecords, producerIdRecords, readClusterView } from "./cluster-wide.ts";
+import type { Claim } from "./claim.ts";
 import {
   allTopicNames,
   compareTopic,
@@ -27,55 +27,91 @@ import {
   slicesOf,
   type TopicView,
 } from "./compare.ts";
-import { topicResource } from "./entities.ts";
+import { topicResource } from "./configs.ts";
+import { compareEntity, type Entities, entitySlicesOf } from "./entities/entities.ts";
 import { BridgeStopped } from "./errors.ts";
 import { absentBrokerOf, legacyBrokerOf, matchesZnode } from "./legacy-registration.ts";
+import { appendAdopted, type LevelRule } from "./level.ts";
+import { nextProducerIdIn, producerIdRecords } from "./producer-ids.ts";
 import { beginRemovalRecord, endRemovalRecord, removalOf } from "./removals.ts";
 import { legacyBrokers } from "./state.ts";
+import { giveIds, lacksId } from "./topic-ids.ts";
 
 export interface ImportOptions {
   readonly leadership: Leadership;
   readonly zookeeper: ZooKeeper;
+  /** Without it nothing is written, so topics that lack an id are left for later. */
+  readonly claim: Claim | undefined;
+  readonly entities: Entities;
+  readonly levelRule: LevelRule;
   readonly signal: AbortSignal;
   readonly onProgress: (topicsDone: number, topicCount: number) => void;
 }
 
 /** Makes the working image equal ZooKeeper. */
-export async function importCluster({ leadership, zookeeper, signal, onProgress }: ImportOptions): Promise<void> {
-  const { ledger, config } = leadership;
-  const adopt = (records: readonly MetadataRecord[]): void => {
-    signal.throwIfAborted();
-    leadership.append(records, { adopted: true });
-  };
+export async function importCluster(options: ImportOptions): Promise<void> {
+  const { leadership, zookeeper } = options;
+  const { ledger } = leadership;
   await zookeeper.sync();
-  const [[unsupported], brokers, names, cluster] = await Promise.all([
-    findUnsupportedMetadata(zookeeper),
-    readBrokers(zookeeper),
-    allTopicNames(zookeeper, ledger.working),
-    readClusterView(zookeeper, ledger.working),
-  ]);
-  if (unsupported) throw cannotCarry(unsupported.path, unsupported.what);
+  const [brokers, block] = await Promise.all([readBrokers(zookeeper), zookeeper.get(Paths.producerIdBlock)]);
+  if (metadataLevelOf(ledger.working) === 0) adopt(options, [metadataLevelRecord(MetadataLevel.BRIDGE)]);
+  adopt(options, brokerRecords(ledger.working, brokers));
+  adopt(options, producerIdRecords(ledger.working, nextProducerIdIn(block)));
+  await importEntities(options);
+  const replicaIds = await importTopics(options);
+  adopt(options, absentBrokerRecords(ledger.working, replicaIds));
+}
 
-  if (metadataLevelOf(ledger.working) === 0) adopt([metadataLevelRecord(MetadataLevel.BRIDGE)]);
-  adopt(brokerRecords(ledger.working, brokers));
-  adopt([...brokerConfigRecords(ledger.working, cluster.brokerConfigs), ...producerIdRecords(ledger.working, cluster)]);
+function adopt({ leadership, levelRule, signal }: ImportOptions, records: readonly MetadataRecord[]): void {
+  signal.throwIfAborted();
+  appendAdopted(leadership, records, levelRule);
+}
 
+async function importEntities(options: ImportOptions): Promise<void> {
+  const { leadership, zookeeper, entities } = options;
+  const { ledger, random } = leadership;
+  for (const paths of entitySlicesOf(await entities.allPaths(zookeeper, ledger.working))) {
+    const records = (await entities.read(zookeeper, paths)).flatMap((view) => {
+      const mismatch = compareEntity(ledger.working, view);
+      if (mismatch instanceof MalformedZnode) throw mismatch;
+      return view.kind.recordsFor(view.path, mismatch.changes, ledger.working, random);
+    });
+    adopt(options, records);
+  }
+}
+
+/** Returns the ids of the brokers that hold replicas. */
+async function importTopics(options: ImportOptions): Promise<Set<number>> {
+  const { leadership, zookeeper, claim, onProgress } = options;
+  const { ledger, config } = leadership;
   const replicaIds = new Set<number>();
   const topicIds = new Set<string | undefined>();
+  let names = await allTopicNames(zookeeper, ledger.working);
+  const topicCount = names.length;
   let topicsDone = 0;
-  for (const slice of slicesOf(names, ledger.working)) {
-    for await (const views of readViewsWithStates(zookeeper, slice)) {
-      for (const { name, info } of views) {
-        if (info?.topicId && topicIds.has(info.topicId)) throw cannotCarry(Paths.topic(name), "another topic's id");
-        topicIds.add(info?.topicId);
-        for (const replicas of info?.assignment ?? []) for (const id of replicas) replicaIds.add(id);
+  while (names.length > 0) {
+    const slices = slicesOf(names, ledger.working);
+    names = [];
+    for (const slice of slices) {
+      for await (const views of readViewsWithStates(zookeeper, slice)) {
+        for (const { name, info } of views) {
+          if (info?.topicId && topicIds.has(info.topicId)) throw duplicateId(name);
+          topicIds.add(info?.topicId);
+          for (const replicas of info?.assignment ?? []) for (const id of replicas) replicaIds.add(id);
+        }
+        const ready = views.filter((view) => view.malformed || !lacksId(view));
+        const records = ready.flatMap((view) => importTopic(ledger.working, view, config.deleteTopicsEnabled));
+        adopt(options, records);
+        topicsDone += ready.length;
+        onProgress(topicsDone, topicCount);
+        if (!claim) continue;
+        const unnamed = views.filter(lacksId);
+        await giveIds({ claim, leadership }, unnamed);
+        names.push(...unnamed.map(({ name }) => name));
       }
-      adopt(views.flatMap((view) => importTopic(ledger.working, view, config.deleteTopicsEnabled)));
-      topicsDone += views.length;
-      onProgress(topicsDone, names.length);
     }
   }
-  adopt(absentBrokerRecords(ledger.working, replicaIds));
+  return replicaIds;
 }
 
 function brokerRecords(image: Image, znodes: readonly BrokerZnode[]): MetadataRecord[] {
@@ -104,6 +140,7 @@ function importTopic(image: Image, view: TopicView, deletesEnabled: boolean): Me
     switch (mismatch.kind) {
       case "malformed":
         throw mismatch.error;
+      case "id-lost":
       case "void-deletion":
         return [];
       case "only-in-log":
@@ -130,7 +167,7 @@ function importTopic(image: Image, view: TopicView, deletesEnabled: boolean): Me
 
 /** The topic leaves the image, if it was ever there, and its removal is owed to the brokers. */
 export function deletionRecords(image: Image, name: string, { topicId, assignment }: TopicInfo): MetadataRecord[] {
-  if (topicId === undefined) throw cannotCarry(Paths.topic(name), "a topic without an id");
+  invariant(topicId, `${name} is given an id before it is deleted`);
   return [...forget(image, name), beginRemovalRecord(image, { id: topicId, name }, assignment)];
 }
 
@@ -143,7 +180,7 @@ function forget(image: Image, name: string): MetadataRecord[] {
 function wholeTopic(view: TopicView, info: TopicInfo): MetadataRecord[] {
   const { name, config } = view;
   const { topicId } = info;
-  if (topicId === undefined) throw cannotCarry(Paths.topic(name), "a topic without an id");
+  invariant(topicId, `${name} is given an id before it is imported`);
   return [
     { type: "Topic", name, topicId },
     ...configRecords(topicResource(name), EMPTY_CONFIG, config),
@@ -170,9 +207,9 @@ function partitionRecords(
   });
 }
 
-function cannotCarry(path: string, what: string): BridgeStopped {
+function duplicateId(name: string): BridgeStopped {
   return new BridgeStopped(
-    `${path} holds ${what}, which Pontoon cannot carry over.`,
-    "Run `pontoon migrate check` for the fix.",
+    `${Paths.topic(name)} holds another topic's id.`,
+    "Put back the topic_id that is in the partition.metadata files of its replicas.",
   );
 }

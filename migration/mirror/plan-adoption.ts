@@ -10,7 +10,7 @@ import { KafkaError } from "../../src/protocol/error-codes.ts";
 import { Paths } from "../zookeeper/paths.ts";
 import type { TopicInfo } from "../zookeeper/znodes.ts";
 import { compareTopic, type Mismatch, type TopicView } from "./compare.ts";
-import { topicResource } from "./entities.ts";
+import { topicResource } from "./configs.ts";
 import { BridgeStopped, topicVanished } from "./errors.ts";
 import { deletionRecords } from "./import.ts";
 import { removalOf } from "./removals.ts";
@@ -19,6 +19,7 @@ export type AdoptionStep =
   /** `owed` if ZooKeeper lacks part of what the records say, such as the states of new partitions. */
   | { readonly kind: "append"; readonly records: readonly MetadataRecord[]; readonly owed: boolean }
   | { readonly kind: "discard-deletion" }
+  | { readonly kind: "restore-id" }
   /** The config was emptied just after the topic was made, as a broker that lost the race to create it would do. */
   | { readonly kind: "suspect-blanking"; readonly records: readonly MetadataRecord[] }
   /** It cannot be adopted until something else has changed. */
@@ -53,6 +54,8 @@ function stepFor(image: Image, view: TopicView, mismatch: Mismatch, rules: Adopt
       return { kind: "leave", reason: "Its replicas were changed in ZooKeeper." };
     case "void-deletion":
       return { kind: "discard-deletion" };
+    case "id-lost":
+      return { kind: "restore-id" };
     case "only-in-log":
     case "replaced":
       if (!removalOf(image, name)) throw topicVanished(Paths.topic(name));

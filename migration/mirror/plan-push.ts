@@ -14,7 +14,7 @@ import {
 import type { Operation, Znode } from "../zookeeper/zookeeper.ts";
 import { type Group, put, remove } from "./claim.ts";
 import { sameState } from "./compare.ts";
-import { announcedWrite, configIn, configPathOf, differingKeys, topicResource } from "./entities.ts";
+import { announcedWrite, configIn, configPathOf, differingKeys, topicResource } from "./configs.ts";
 import { topicVanished } from "./errors.ts";
 import { type StateWrite, topicInfoOf } from "./plan-assignment.ts";
 import type { StateZnodes, TopicZnodes } from "./read-topics.ts";

@@ -5,7 +5,9 @@ import { Delta } from "../../src/metadata/delta.ts";
 import { Paths } from "../zookeeper/paths.ts";
 import type { ZooKeeper } from "../zookeeper/zookeeper.ts";
 import type { Group } from "./claim.ts";
-import { brokerResource, configPathOf, topicResource } from "./entities.ts";
+import { topicResource } from "./configs.ts";
+import { entitySlicesOf } from "./entities/entities.ts";
+import { planEntities } from "./entities/plan-push.ts";
 import { BridgeStopped } from "./errors.ts";
 import { planAssignment } from "./plan-assignment.ts";
 import {
@@ -41,13 +43,13 @@ export async function runMirror(tenure: Tenure): Promise<void> {
   }
   throw new BridgeStopped(
     `${MAX_CONFLICTS_IN_A_ROW} writes to ZooKeeper in a row met a conflict.`,
-    "Find and stop whatever else keeps writing to this cluster's topics and configs there.",
+    "Find and stop whatever else keeps writing to this cluster's topics, configs and ACLs there.",
   );
 }
 
 /** False if it must be tried again from fresh reads. */
 async function pushCommitted(tenure: Tenure): Promise<boolean> {
-  const { leadership, claim, scope } = tenure;
+  const { leadership, claim, entities, scope } = tenure;
   const { released: base, committed: target, unreleased } = leadership.ledger;
   const debt: Debt = { base, target, controllerEpoch: claim.controllerEpoch };
   const owed = new Delta();
@@ -55,7 +57,14 @@ async function pushCommitted(tenure: Tenure): Promise<boolean> {
   for (const name of removalNames(owed.notes)) owed.topic(name);
 
   // The last run's writes are held back to share the marker's multi, so a small change is one write.
-  let groups = await planBrokerConfigs(claim.zookeeper, debt, owed);
+  let groups: Group[] = [];
+  const owedKeys = entities.owedBy(unreleased);
+  for (const paths of entitySlicesOf(owedKeys.keys())) {
+    if (!(await claim.write(groups))) return false;
+    const views = await entities.read(claim.zookeeper, paths);
+    groups = await planEntities(claim.zookeeper, views, { target, owed: owedKeys, random: leadership.random });
+    scope.signal.throwIfAborted();
+  }
   const runs = [...runsOf(owed.topics, ([, { partitions }]) => 3 + partitions.size, ZNODES_AT_ONCE)];
   for (const [position, run] of runs.entries()) {
     const plan = await planTopics(
@@ -76,14 +85,6 @@ async function pushCommitted(tenure: Tenure): Promise<boolean> {
   if (!(await claim.writeUpTo(target, groups))) return false;
   leadership.release(target.endOffset);
   return true;
-}
-
-async function planBrokerConfigs(zookeeper: ZooKeeper, { target }: Debt, owed: Delta): Promise<Group[]> {
-  const plans = [...owed.brokerConfigKeys].map(async ([name, keys]) => {
-    const resource = brokerResource(name);
-    return planConfig(target, resource, keys, await zookeeper.get(configPathOf(resource)));
-  });
-  return (await Promise.all(plans)).flat();
 }
 
 async function planTopics(zookeeper: ZooKeeper, debt: Debt, owed: Delta, names: readonly string[]): Promise<Plan> {

@@ -1,6 +1,6 @@
 import { Paths } from "../zookeeper/paths.ts";
 import type { Znode, ZooKeeper } from "../zookeeper/zookeeper.ts";
-import { configPathOf, topicResource } from "./entities.ts";
+import { configPathOf, topicResource } from "./configs.ts";
 
 /** What ZooKeeper holds under one topic name. */
 export interface TopicZnodes {

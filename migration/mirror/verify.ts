@@ -1,11 +1,11 @@
 // The comparison, put into words.
-import { type Config, type ConfigResource, configOf, type Image } from "../../src/metadata/image.ts";
+
+import type { Config, ConfigResource, Image } from "../../src/metadata/image.ts";
 import { hasStarted, type Partition, type Reassignment } from "../../src/metadata/partition-table.ts";
 import { readBrokers } from "../zookeeper/brokers.ts";
 import { Paths } from "../zookeeper/paths.ts";
-import { findUnsupportedMetadata } from "../zookeeper/unsupported.ts";
+import { MalformedZnode } from "../zookeeper/znodes.ts";
 import { isSettled } from "./adoption.ts";
-import { readClusterView } from "./cluster-wide.ts";
 import {
   allTopicNames,
   compareTopic,
@@ -15,8 +15,10 @@ import {
   type TopicView,
   type VersionedState,
 } from "./compare.ts";
-import { configPathOf, differingKeys, topicResource } from "./entities.ts";
+import { configPathOf, differingKeys, topicResource } from "./configs.ts";
+import { compareEntity, entitySlicesOf } from "./entities/entities.ts";
 import { matchesZnode } from "./legacy-registration.ts";
+import { nextProducerIdIn } from "./producer-ids.ts";
 import { removalOf } from "./removals.ts";
 import { legacyBrokers } from "./state.ts";
 import { type Tenure, untilCaughtUp } from "./tenure.ts";
@@ -77,29 +79,40 @@ export async function verifyMirror(tenure: Tenure): Promise<VerifyReport> {
   }
   for (const name of names) note({ path: Paths.topic(name), inZooKeeper: "not compared", inLog: "it keeps changing" });
   await untilCaughtUp(leadership, scope.signal, "released");
+  await compareEntities(tenure, note);
   for (const difference of await lane.run(() => clusterWideDifferences(tenure))) note(difference);
   return { passed: report.differenceCount === 0, ...report };
 }
 
-async function clusterWideDifferences({ claim: { zookeeper }, leadership: { ledger } }: Tenure): Promise<Difference[]> {
-  const [view, brokers, unsupported] = await Promise.all([
-    readClusterView(zookeeper, ledger.working),
-    readBrokers(zookeeper),
-    findUnsupportedMetadata(zookeeper),
-  ]);
-  const { released, working } = ledger;
-  const differences: Difference[] = unsupported.map(({ path, what }) => ({
-    path,
-    inZooKeeper: what,
-    inLog: "not carried",
-  }));
-  for (const { resource, config } of view.brokerConfigs) {
-    const logged = configOf(released, resource);
-    const isOwed = logged !== configOf(working, resource);
-    // A value that cannot be carried may be a secret, and is not shown.
-    if (isOwed || unsupported.some(({ path }) => path === configPathOf(resource))) continue;
-    differences.push(...configDifferences(resource, config, logged));
+/** An entry with a change on its way to ZooKeeper is passed over: the push reads and sets exactly that entry. */
+async function compareEntities(tenure: Tenure, note: (difference: Difference) => void): Promise<void> {
+  const { claim, leadership, entities, lane } = tenure;
+  const { ledger } = leadership;
+  for (const paths of entitySlicesOf(await entities.allPaths(claim.zookeeper, ledger.working))) {
+    await lane.run(async () => {
+      const views = await entities.read(claim.zookeeper, paths);
+      const owed = entities.owedBy(ledger.pending);
+      for (const view of views) {
+        const { path, kind } = view;
+        const mismatch = compareEntity(ledger.working, view, owed.get(path));
+        if (mismatch instanceof MalformedZnode) {
+          note({ path, inZooKeeper: `malformed: ${mismatch.problem}`, inLog: "not compared" });
+          continue;
+        }
+        for (const [key, value] of mismatch.changes) {
+          const [inZooKeeper, inLog] = [kind.describe(key, value), kind.describe(key, mismatch.logged.get(key))];
+          note({ path, inZooKeeper, inLog: inLog === inZooKeeper ? "a different one" : inLog });
+        }
+      }
+    });
   }
+}
+
+async function clusterWideDifferences({ claim: { zookeeper }, leadership: { ledger } }: Tenure): Promise<Difference[]> {
+  const [block, brokers] = await Promise.all([zookeeper.get(Paths.producerIdBlock), readBrokers(zookeeper)]);
+  const { released, working } = ledger;
+  const nextProducerId = nextProducerIdIn(block);
+  const differences: Difference[] = [];
   for (const znode of brokers.filter((znode) => !matchesZnode(working.brokers.get(znode.id), znode))) {
     differences.push({
       path: Paths.broker(znode.id),
@@ -113,8 +126,8 @@ async function clusterWideDifferences({ claim: { zookeeper }, leadership: { ledg
     differences.push({ path: Paths.broker(id), inZooKeeper: NOTHING, inLog: "a live legacy broker" });
   }
   // ZooKeeper is ahead while a block is being handed out, and the comparison before finalize catches up with it.
-  if (view.nextProducerId < released.nextProducerId) {
-    const [inZooKeeper, inLog] = [`next id ${view.nextProducerId}`, `next id ${released.nextProducerId}`];
+  if (nextProducerId < released.nextProducerId) {
+    const [inZooKeeper, inLog] = [`next id ${nextProducerId}`, `next id ${released.nextProducerId}`];
     differences.push({ path: Paths.producerIdBlock, inZooKeeper, inLog });
   }
   return differences;

@@ -8,7 +8,6 @@ import type { Dial } from "../../src/network/client.ts";
 import type { KafkaError } from "../../src/protocol/error-codes.ts";
 import type { ObserverAccess } from "../../src/raft/quorum.ts";
 import { vacatedNotes } from "../legacy/vacated.ts";
-import { takeProducerIds } from "../mirror/producer-ids.ts";
 import { assignmentOf, beginRemovalRecord } from "../mirror/removals.ts";
 import { isMirrored, loggedStateOf, stateOf } from "../mirror/state.ts";
 import type { BridgeConfig } from "./config.ts";
@@ -72,6 +71,10 @@ export class Bridge implements ControllerPlugin {
     return [...removals, ...vacatedNotes(records, image)];
   }
 
+  mindsMigratingBrokers(image: Image): boolean {
+    return stateOf(image).stage !== "finalized";
+  }
+
   readonly observerAccess = observerAccessOf;
 
   takeProducerIds(broker: Broker, image: Image): Promise<bigint> | undefined {
@@ -80,7 +83,7 @@ export class Bridge implements ControllerPlugin {
     if (!acting) return Promise.reject(notController());
     acting.askedForIds.add(broker.id);
     // The broker asks again, and a block that was taken but never handed out is only a gap.
-    return takeProducerIds(acting, broker.id).catch((error: unknown) => {
+    return acting.producerIds.take(broker.id).catch((error: unknown) => {
       throw notController(messageOf(error));
     });
   }

@@ -124,7 +124,7 @@ export class MigrationCommands implements Migration {
 
   async #checkStoresAgree(term: Term): Promise<void> {
     const acting = await this.#acting(term);
-    await explained(acting.adoption.compareAll());
+    await explained(Promise.all([acting.adoption.compareAll(), acting.producerIds.catchUp()]));
     const { differenceCount, differences } = await explained(verifyMirror(acting));
     if (differenceCount === 0) return;
     throw refusal(

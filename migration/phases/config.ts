@@ -4,12 +4,14 @@ import type { Voter } from "../../src/raft/quorum.ts";
 import type { LegacyConfig } from "../legacy/config.ts";
 import { listenerNamesOf } from "../preflight/carried-settings.ts";
 import { type ZooKeeperConfig, zooKeeperConfigOf } from "../zookeeper/connect.ts";
+import { Passwords } from "../zookeeper/passwords.ts";
 
 export const GATEWAY_KEY = "pontoon.gateway.listeners";
 const ADVERTISED_KEY = "pontoon.gateway.advertised.listeners";
 
 export interface BridgeConfig extends LegacyConfig {
   readonly zookeeper: ZooKeeperConfig;
+  readonly passwords: Passwords;
   /** Where the gateway binds. */
   readonly gatewayListeners: readonly Listener[];
   readonly handshakeTimeoutMs: number;
@@ -40,6 +42,7 @@ export function bridgeConfigOf({ settings, nodeId, voters }: NodeConfig): Bridge
     ...listenerNames,
     nodeId,
     zookeeper,
+    passwords: new Passwords(settings),
     controllerIds: voters.map(({ id }) => id),
     gatewayListeners,
     gateway: gatewayListeners.map(

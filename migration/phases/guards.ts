@@ -29,7 +29,7 @@ export function upgradeObstacle(term: Term): OperatorError | undefined {
 
   const troubled = legacyBrokers(image).find((broker) => !broker.fenced && acting.driver.problemOf(broker));
   if (troubled) return refusal(`Broker ${troubled.id} is in trouble.`, acting.driver.problemOf(troubled));
-  return uncarried(term);
+  return unreadableEntity(term);
 }
 
 /** `force` waives all but the first two. Differences between the stores are looked for separately. */
@@ -51,7 +51,7 @@ export function finalizeObstacle(term: Term, force: boolean): OperatorError | un
     return refusal(notActing(term).message, "Bring ZooKeeper back. If it is lost for good, use --force.");
   const offline = firstOfflinePartition(image);
   if (offline) return refusal(`Partition ${offline} has no leader.`, "Start the brokers that hold it, or use --force.");
-  return uncarried(term);
+  return unreadableEntity(term);
 }
 
 export function wrongPhase(image: Image): OperatorError {
@@ -63,13 +63,10 @@ export function wrongPhase(image: Image): OperatorError {
   return refusal(`The migration is in the phase ${phase}.`, fixes[phase] ?? "See `pontoon migrate status`.");
 }
 
-function uncarried({ acting }: Term): OperatorError | undefined {
-  const [first] = acting?.adoption.unsupported ?? [];
-  if (!first) return undefined;
-  return refusal(
-    `ZooKeeper has gained ${first.what} at ${first.path}, which Pontoon cannot carry over.`,
-    "Remove it, or roll back.",
-  );
+/** It may hold an ACL that denies, which an upgraded broker would not know of. */
+function unreadableEntity({ acting }: Term): OperatorError | undefined {
+  const [first] = acting?.adoption.entities.unreadable.values() ?? [];
+  return first && refusal(first.message, first.fix);
 }
 
 const offlineByTopics = new WeakMap<Image["topics"], string>();

@@ -1,4 +1,5 @@
 // What a leader does while it holds the claim: everything from the end of the import to hand-back or finalize.
+
 import { Wakeup } from "../../src/base/concurrency.ts";
 import { OperatorError } from "../../src/base/errors.ts";
 import { repairPartitions } from "../../src/controller/duties.ts";
@@ -6,10 +7,13 @@ import type { Dial } from "../../src/network/client.ts";
 import { LegacyDriver } from "../legacy/driver.ts";
 import { keepGatewayZnode } from "../legacy/gateway-znode.ts";
 import { shakeHands } from "../legacy/handshake.ts";
+import { levelObstacle } from "../legacy/levels.ts";
 import { followLegacyBrokers } from "../legacy/liveness.ts";
+import { followLogDirEvents } from "../legacy/log-dir-events.ts";
 import { serveAdminRequests } from "../mirror/admin-requests.ts";
 import { Adoption } from "../mirror/adoption.ts";
 import { ClaimLost } from "../mirror/errors.ts";
+import { ProducerIds } from "../mirror/producer-ids.ts";
 import { runMirror } from "../mirror/push.ts";
 import { isMirrored, type Stage, stateOf, upgradedBrokers } from "../mirror/state.ts";
 import { pause, type Tenure, until, untilCaughtUp } from "../mirror/tenure.ts";
@@ -23,6 +27,7 @@ import { advanceRollback, finalize, move } from "./moves.ts";
 export interface Acting extends Tenure {
   readonly driver: LegacyDriver;
   readonly adoption: Adoption;
+  readonly producerIds: ProducerIds;
   readonly askedForIds: Set<number>;
 }
 
@@ -76,13 +81,20 @@ export async function act(tenure: Tenure, config: BridgeConfig, dial: Dial, repo
   const acting: Acting = {
     ...tenure,
     driver: new LegacyDriver(tenure, config, dial),
-    adoption: new Adoption(tenure, config.controllerIds, report.directWrite),
+    adoption: new Adoption(tenure, {
+      controllerIds: config.controllerIds,
+      levelRule: levelObstacle,
+      onDirectWrite: report.directWrite,
+    }),
+    producerIds: new ProducerIds(tenure),
     askedForIds: new Set(),
   };
   report.acting(acting);
   repairPartitions(leadership);
   scope.spawn(followLegacyBrokers(tenure, config));
+  scope.spawn(followLogDirEvents(tenure, acting.driver, report.directWrite));
   scope.spawn(keepGatewayZnode(tenure, config));
+  scope.spawn(acting.producerIds.follow(report.directWrite));
   scope.spawn(acting.adoption.run());
   const adoptNewTopics = (): Promise<void> => acting.adoption.adoptNewTopics();
   scope.spawn(serveAdminRequests(tenure, { adoptNewTopics, onDirectWrite: report.directWrite }));

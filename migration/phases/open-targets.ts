@@ -1,5 +1,5 @@
 // Which kinds of broker this cluster can take now.
-import { ALL_BROKERS, type Broker, type Image } from "../../src/metadata/image.ts";
+import { ALL_BROKERS, type Broker, type Image, metadataLevelOf } from "../../src/metadata/image.ts";
 import { loggedRelease } from "../legacy/releases.ts";
 import { highestLevelOf, pontoonObstacleIn, type StockLimit, stockLimit, targetsOf } from "../legacy/targets.ts";
 import { legacyBrokers, upgradedBrokers } from "../mirror/state.ts";
@@ -17,6 +17,7 @@ function stockLimitOf(image: Image): StockLimit {
   const legacy = legacyBrokers(image).map(({ id }) => loggedRelease(image, id));
   return stockLimit(
     legacy,
+    metadataLevelOf(image),
     upgradedBrokers(image).flatMap(({ id }) => loggedRelease(image, id) ?? []),
   );
 }

@@ -93,6 +93,10 @@ function brokersOf(image: Image, term?: Term): BrokerStatus[] {
 function backgroundWaits({ acting, leadership }: Term): string {
   const [unadopted] = acting?.adoption.waiting ?? [];
   if (unadopted) return `The new topic ${unadopted[0]} waits. ${unadopted[1]}`;
+  const [left] = acting?.adoption.left ?? [];
+  if (left) return `A change to the topic ${left[0]} is not adopted. ${left[1]}`;
+  const [held] = acting?.adoption.entities.waiting ?? [];
+  if (held) return `${held[0]} is not adopted yet. ${held[1]}`;
   const { working } = leadership.ledger;
   const stalled = removalsOf(working).find(({ brokerIds }) => brokerIds.some((id) => working.brokers.get(id)?.fenced));
   return acting && stalled

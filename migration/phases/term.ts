@@ -4,7 +4,9 @@ import { isNotController, type Leadership } from "../../src/controller/leadershi
 import type { Dial } from "../../src/network/client.ts";
 import { withdrawGateways } from "../legacy/gateway-znode.ts";
 import { disownScratchTopics } from "../legacy/handshake.ts";
+import { levelObstacle } from "../legacy/levels.ts";
 import { Claim, readSeat, type Seat } from "../mirror/claim.ts";
+import { Entities } from "../mirror/entities/entities.ts";
 import { ClaimLost, Superseded } from "../mirror/errors.ts";
 import { importCluster } from "../mirror/import.ts";
 import { loggedStateOf, type MigrationState, moveRecord, stateOf } from "../mirror/state.ts";
@@ -35,6 +37,7 @@ export class Term {
   readonly #config: BridgeConfig;
   readonly #sessions: Sessions;
   readonly #dial: Dial;
+  readonly #entities: Entities;
   #attempt: Scope | undefined;
   #acting: Acting | undefined;
   #claimedWith: ZooKeeper | undefined;
@@ -44,6 +47,7 @@ export class Term {
     this.#config = config;
     this.#sessions = sessions;
     this.#dial = dial;
+    this.#entities = new Entities(config.passwords);
     // The next leader replaces an ephemeral claim before its session times out. If there is none, Kafka does.
     leadership.ended.addEventListener("abort", () => this.#claimedWith?.abandon());
   }
@@ -91,15 +95,15 @@ export class Term {
     await untilCaughtUp(leadership, signal, "committed");
     const zookeeper = await this.#connect(signal);
     if (this.state.stage === "importing" && (await this.#judge(zookeeper, signal)).verdict.action === "claim") {
-      await this.#import(zookeeper, signal, "Copying metadata from ZooKeeper");
+      await this.#import(zookeeper, undefined, signal, "Copying metadata from ZooKeeper");
     }
 
     const claim = await this.#claim(zookeeper, signal);
     if (!claim) return;
-    const tenure: Tenure = { leadership, claim, scope, lane: new Lane() };
+    const tenure: Tenure = { leadership, claim, entities: this.#entities, scope, lane: new Lane() };
     scope.spawn(guardClaim(tenure));
     if (this.state.stage === "importing") {
-      await this.#import(zookeeper, signal, "Copying what changed before the takeover");
+      await this.#import(zookeeper, claim, signal, "Copying what changed before the takeover");
       signal.throwIfAborted();
       move(leadership, "handshake", this.state.notice);
       leadership.leases.renewAll(leadership.context.clock.nowMs());
@@ -139,12 +143,13 @@ export class Term {
     return this.#sessions.connected;
   }
 
-  #import(zookeeper: ZooKeeper, signal: AbortSignal, doing: string): Promise<void> {
+  #import(zookeeper: ZooKeeper, claim: Claim | undefined, signal: AbortSignal, doing: string): Promise<void> {
     this.activity = doing;
     const onProgress = (done: number, count: number): void => {
       this.activity = `${doing}: ${done} of ${count} topics`;
     };
-    return importCluster({ leadership: this.leadership, zookeeper, signal, onProgress });
+    const rules = { entities: this.#entities, levelRule: levelObstacle };
+    return importCluster({ leadership: this.leadership, zookeeper, claim, ...rules, signal, onProgress });
   }
 
   async #judge(zookeeper: ZooKeeper, signal: AbortSignal): Promise<{ seat: Seat; verdict: SeatVerdict }> {

@@ -1,24 +1,26 @@
 // What the controller may not do while a migration runs.
+
 import type { Proposal } from "../../src/controller/decision.ts";
 import { notController } from "../../src/controller/leadership.ts";
-import type { Broker, Config, ConfigResource, Image } from "../../src/metadata/image.ts";
+import { ALL_BROKERS, type Broker, type Config, type ConfigResource, type Image } from "../../src/metadata/image.ts";
 import { KafkaError } from "../../src/protocol/error-codes.ts";
 import { ResourceType } from "../../src/protocol/messages/describe-configs.ts";
-import { endpointOf, type LegacyConfig } from "../legacy/config.ts";
+import { endpointOf } from "../legacy/config.ts";
+import { secretFix } from "../mirror/entities/broker-configs.ts";
 import { topicInfoOf } from "../mirror/plan-assignment.ts";
 import { removalOf } from "../mirror/removals.ts";
 import { stateOf } from "../mirror/state.ts";
+import { isPasswordKey, type Passwords } from "../zookeeper/passwords.ts";
 import { encodeConfig, encodeTopic, type TopicInfo } from "../zookeeper/znodes.ts";
+import type { BridgeConfig } from "./config.ts";
+import { vetoRecords } from "./veto-records.ts";
 
 /** A topic's znode and its config are written in one multi, which ZooKeeper limits to 1 MiB. */
 const MAX_TOPIC_ZNODE_BYTES = 700_000;
 const MAX_CONFIG_ZNODE_BYTES = 150_000;
 
-/** The broker settings that Kafka stores encrypted in ZooKeeper. */
-const SECRET_KEY = /(password|sasl\.jaas\.config|ssl\.keystore\.key|certificate\.chain|ssl\.truststore\.certificates)$/;
-
 export interface VetoContext {
-  readonly config: LegacyConfig;
+  readonly config: BridgeConfig;
   /** Why this broker may not register just now, or empty. */
   readonly brokerObstacle: (broker: Broker) => string;
 }
@@ -33,6 +35,8 @@ export function vetoOf(proposal: Proposal, image: Image, context: VetoContext): 
         ? notController("Pontoon does not control this cluster. See `pontoon migrate status`.")
         : undefined;
     }
+    case "records":
+      return vetoRecords(proposal.records, image, context.config.passwords);
     case "broker":
       return vetoBroker(proposal.broker, context);
     case "assignment":
@@ -40,7 +44,7 @@ export function vetoOf(proposal: Proposal, image: Image, context: VetoContext): 
     case "reassignment":
       return vetoTopicSize(whileMoving(proposal));
     case "config":
-      return vetoConfig(proposal.resource, proposal.config);
+      return vetoConfig(proposal.resource, proposal.config, context.config.passwords);
   }
 }
 
@@ -94,9 +98,10 @@ function vetoTopicSize(info: TopicInfo): KafkaError | undefined {
   );
 }
 
-function vetoConfig({ type }: ConfigResource, config: Config): KafkaError | undefined {
-  if (type === ResourceType.BROKER && [...config.keys()].some((key) => SECRET_KEY.test(key))) {
-    return new KafkaError("POLICY_VIOLATION", "A secret cannot be set dynamically until the migration is finalized.");
+function vetoConfig({ type, name }: ConfigResource, config: Config, passwords: Passwords): KafkaError | undefined {
+  const key = type === ResourceType.BROKER && name !== ALL_BROKERS && [...config.keys()].find(isPasswordKey);
+  if (key && !passwords.hasSecretOf(name)) {
+    return new KafkaError("POLICY_VIOLATION", `${key} must be stored encrypted in ZooKeeper. ${secretFix(name)}`);
   }
   if (encodeConfig(config).length <= MAX_CONFIG_ZNODE_BYTES) return undefined;
   return new KafkaError(

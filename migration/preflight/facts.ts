@@ -1,15 +1,16 @@
 // Everything that preflight learns about a cluster. This is its only I/O, and none of it writes.
 
 import { z } from "zod";
-import type { Settings } from "../../src/base/settings.ts";
+import { Settings } from "../../src/base/settings.ts";
 import type { Dial } from "../../src/network/client.ts";
 import { NetworkError } from "../../src/network/connection.ts";
 import { type BrokerProbe, probeBroker } from "../legacy/probe.ts";
+import { type EntitySurvey, surveyEntities } from "../mirror/entities/survey.ts";
 import { decodeMarker } from "../mirror/marker.ts";
 import { type BrokerZnode, readBrokers } from "../zookeeper/brokers.ts";
 import { decodeJson } from "../zookeeper/json.ts";
+import { Passwords } from "../zookeeper/passwords.ts";
 import { Paths } from "../zookeeper/paths.ts";
-import { findUnsupportedMetadata, type UnsupportedMetadata } from "../zookeeper/unsupported.ts";
 import {
   type BrokerEndpoint,
   decodeClusterId,
@@ -30,6 +31,8 @@ export interface Plan {
   readonly controllerIds: readonly number[];
   readonly gatewayListenerNames?: readonly string[];
   readonly controllerSettings?: Settings;
+  /** For the secrets that open dynamic passwords. By default, those in the controller's settings. */
+  readonly passwords?: Passwords;
   /** Brokers that may be down although they hold replicas. */
   readonly allowDown: readonly number[];
 }
@@ -45,7 +48,7 @@ export interface Facts {
   /** Dynamic settings for all brokers. They outrank any node's own file. */
   readonly clusterDefaults: ReadonlyMap<string, string>;
   readonly topics: TopicFacts;
-  readonly unsupported: readonly UnsupportedMetadata[];
+  readonly entities: EntitySurvey;
   readonly malformed: Sample;
   /** The znodes that show Apache's own migration to have begun. */
   readonly apacheMigration: readonly string[];
@@ -54,13 +57,15 @@ export interface Facts {
 
 const controllerSchema = z.object({ kraftControllerEpoch: z.int32().default(-1) });
 
-/** Rejects with MalformedZnode if one hides the brokers or the unsupported metadata, as the rest would mislead. */
+/** Rejects with MalformedZnode if one hides the brokers, as the rest would mislead. */
 export async function gatherFacts(zookeeper: ZooKeeper, dial: Dial, plan: Plan): Promise<Facts> {
   const malformed = new Sample();
   const read = async <T>(path: string, decode: (path: string, data: Buffer) => T): Promise<T | undefined> =>
     decodeOrNote(path, await zookeeper.get(path), decode, malformed);
 
-  const [brokers, unsupported] = await Promise.all([readBrokers(zookeeper), findUnsupportedMetadata(zookeeper)]);
+  const passwords = plan.passwords ?? new Passwords(plan.controllerSettings ?? new Settings(new Map(), "no file"));
+  const [brokers, entities] = await Promise.all([readBrokers(zookeeper), surveyEntities(zookeeper, passwords)]);
+  for (const { path, problem } of entities.malformed) malformed.add(`${path} (${problem})`);
   const [answers, topics, clusterId, clusterDefaults, controller, epoch, marker, migration, idSequence] =
     await Promise.all([
       Promise.all(brokers.map((broker) => ask(dial, broker, plan))),
@@ -82,7 +87,7 @@ export async function gatherFacts(zookeeper: ZooKeeper, dial: Dial, plan: Plan):
     generatedIdCount: idSequence?.version ?? 0,
     clusterDefaults: clusterDefaults ?? new Map(),
     topics,
-    unsupported,
+    entities,
     malformed,
     apacheMigration: [
       // ZooKeeper's security tool leaves this znode behind with no data.

@@ -1,6 +1,8 @@
+import { MetadataLevel } from "../../src/metadata/metadata-version.ts";
 import type { Dial } from "../../src/network/client.ts";
-import { unsupportedReason } from "../legacy/probe.ts";
+import { hasSeveralLogDirs, unsupportedReason } from "../legacy/probe.ts";
 import { pontoonObstacleIn, stockLimit, targetsOf } from "../legacy/targets.ts";
+import { RAISED_LEVEL } from "../mirror/level.ts";
 import { MalformedZnode } from "../zookeeper/znodes.ts";
 import type { ZooKeeper } from "../zookeeper/zookeeper.ts";
 import {
@@ -11,7 +13,7 @@ import {
   checkRacks,
   checkReleases,
 } from "./checks/brokers.ts";
-import { checkPartitions, checkTopics, checkUnsupportedMetadata, checkZnodes } from "./checks/metadata.ts";
+import { checkEntities, checkPartitions, checkTopics, checkZnodes } from "./checks/metadata.ts";
 import { checkDefaults, checkFeatures } from "./checks/settings.ts";
 import { checkClusterId, checkControllerIds, checkOtherMigrations } from "./checks/takeover.ts";
 import { type Facts, gatherFacts, type Plan } from "./facts.ts";
@@ -35,7 +37,7 @@ const CHECKS: readonly ((facts: Facts, plan: Plan) => Finding[])[] = [
   checkFeatures,
   checkDefaults,
   checkZnodes,
-  checkUnsupportedMetadata,
+  checkEntities,
   checkTopics,
   checkPartitions,
 ];
@@ -62,7 +64,8 @@ function judgeTargets(facts: Facts): { targets: string[]; warnings: Finding[] } 
   if (probes.length === 0 || probes.some(unsupportedReason)) return { targets: [], warnings: [] };
   // Under a running bridge, a broker that is not in ZooKeeper may just be upgraded.
   const allAreKnown = facts.unreachable.count === 0 && (facts.marker?.isLive || absentBrokers(facts).length === 0);
-  const limit = stockLimit([...probes.map(({ release }) => release), ...(allAreKnown ? [] : [undefined])]);
+  const level = facts.entities.needsRaisedLevel || probes.some(hasSeveralLogDirs) ? RAISED_LEVEL : MetadataLevel.BRIDGE;
+  const limit = stockLimit([...probes.map(({ release }) => release), ...(allAreKnown ? [] : [undefined])], level);
   const key = "log.cleanup.policy";
   const defaultPolicy = clusterDefaults.get(key) ?? probes.map(({ settings }) => settings.get(key)).join();
   const { topicWithoutPolicy } = topics;

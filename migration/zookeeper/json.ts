@@ -6,11 +6,12 @@ export class MalformedZnode extends OperatorError {
   readonly path: string;
   readonly problem: string;
 
-  constructor(path: string, problem: string) {
-    super(
-      `The znode ${path} is malformed: ${problem}.`,
-      "Look at it with zookeeper-shell.sh, and repair it, or delete it if Kafka did not write it.",
-    );
+  constructor(
+    path: string,
+    problem: string,
+    fix = "Look at it with zookeeper-shell.sh, and repair it, or delete it if Kafka did not write it.",
+  ) {
+    super(`The znode ${path} cannot be read: ${problem}.`, fix);
     this.path = path;
     this.problem = problem;
   }

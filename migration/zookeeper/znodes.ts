@@ -116,6 +116,11 @@ export function encodeTopic(topic: Omit<TopicInfo, "reassignments"> & Partial<To
   });
 }
 
+/** Leaves the rest of a well-formed topic znode as it is. */
+export function withTopicId(data: Buffer, topicId: Uuid): Buffer {
+  return encodeJson({ ...JSON.parse(data.toString()), topic_id: topicId, version: 3 });
+}
+
 /** The partition epoch is not in here: it is the znode's version. */
 export interface PartitionState {
   /** -1 if there is none. */
@@ -179,6 +184,13 @@ export function decodeConfigChange(path: string, data: Buffer): string {
 
 export function encodeConfigChange(entityPath: string): Buffer {
   return encodeJson({ version: 2, entity_path: entityPath });
+}
+
+const logDirEventSchema = z.object({ broker: z.int32() });
+
+/** Gives the broker whose directory has failed. */
+export function decodeLogDirEvent(path: string, data: Buffer): number {
+  return decodeJson(path, data, logDirEventSchema).broker;
 }
 
 const controllerSchema = z.object({ brokerid: z.int32() });

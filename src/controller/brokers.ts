@@ -17,6 +17,12 @@ export interface BrokerIdentity {
   readonly brokerEpoch: bigint;
 }
 
+/**
+ * Given to a broker that registers while still in ZooKeeper mode, which the log does not record: it is alive only as
+ * long as a plug-in vouches for it. No registration is ever at this offset.
+ */
+export const MIGRATING_BROKER_EPOCH = 0n;
+
 /** The broker that sent a request, if that is its current registration. */
 export function senderOf(image: Image, { brokerId, brokerEpoch }: BrokerIdentity): Broker {
   const broker = image.brokers.get(brokerId);
@@ -67,15 +73,14 @@ export function* registerBroker(
   let image = previous && !previous.fenced ? yield* fenceBrokers(start, [previous], rules.config) : start;
   let changes = NO_DISK_CHANGES;
   if (request.isPontoon) ({ image, changes } = yield* reviewDisks(image, id, request.logDirs));
-  else if (previous?.kind === "pontoon") image = yield* forgetLostReplicas(image, id);
+  else if (previous?.kind === "pontoon" || previous?.vouched) image = yield* forgetLostReplicas(image, id);
   yield [registerBrokerRecord(brokerAt(image.endOffset, changes))];
   return image.endOffset;
 }
 
 function checkRegistration(image: Image, request: RequestOf<typeof BrokerRegistration>): void {
   if (request.isMigratingZkBroker) {
-    const message =
-      "This broker has zookeeper.metadata.migration.enable=true. Remove that setting: Pontoon needs none.";
+    const message = "This broker is in ZooKeeper mode, which the cluster does not use. Start it in KRaft mode.";
     throw new KafkaError("BROKER_ID_NOT_REGISTERED", message);
   }
   if (request.brokerId < 0 || request.listeners.length === 0) {

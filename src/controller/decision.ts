@@ -21,6 +21,8 @@ export const SLICE_RECORDS = Math.floor(MAX_ATOMIC_RECORDS / 2);
 export type Proposal =
   /** Asked before any change that is not the plug-in's own. */
   | { readonly kind: "change" }
+  /** Asked before each slice of a decision is appended. A refusal ends the decision there. */
+  | { readonly kind: "records"; readonly records: readonly MetadataRecord[] }
   | { readonly kind: "broker"; readonly broker: Broker }
   | { readonly kind: "assignment"; readonly topicName: string; readonly assignment: readonly (readonly number[])[] }
   | { readonly kind: "reassignment"; readonly topic: Topic; readonly targets: ReadonlyMap<number, readonly number[]> }

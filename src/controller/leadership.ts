@@ -111,6 +111,7 @@ export class Leadership implements Rules {
     for (let next = slices.next(); ; next = slices.next(this.ledger.working)) {
       if (next.done) return next.value;
       const records = next.value;
+      this.check({ kind: "records", records }, this.ledger.working);
       this.append([...records, ...this.context.plugin.companionsOf(records, this.ledger.working)]);
       // A change to one broker goes straight on to its consequences, so that they are committed together.
       if (records.length !== 1) await delay(this.context.clock, 0);

@@ -38,7 +38,7 @@ export function* reviewDisks(
   return { image, changes: isAnyLost ? { missingDirs, newDirs: presentDirs.filter(isNew) } : NO_DISK_CHANGES };
 }
 
-/** Before one of Apache's brokers takes a Pontoon broker's id, since it would never take a mark back. */
+/** Before one of Apache's brokers takes an id whose replicas may be marked, since it would never take a mark back. */
 export function forgetLostReplicas(start: Image, brokerId: number): Slices<Image> {
   return markReplicas(start, brokerId, () => false);
 }

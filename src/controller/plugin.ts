@@ -17,6 +17,8 @@ export interface ControllerPlugin {
   veto(proposal: Proposal, image: Image): KafkaError | undefined;
   /** The plug-in's own records, at most one for each of these, to go in the same batch. */
   companionsOf(records: readonly MetadataRecord[], image: Image): MetadataRecord[];
+  /** Whether a broker that registers as still being in ZooKeeper mode is the plug-in's to look after. */
+  mindsMigratingBrokers(image: Image): boolean;
   observerAccess(replicaId: number, released: Image): ObserverAccess;
   /** The first id of a block that starts at or above the image's next one, or undefined to leave it to the log. */
   takeProducerIds(broker: Broker, image: Image): Promise<bigint> | undefined;
@@ -28,6 +30,7 @@ export const NO_PLUGIN: ControllerPlugin = {
   holdsRelease: () => false,
   veto: () => undefined,
   companionsOf: () => [],
+  mindsMigratingBrokers: () => false,
   observerAccess: () => ({ admitted: true, floorOffset: 0n }),
   takeProducerIds: () => undefined,
   lead: () => {},

@@ -19,7 +19,7 @@ import type { Leadership } from "./leadership.ts";
 const BROKER_APIS = [brokerRegistration, brokerHeartbeat, alterPartition, allocateProducerIds, assignReplicasToDirs];
 
 /** A stock broker offers its clients only those of these that the controller's listener advertises. */
-const ADMIN_APIS = [
+export const ADMIN_APIS = [
   createTopics,
   deleteTopics,
   createPartitions,

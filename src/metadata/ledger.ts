@@ -37,6 +37,11 @@ export class Ledger {
     return this.#unreleased;
   }
 
+  /** Every batch past the released image, oldest first. */
+  get pending(): readonly Step[] {
+    return [...this.#unreleased, ...this.#uncommitted];
+  }
+
   get batchesAheadOfRelease(): number {
     return this.#unreleased.length + this.#uncommitted.length;
   }

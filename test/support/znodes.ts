@@ -23,10 +23,26 @@ export function sessionsPerTest() {
 }
 
 /** The znodes of a real cluster of this release; see test/fixtures/zookeeper. */
-export function fixtureTree(release: "2.8.2" | "3.3.2" | "3.9.1") {
+export function fixtureZnodes(release: "2.8.2" | "3.3.2" | "3.9.1") {
   const text = readFileSync(new URL(`../fixtures/zookeeper/kafka-${release}.jsonl`, import.meta.url), "utf8");
   const lines = text.trim().split("\n");
-  return new Map<string, Buffer>(lines.map((line) => JSON.parse(line)).map((z) => [z.path, Buffer.from(z.data ?? "")]));
+  return lines.map((line) => JSON.parse(line)).map((znode) => ({ ...znode, data: znode.data ?? "" }));
+}
+
+export function fixtureTree(release: "2.8.2" | "3.3.2" | "3.9.1") {
+  return new Map<string, Buffer>(fixtureZnodes(release).map(({ path, data }) => [path, Buffer.from(data)]));
+}
+
+/** The text and version of every znode, by path. */
+export async function readTree(zookeeper: ZooKeeper, parent = "", tree = new Map()) {
+  const paths = ((await zookeeper.children(parent || "/")) ?? []).sort().map((name) => `${parent}/${name}`);
+  const znodes = await zookeeper.getMany(paths);
+  const visit = (path, at) => {
+    tree.set(path, { data: znodes[at].data.toString(), version: znodes[at].version });
+    return znodes[at].childCount > 0 && readTree(zookeeper, path, tree);
+  };
+  await Promise.all(paths.map(visit));
+  return tree;
 }
 
 /** Creates the znodes in order, each with `prefix` before its path. */

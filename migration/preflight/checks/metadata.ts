@@ -1,19 +1,10 @@
 // What ZooKeeper holds.
 
-import type { UnsupportedKind } from "../../zookeeper/unsupported.ts";
+import { brokerSecretKey, PASSWORD_SECRET_KEY } from "../../zookeeper/passwords.ts";
 import type { Facts } from "../facts.ts";
 import type { Finding } from "../finding.ts";
 import { Sample } from "../sample.ts";
 import { flag, orOk } from "../verdict.ts";
-
-const FIXES: Readonly<Record<UnsupportedKind, string>> = {
-  ACLs: "Pontoon does not carry ACLs. If they are unused leftovers, remove them with kafka-acls.sh.",
-  quotas: "Pontoon does not carry quotas. If you can do without them, remove them with kafka-configs.sh.",
-  "SCRAM credentials": "Pontoon does not carry credentials. If they are unused, remove them with kafka-configs.sh.",
-  "a delegation token": "Pontoon does not carry tokens. If they are unused, end them with kafka-delegation-tokens.sh.",
-  "an encrypted broker password": "Move it into the broker's own file, and delete it with kafka-configs.sh.",
-  "a pending log directory failure": "Wait for Kafka's controller to handle it, and repair that broker's disk.",
-};
 
 export function checkZnodes({ malformed }: Pick<Facts, "malformed">): Finding[] {
   const check = "znodes";
@@ -29,17 +20,20 @@ export function checkZnodes({ malformed }: Pick<Facts, "malformed">): Finding[] 
   );
 }
 
-export function checkUnsupportedMetadata({ unsupported }: Facts): Finding[] {
+export function checkEntities({ entities: { counts, locked } }: Facts): Finding[] {
   const check = "metadata";
-  const findings = [...new Set(unsupported.map(({ what }) => what))].map((kind) =>
-    flag(Sample.of(unsupported.filter(({ what }) => what === kind).map(({ path }) => path)), {
+  return orOk(
+    check,
+    `ACLs: ${counts.acls}, quotas: ${counts.quotas}, SCRAM credentials: ${counts.credentials}, tokens: ${counts.tokens}`,
+    flag(Sample.of(locked.map(({ path }) => path)), {
       check,
-      saw: `Found ${kind}`,
-      wanted: "Only metadata that the migration carries, so that nothing is dropped.",
-      fix: FIXES[kind],
+      saw: "Hold a password that cannot be decrypted",
+      wanted: "The secret under which each broker's dynamic passwords are encrypted.",
+      fix:
+        `Put the brokers' ${PASSWORD_SECRET_KEY} in the controllers' files, and in the file given to --config. ` +
+        `For a broker whose secret differs, add ${brokerSecretKey("ID")}.`,
     }),
   );
-  return orOk(check, "No ACLs, quotas, credentials, tokens or pending requests", ...findings);
 }
 
 export function checkTopics({ topics }: Facts): Finding[] {
@@ -49,9 +43,10 @@ export function checkTopics({ topics }: Facts): Finding[] {
     `Topics: ${topics.topicCount}, partitions: ${topics.partitionCount}`,
     flag(topics.withoutId, {
       check,
+      level: "warning",
       saw: "No topic id",
       wanted: "An id on every topic.",
-      fix: "Run every broker at inter.broker.protocol.version 2.8 or later. The next controller elected gives out ids.",
+      fix: "Nothing: the takeover gives each an id, as Kafka's next controller would.",
     }),
     flag(topics.tiered, {
       check,

@@ -47,13 +47,6 @@ const UNSUPPORTED_FEATURES: readonly Feature[] = [
     absence: "No tiered storage",
     fix: "Pontoon cannot migrate a cluster that uses tiered storage.",
   },
-  {
-    check: "migration-flag",
-    keys: ["zookeeper.metadata.migration.enable"],
-    isOn: isTrue,
-    absence: "No broker is set up for Apache's own migration",
-    fix: "Remove that key, and the controller.* keys that go with it, and restart those brokers.",
-  },
 ];
 
 /** Each broker applies these by itself, so a difference shows only as a topic that behaves unevenly. */

@@ -3,7 +3,14 @@ import type { Broker } from "../../metadata/image.ts";
 import { KafkaError } from "../../protocol/error-codes.ts";
 import type { RequestOf } from "../../protocol/message.ts";
 import { BrokerHeartbeat } from "../../protocol/messages/broker-heartbeat.ts";
-import { beginShutdown, fenceBrokers, senderOf, takeDirectoriesOffline, unfenceBroker } from "../brokers.ts";
+import {
+  beginShutdown,
+  fenceBrokers,
+  MIGRATING_BROKER_EPOCH,
+  senderOf,
+  takeDirectoriesOffline,
+  unfenceBroker,
+} from "../brokers.ts";
 import type { Leadership } from "../leadership.ts";
 import { controllerApi } from "./controller-api.ts";
 
@@ -12,6 +19,13 @@ type Request = RequestOf<typeof BrokerHeartbeat>;
 export const brokerHeartbeat = controllerApi(BrokerHeartbeat, {
   async handle(request, leadership) {
     const { ledger, leases, config } = leadership;
+    if (
+      request.brokerEpoch === MIGRATING_BROKER_EPOCH &&
+      leadership.context.plugin.mindsMigratingBrokers(ledger.working)
+    ) {
+      // It acts on nothing in the log, and until it hears this it asks a hundred times a second.
+      return { isCaughtUp: true, isFenced: false, shouldShutDown: request.wantShutDown };
+    }
     const broker = senderOf(ledger.working, request);
     if (broker.vouched) throw new KafkaError("STALE_BROKER_EPOCH", `Broker ${broker.id} does not heartbeat.`);
     leases.renew(broker, request.currentMetadataOffset + 1n, leadership.context.clock.nowMs());

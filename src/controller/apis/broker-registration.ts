@@ -1,6 +1,6 @@
 import { KafkaError } from "../../protocol/error-codes.ts";
 import { BrokerRegistration } from "../../protocol/messages/broker-registration.ts";
-import { registerBroker } from "../brokers.ts";
+import { MIGRATING_BROKER_EPOCH, registerBroker } from "../brokers.ts";
 import { controllerApi } from "./controller-api.ts";
 
 export const brokerRegistration = controllerApi(BrokerRegistration, {
@@ -11,6 +11,9 @@ export const brokerRegistration = controllerApi(BrokerRegistration, {
       if (request.clusterId !== clusterId) {
         const message = `The broker's meta.properties names cluster ${request.clusterId}, but this is ${clusterId}.`;
         throw new KafkaError("INCONSISTENT_CLUSTER_ID", message);
+      }
+      if (request.isMigratingZkBroker && leadership.context.plugin.mindsMigratingBrokers(leadership.ledger.working)) {
+        return { brokerEpoch: MIGRATING_BROKER_EPOCH };
       }
       const brokerEpoch = await leadership.decideExclusively((image) =>
         registerBroker(image, request, leadership, (broker) => leadership.leases.isRunning(broker, clock.nowMs())),

@@ -150,7 +150,7 @@ describeWithKafka("the mirror", (kafka) => {
     await bridge.storesAgree();
   });
 
-  it("refuses a broker's secret, which ZooKeeper would need encrypted", async () => {
+  it("refuses a broker's password when it lacks the secret to encrypt it with", async () => {
     assert.equal(await alter(4, "1", "listener.name.a.ssl.key.password", "hunter2"), ErrorCode.POLICY_VIOLATION);
   });
 
@@ -195,17 +195,6 @@ describeWithKafka("the mirror", (kafka) => {
     await bridge.write("/admin/delete_topics/by-hand");
     await waitFor("the deletion", async () => !(await bridge.zookeeper.get("/brokers/topics/by-hand")));
     assert.ok(!(await cluster.admin.listTopics()).includes("by-hand"));
-  });
-
-  it("reports a quota that it cannot carry", async () => {
-    await bridge.write("/config/clients/app", { version: 1, config: { producer_byte_rate: "10" } });
-    const { exitCode, stdout } = await controllers.run("migrate", "verify", "--json");
-    assert.equal(exitCode, 1);
-    assert.deepEqual(JSON.parse(stdout).differences, [
-      { path: "/config/clients/app", inZooKeeper: "quotas", inLog: "not carried" },
-    ]);
-    await bridge.remove("/config/clients/app");
-    await bridge.storesAgree();
   });
 
   it("splits a change that is too large for one multi", async () => {

@@ -28,7 +28,7 @@ function verdict({ broker = {}, probe = {}, settings = {}, holders = [], facts =
       generatedIdCount: 0,
       clusterDefaults: new Map(),
       topics,
-      unsupported: [],
+      entities: { counts: {}, locked: [], malformed: [], needsRaisedLevel: false },
       malformed: new Sample(),
       apacheMigration: [],
       marker: undefined,
@@ -69,7 +69,7 @@ const PROBLEMS = {
   "a config policy": [setting("alter.config.policy.class.name", "a.B"), /^error plug-ins/],
   "a principal builder": [setting("principal.builder.class", "a.B"), /^error plug-ins/],
   "tiered storage": [setting("remote.log.storage.system.enable", "true"), /^error tiered-storage/],
-  "Apache's migration flag": [setting("zookeeper.metadata.migration.enable", "true"), /^error migration-flag/],
+
   "a controller id that a broker has": [{ plan: { controllerIds: [2] } }, /^error controller-ids: .*2 is a broker's/],
   "a controller id that was generated": [
     { ...setting("reserved.broker.max.id", "2990"), facts: { generatedIdCount: 10 } },

@@ -3,7 +3,6 @@ import { planControllers, surveyCluster } from "../../../migration/preflight/con
 import { runPreflight } from "../../../migration/preflight/preflight.ts";
 import { readBrokers } from "../../../migration/zookeeper/brokers.ts";
 import { readClusterId } from "../../../migration/zookeeper/cluster-id.ts";
-import { findUnsupportedMetadata } from "../../../migration/zookeeper/unsupported.ts";
 import { encodeConfig, encodePartitionState, encodeTopic } from "../../../migration/zookeeper/znodes.ts";
 import { Settings } from "../../../src/base/settings.ts";
 import { tcpDial } from "../../../src/network/client.ts";
@@ -53,46 +52,30 @@ describeWithKafka("reading the znode trees of real clusters", (kafka) => {
     );
   });
 
-  it("finds all that the bridge would drop", async () => {
-    const zookeeper = await openTree("3.9.1", {
-      "/config/clients/emptied": encodeConfig([]),
-      "/admin/reassign_partitions": '{"version":1,"partitions":[]}',
-      "/admin/preferred_replica_election": '{"version":1,"partitions":[]}',
-      "/log_dir_event_notification/log_dir_event_0000000000": '{"version":1,"broker":1,"event":1}',
-    });
-    assert.deepEqual(
-      (await findUnsupportedMetadata(zookeeper)).map(({ path, what }) => `${what}: ${path}`),
-      [
-        "ACLs: /kafka-acl/Group/dashboards",
-        "ACLs: /kafka-acl/Topic/telemetry",
-        "ACLs: /kafka-acl/User/User:dave",
-        "SCRAM credentials: /config/users/admin",
-        "SCRAM credentials: /config/users/carol",
-        "quotas: /config/users/carol",
-        "quotas: /config/users/<default>/clients/<default>",
-        "quotas: /config/users/carol/clients/dashboard",
-        "a delegation token: /delegation_token/tokens/cagjXE4KRO2IeguTkjobNw",
-        "an encrypted broker password: /config/brokers/1",
-        "a pending log directory failure: /log_dir_event_notification/log_dir_event_0000000000",
-      ],
+  it("counts the ACLs, quotas and credentials that will cross", async () => {
+    assert.match(
+      (await preflightOf("3.3.2")).of("metadata").join(),
+      /^ok: ACLs: 14, quotas: \d+, SCRAM credentials: 6,/,
     );
   });
 
-  for (const release of ["2.8.2", "3.3.2"] as const) {
-    it(`misses no ACL, quota or credential of Kafka ${release}`, async () => {
-      const expected = [...fixtureTree(release)]
-        .filter(([path, data]) => /^\/(kafka-acl(-extended)?|config\/(users|clients|ips))\//.test(path) && data.length)
-        .map(([path]) => path);
-      const found = await findUnsupportedMetadata(await openTree(release));
-      assert.deepEqual(new Set(found.map(({ path }) => path)), new Set(expected));
+  it("names an ACL whose principal has no type, and a quota under a name that is not escaped", async () => {
+    const acls = [{ principal: "carol", host: "*", operation: "Read", permissionType: "Allow" }];
+    const { of } = await preflightOf("3.3.2", {
+      "/kafka-acl/Topic/untyped": JSON.stringify({ version: 1, acls }),
+      "/config/users/CN=a": encodeConfig([["producer_byte_rate", "1"]]),
     });
-  }
+    assert.match(
+      of("znodes")[0],
+      /users\/CN=a \(its name is not escaped.*Topic\/untyped \(acls.0.principal.*Type:name/,
+    );
+  });
 
   it("reports an unhealthy old cluster", async () => {
     const { passed, of } = await preflightOf("2.8.2");
     assert.equal(passed, false);
     assert.deepEqual(of("topics"), [
-      "error: No topic id: __consumer_offsets, inventory-state, legacy-events, moving",
+      "warning: No topic id: __consumer_offsets, inventory-state, legacy-events, moving",
       "warning: Configs that Kafka 4 removed: message.format.version on legacy-events",
     ]);
     assert.deepEqual(of("brokers-up"), ["error: Hold replicas and are down: 3"]);
@@ -108,7 +91,7 @@ describeWithKafka("reading the znode trees of real clusters", (kafka) => {
     assert.deepEqual(report.of("listeners"), ["error: Secured listeners: CLIENT is SASL_PLAINTEXT"]);
     assert.deepEqual(report.of("topics"), ["error: remote.storage.enable is on: telemetry"]);
     assert.equal(report.of("partitions")[0], "warning: No leader: stranded-0");
-    assert.equal(report.of("metadata").length, 5);
+    assert.deepEqual(report.of("metadata"), ["error: Hold a password that cannot be decrypted: /config/brokers/1"]);
     assert.doesNotMatch(JSON.stringify(report), /salt|_key=|encryptedPassword/);
   });
 
