@@ -1,5 +1,5 @@
 import { inspect } from "node:util";
-import type { MigrationStatus, VerifyReport } from "../migration/phases/migration.ts";
+import type { Backup, MigrationStatus, VerifyReport } from "../migration/phases/migration.ts";
 import { MigrationClient as ServiceClient } from "../migration/phases/service-client.ts";
 import type { PreflightReport } from "../migration/preflight/finding.ts";
 import { type Address, parseAddress } from "../src/base/address.ts";
@@ -85,11 +85,11 @@ export class MigrationClient {
     );
   }
 
-  /** Leaves ZooKeeper for good. There is no way back from this. */
-  async finalize(options: FinalizeOptions = {}): Promise<MigrationStatus> {
+  /** Saves ZooKeeper's tree on the controller's disk, and leaves ZooKeeper for good. There is no way back from this. */
+  async finalize(options: FinalizeOptions = {}): Promise<MigrationStatus & { readonly backup: Backup | null }> {
     const deadlineMs = deadlineOf(options, WORK_TIMEOUT_MS);
-    await this.#service.finalize({ force: options.force === true }, deadlineMs);
-    return this.#until(({ phase }) => phase === "finalized", deadlineMs);
+    const backup = await this.#service.finalize({ force: options.force === true }, deadlineMs);
+    return { ...(await this.#until(({ phase }) => phase === "finalized", deadlineMs)), backup };
   }
 
   async #until(reached: (status: MigrationStatus) => boolean, deadlineMs: number): Promise<MigrationStatus> {

@@ -5,10 +5,13 @@ import { OperatorError, systemCodeOf } from "../src/base/errors.ts";
 import { packagePath } from "../src/base/package.ts";
 import { devCommand } from "./dev.ts";
 import { EXIT_CODES } from "./exit-codes.ts";
+import { backupCommand } from "./migrate/backup.ts";
 import { brokerCommand } from "./migrate/broker.ts";
 import { checkCommand } from "./migrate/check.ts";
 import { finalizeCommand } from "./migrate/finalize.ts";
 import { initCommand } from "./migrate/init.ts";
+import { releaseCommand } from "./migrate/release.ts";
+import { restoreCommand } from "./migrate/restore.ts";
 import { rollbackCommand } from "./migrate/rollback.ts";
 import { migrateStartCommand } from "./migrate/start.ts";
 import { statusCommand } from "./migrate/status.ts";
@@ -28,7 +31,10 @@ const MIGRATE_VERBS: (() => Command)[] = [
   verifyCommand,
   brokerCommand,
   rollbackCommand,
+  releaseCommand,
   finalizeCommand,
+  backupCommand,
+  restoreCommand,
 ];
 
 function pontoonCommand(): Command {

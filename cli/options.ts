@@ -10,16 +10,16 @@ export function yesOption(): Option {
   return new Option("-y, --yes", "do not ask before making the change");
 }
 
-export function allowDownOption(): Option {
-  return new Option("--allow-down <ID,...>", "go ahead although these brokers are down").argParser(parseBrokerIds);
+export function allowDownOption(meaning = "go ahead although these brokers are down"): Option {
+  return new Option("--allow-down <ID,...>", meaning).argParser(parseNodeIds);
 }
 
-function parseBrokerIds(text: string, earlier: readonly number[] = []): number[] {
+export function parseNodeIds(text: string, earlier: readonly number[] = []): number[] {
   const ids = splitList(text);
   if (ids.length > 0 && ids.every((id) => /^\d+$/.test(id) && Number(id) < 2 ** 31)) {
     return [...earlier, ...ids.map(Number)];
   }
-  throw new InvalidArgumentError("Give broker ids, with commas between them.");
+  throw new InvalidArgumentError("Give ids, with commas between them.");
 }
 
 /** For `addHelpText("after", ...)`. Each argument is one command line. */

@@ -1,11 +1,12 @@
 import { type Command, InvalidArgumentError } from "commander";
-import type { SwapTarget } from "../../migration/preflight/broker-guards.ts";
+import type { ClusterFacts, SwapTarget } from "../../migration/preflight/broker-guards.ts";
 import type { SwapPlan, SwapRequest } from "../../migration/preflight/broker-swap.ts";
+import { OperatorError } from "../../src/base/errors.ts";
 import { readProperties } from "../../src/base/properties.ts";
 import { confirm } from "../confirm.ts";
 import { EXIT_CODES } from "../exit-codes.ts";
 import { examples, yesOption } from "../options.ts";
-import { report } from "../output.ts";
+import { progress, report } from "../output.ts";
 import { connect, deadlineOf, type RemoteFlags, remoteVerb, SHORT_TIMEOUT_SECONDS } from "./remote.ts";
 
 interface Flags extends RemoteFlags, SwapRequest {
@@ -25,7 +26,9 @@ const HOW_TO_START: Record<SwapTarget, string> = {
 
 export function brokerCommand(): Command {
   return remoteVerb("broker", SHORT_TIMEOUT_SECONDS)
-    .description("write a stopped broker's next config, and prepare its log directories")
+    .description(
+      "write a stopped broker's next config, and prepare its log directories; going back needs no controller",
+    )
     .requiredOption("--config <FILE>", "the broker's present config")
     .requiredOption(
       "--to <pontoon|kafka|zookeeper>",
@@ -55,8 +58,7 @@ async function swapBroker(flags: Flags): Promise<void> {
   // A mistyped path is reported without a wait for the quorum.
   readProperties(flags.config);
   const { applySwap, checkSwap, planSwap } = await import("../../migration/preflight/broker-swap.ts");
-  const client = await connect(flags);
-  const status = await client.status(deadlineOf(flags));
+  const status = await clusterOf(flags);
   let plan = planSwap(flags, status);
   const heading = `Broker ${plan.brokerId} of cluster ${status.clusterId} will next start ${MODES[flags.to]}.`;
   if (flags.dryRun) return preview(flags, heading, plan);
@@ -64,13 +66,25 @@ async function swapBroker(flags: Flags): Promise<void> {
   checkSwap(plan);
   await confirm(flags, [heading, ...renderPlan(plan)]);
   // The broker may have been started, or the phase may have changed, while the question stood.
-  if (!flags.yes) plan = planSwap(flags, await client.status(deadlineOf(flags)));
+  if (!flags.yes) plan = planSwap(flags, await clusterOf(flags));
   applySwap(plan);
   report(flags, planAsJson(flags, plan), [
     `Wrote ${flags.out}.`,
     `Next: start broker ${plan.brokerId} with it, ${HOW_TO_START[flags.to]}.`,
     "Wait until its partitions are in sync before you stop another broker.",
   ]);
+}
+
+/** The way back must stay open when the controllers are lost, so for that ZooKeeper can answer in their place. */
+async function clusterOf(flags: Flags): Promise<ClusterFacts> {
+  try {
+    return await (await connect(flags)).status(deadlineOf(flags));
+  } catch (error) {
+    if (flags.to !== "zookeeper" || !(error instanceof OperatorError)) throw error;
+    progress(`${error.message} Asking ZooKeeper instead.`);
+    const { clusterFactsFromZooKeeper } = await import("../../migration/preflight/broker-way-back.ts");
+    return clusterFactsFromZooKeeper(flags.config);
+  }
 }
 
 async function preview(flags: Flags, heading: string, plan: SwapPlan): Promise<void> {

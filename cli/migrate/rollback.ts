@@ -9,7 +9,9 @@ import { renderAdvice } from "./status-lines.ts";
 
 export function rollbackCommand(): Command {
   return remoteVerb("rollback", LONG_TIMEOUT_SECONDS)
-    .description("hand the cluster back to a ZooKeeper controller")
+    .description(
+      "hand the cluster back to a ZooKeeper controller, once upgraded brokers are swapped back; safe to interrupt and repeat",
+    )
     .addOption(yesOption())
     .addHelpText("after", examples("pontoon migrate rollback", "pontoon migrate rollback --yes --timeout 3600"))
     .action(rollback);
@@ -25,18 +27,27 @@ async function rollback(flags: RemoteFlags): Promise<void> {
       "refused",
     );
   }
-  await confirm(flags, [
-    `Pontoon will hand cluster ${before.clusterId} back to a ZooKeeper controller.`,
-    swapsLeft(before) ?? "No broker restarts.",
-  ]);
+  // A repeat only follows what was agreed to before.
+  if (before.phase !== "rolling-back" && before.phase !== "zookeeper") {
+    await confirm(flags, [
+      `Pontoon will hand cluster ${before.clusterId} back to a ZooKeeper controller.`,
+      swapsLeft(before) ?? "No broker restarts.",
+    ]);
+  }
 
   const deadlineMs = deadlineOf(flags);
   await client.rollback(deadlineMs);
   const status = await follow(client, deadlineMs, {
     what: "the hand-back",
-    reached: ({ phase }) => phase === "zookeeper",
+    reached: ({ phase, takenOver }) => takenOver || phase === "zookeeper",
     describe: (current) => swapsLeft(current) ?? current.activity,
   });
+  if (status.takenOver) {
+    throw new OperatorError(
+      `The rollback was called off by a new start, and the phase is ${status.phase}.`,
+      "Find out who started the migration again before you repeat the rollback.",
+    );
+  }
   report(flags, status, [`Cluster ${status.clusterId} is back on ZooKeeper.`, ...renderAdvice(status)]);
 }
 

@@ -19,7 +19,7 @@ export async function keepGatewayZnode({ leadership, claim, scope }: Tenure, con
     return runs28 && stateOf(image).stage !== "handing-back";
   };
   for (;;) {
-    const operations = await removals(claim.zookeeper, config.controllerIds);
+    const operations = await gatewayRemovals(claim.zookeeper, config.controllerIds);
     scope.signal.throwIfAborted();
     const wanted = isWanted();
     const data = encodeGateway(config.gateway, gatewayRack(ledger.working), context.clock.wallMs());
@@ -32,10 +32,10 @@ export async function keepGatewayZnode({ leadership, claim, scope }: Tenure, con
 
 /** Not fenced, since it is for when the claim is lost. */
 export async function withdrawGateways(zookeeper: ZooKeeper, controllerIds: readonly number[]): Promise<void> {
-  for (const removal of await removals(zookeeper, controllerIds)) await zookeeper.multi([removal]);
+  for (const removal of await gatewayRemovals(zookeeper, controllerIds)) await zookeeper.multi([removal]);
 }
 
-async function removals(zookeeper: ZooKeeper, controllerIds: readonly number[]): Promise<Operation[]> {
+export async function gatewayRemovals(zookeeper: ZooKeeper, controllerIds: readonly number[]): Promise<Operation[]> {
   const paths = controllerIds.map(Paths.broker);
   const znodes = await zookeeper.getMany(paths);
   return paths.filter((path, at) => znodes[at] && isGateway(path, znodes[at].data)).map(remove);

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { formatListener } from "../../src/base/address.ts";
+import { formatListener, type Listener, parseListener } from "../../src/base/address.ts";
 import type { Image } from "../../src/metadata/image.ts";
 import { decodeJson } from "../zookeeper/json.ts";
 import { Paths } from "../zookeeper/paths.ts";
@@ -30,6 +30,18 @@ const markerSchema = z.object({
 
 export function decodeMarker(data: Buffer): Marker {
   return decodeJson(Paths.marker, data, markerSchema);
+}
+
+const endpointSchema = z
+  .string()
+  .transform(parseListener)
+  .pipe(z.custom<Listener>(Boolean, "expected NAME://host:port"));
+const upgradedSchema = z.object({
+  upgradedBrokers: z.array(z.object({ id: z.int(), endpoints: z.array(endpointSchema) })),
+});
+
+export function upgradedBrokersIn(data: Buffer): { id: number; endpoints: Listener[] }[] {
+  return decodeJson(Paths.marker, data, upgradedSchema).upgradedBrokers;
 }
 
 /** Says that ZooKeeper holds this image. */

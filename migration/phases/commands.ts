@@ -11,10 +11,11 @@ import type { PreflightReport } from "../preflight/finding.ts";
 import { runPreflight } from "../preflight/preflight.ts";
 import { type ZooKeeper, ZooKeeperError } from "../zookeeper/zookeeper.ts";
 import type { BridgeConfig } from "./config.ts";
+import { logBackup, loggedBackup, saveFinalBackup } from "./final-backup.ts";
 import { finalizeObstacle, idsOf, notActing, refusal, wrongPhase } from "./guards.ts";
 import type { Acting } from "./hold-claim.ts";
-import type { Migration, MigrationStatus } from "./migration.ts";
-import { finalize, move } from "./moves.ts";
+import type { Backup, Migration, MigrationStatus } from "./migration.ts";
+import { askForRollback, finalize, move } from "./moves.ts";
 import type { Sessions } from "./sessions.ts";
 import { upgradedThatMayRun } from "./stand-down.ts";
 import { finalizedStatus, migrationStatus, withZooKeeperView } from "./status.ts";
@@ -56,12 +57,13 @@ export class MigrationCommands implements Migration {
     const { leadership } = term;
     if (term.state.stage === "finalized") throw alreadyFinalized();
     const isUnderWay = term.state.stage !== "zookeeper";
-    if (!isUnderWay) refuseWhileUpgradedBrokersRun(leadership, "Importing could make them delete data");
+    if (!isUnderWay) refuseWhileUpgradedBrokersRun(leadership);
     const report = isUnderWay ? { passed: true, findings: [], targets: [] } : await this.preflight(options);
     const { stage } = term.state;
     if (stage === "handing-back") throw refusal("A rollback is just finishing.", "Run `pontoon migrate start` again.");
     if (report.passed && stage === "zookeeper") move(leadership, "importing");
     if (stage === "rolling-back") move(leadership, "handshake");
+    askForRollback(leadership, false);
     await committed(leadership);
     return report;
   }
@@ -89,37 +91,59 @@ export class MigrationCommands implements Migration {
     if (stage === "finalizing" || stage === "finalized") throw alreadyFinalized();
     if (stage === "handshake" || stage === "bridged") move(term.leadership, "rolling-back");
     if (stage === "importing") {
-      refuseWhileUpgradedBrokersRun(term.leadership, "Kafka's controller would take them for dead");
-      move(term.leadership, "handing-back");
+      // Kafka's controller would take upgraded brokers for dead, so with any of those the import must end first.
+      if (upgradedThatMayRun(term.leadership).length > 0) askForRollback(term.leadership, true);
+      else move(term.leadership, "handing-back");
     }
     if (!term.acting && stage !== term.state.stage) term.interrupt();
     await committed(term.leadership);
   }
 
-  async finalize({ force }: { readonly force: boolean }): Promise<void> {
+  async finalize({ force }: { readonly force: boolean }): Promise<Backup | null> {
     const term = this.#context.term();
+    if (term.state.stage !== "finalized") await this.#decideToFinalize(term, force);
+    await committed(term.leadership);
+    return loggedBackup(term.leadership.ledger.committed);
+  }
+
+  async #decideToFinalize(term: Term, force: boolean): Promise<void> {
     const { leadership } = term;
     const isDecided = (): boolean => term.state.stage === "finalizing" || term.state.stage === "finalized";
     const guard = (waive: boolean): void => {
       const obstacle = isDecided() ? undefined : finalizeObstacle(term, waive);
       if (obstacle) throw obstacle;
     };
-    if (term.state.stage === "finalized") return committed(leadership);
     guard(true);
     if (!force && !isDecided()) {
       await this.#settle(term, () => term.acting);
       guard(false);
       await this.#checkStoresAgree(term);
-      guard(false);
     }
-    if (!isDecided()) move(leadership, "finalizing");
+    const backup = isDecided() ? undefined : await this.#backUp(term, force);
+    guard(force);
+    if (!isDecided()) {
+      if (backup) logBackup(leadership, backup);
+      move(leadership, "finalizing");
+    }
     if (force) {
       // If ZooKeeper is within reach after all, the marker is still told.
       if (term.acting) await untilCaughtUp(leadership, leadership.ended, "released", SETTLE_TIMEOUT_MS);
       finalize(leadership, { force });
       term.interrupt();
     }
-    await committed(leadership);
+  }
+
+  /** By force, finalize goes on without a copy, since ZooKeeper may be lost. */
+  async #backUp(term: Term, force: boolean): Promise<Backup | undefined> {
+    const { host, sessions, config } = this.#context;
+    try {
+      const zookeeper = force ? sessions.connected : await this.#connected(term);
+      return zookeeper && (await explained(saveFinalBackup(zookeeper, config.zookeeper.chroot, host.config)));
+    } catch (error) {
+      if (!(force && error instanceof OperatorError)) throw error;
+      term.leadership.context.logger.warn({ problem: error.message }, "finalizing without a copy of ZooKeeper");
+      return undefined;
+    }
   }
 
   async #checkStoresAgree(term: Term): Promise<void> {
@@ -170,15 +194,15 @@ export function finalizedCommands(host: PluginHost, leadership: () => Leadership
     verify: refuse,
     rollback: refuse,
     status: async () => finalizedStatus(host, leadership()),
-    finalize: async () => void leadership(),
+    finalize: async () => loggedBackup(leadership().ledger.committed),
   };
 }
 
-function refuseWhileUpgradedBrokersRun(leadership: Leadership, danger: string): void {
+function refuseWhileUpgradedBrokersRun(leadership: Leadership): void {
   const running = upgradedThatMayRun(leadership);
   if (running.length === 0) return;
   throw refusal(
-    `The upgraded broker(s) ${idsOf(running)} may still be running. ${danger}.`,
+    `The upgraded broker(s) ${idsOf(running)} may still be running. Importing could make them delete data.`,
     "Restart them in ZooKeeper mode, with `pontoon migrate broker --to zookeeper`, and try again.",
   );
 }

@@ -50,6 +50,13 @@ export interface MigrationStatus {
   readonly next: string;
 }
 
+/** Where finalize saved ZooKeeper's tree. */
+export interface Backup {
+  readonly controllerId: number;
+  /** On that controller's host. */
+  readonly file: string;
+}
+
 /**
  * Served by the active controller; elsewhere each call fails with the KafkaError NOT_CONTROLLER. A guard refuses with
  * an OperatorError of kind `refused`. Each command is safe to repeat. It returns once its decision is in the log, and
@@ -66,5 +73,6 @@ export interface Migration {
   status(): Promise<MigrationStatus>;
   verify(): Promise<VerifyReport>;
   rollback(): Promise<void>;
-  finalize(options: { readonly force: boolean }): Promise<void>;
+  /** Null if there was no ZooKeeper to save. */
+  finalize(options: { readonly force: boolean }): Promise<Backup | null>;
 }

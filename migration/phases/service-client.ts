@@ -1,6 +1,6 @@
 import { ControlClient, type ControlClientOptions } from "../../src/control/client.ts";
 import type { PreflightReport } from "../preflight/finding.ts";
-import type { MigrationStatus, VerifyReport } from "./migration.ts";
+import type { Backup, MigrationStatus, VerifyReport } from "./migration.ts";
 import { decodePreflight, decodeStatus, decodeVerify, METHODS } from "./service-messages.ts";
 
 /** The active controller's Migration, from afar. Deadlines and failures are those of ControlClient. */
@@ -40,7 +40,7 @@ export class MigrationClient {
     await this.#control.call(METHODS.RollbackMigration, {}, deadlineMs);
   }
 
-  async finalize({ force }: { readonly force: boolean }, deadlineMs: number): Promise<void> {
-    await this.#control.call(METHODS.FinalizeMigration, { force }, deadlineMs);
+  async finalize({ force }: { readonly force: boolean }, deadlineMs: number): Promise<Backup | null> {
+    return (await this.#control.call(METHODS.FinalizeMigration, { force }, deadlineMs)).backup;
   }
 }

@@ -21,7 +21,7 @@ export function migrationService(migration: Migration, clock: Clock): ControlSer
       unary(METHODS.GetStatus, async () => ({ status: encodeStatus(await migration.status()) })),
       unary(METHODS.Verify, async () => ({ report: encodeVerify(await migration.verify()) })),
       unary(METHODS.RollbackMigration, () => migration.rollback().then(() => ({}))),
-      unary(METHODS.FinalizeMigration, (request) => migration.finalize(request).then(() => ({}))),
+      unary(METHODS.FinalizeMigration, async (request) => ({ backup: await migration.finalize(request) })),
       serverStream(METHODS.WatchStatus, async function* (_request, gone) {
         if (watchers >= MAX_WATCHERS) {
           throw new OperatorError(

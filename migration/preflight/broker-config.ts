@@ -1,6 +1,6 @@
 // Which settings differ between a broker in ZooKeeper mode and the same broker in KRaft mode.
 import { OperatorError } from "../../src/base/errors.ts";
-import { type Properties, parseProperties } from "../../src/base/properties.ts";
+import { type Properties, parseProperties, readPropertiesText } from "../../src/base/properties.ts";
 import { Settings, splitList } from "../../src/base/settings.ts";
 import { impliedListeners, OLD_ADDRESS_KEYS, PROTOCOL_MAP, securityProtocols } from "../../src/node/broker-keys.ts";
 import { KAFKA_DEFAULT_LOG_DIR } from "./broker-directories.ts";
@@ -68,6 +68,11 @@ export function toZooKeeperMode(text: string, path: string): string {
     );
   }
   return restored;
+}
+
+/** What a broker has in ZooKeeper mode, from either of its files. */
+export function readLegacySettings(path: string): Settings {
+  return new Settings(parseProperties(toZooKeeperMode(readPropertiesText(path), path)), path);
 }
 
 /** From a ZooKeeper-mode text, one that Pontoon, Kafka 3.9 and 4.x start with, and behave the same with, on the quorum. */

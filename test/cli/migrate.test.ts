@@ -141,6 +141,17 @@ describe("the migrate verbs", () => {
     assert.match(stdout, /is back on ZooKeeper/);
   });
 
+  it("rollback resumes without asking again, and says so if a new start calls it off", async () => {
+    const brokers = [{ id: 1, kind: "pontoon", alive: true, problem: "" }];
+    quorum.update({ phase: "rolling-back", brokers });
+    const ended = migrate("rollback");
+    await shown("Brokers still to swap back: 1.");
+    quorum.update({ phase: "upgraded", takenOver: true });
+    const { code, stderr } = await ended;
+    assert.equal(code, 1);
+    assert.match(stderr, /called off by a new start/);
+  });
+
   it("finalize exits with 3 when a guard refuses", async () => {
     quorum.onCommand = () => Promise.reject(new OperatorError("Broker 1 is legacy.", "Upgrade it.", "refused"));
     const { code, stdout } = await migrate("finalize", "--yes", "--json");
@@ -151,7 +162,8 @@ describe("the migrate verbs", () => {
   it("finalize says what cannot be undone, and passes --force on", async () => {
     quorum.onCommand = () => quorum.update({ phase: "finalized" });
     const { code, stdout, stderr } = await migrate("finalize", "--force", "--yes", "--json");
-    assert.deepEqual([code, JSON.parse(stdout).phase], [0, "finalized"]);
+    const { phase, backup } = JSON.parse(stdout);
+    assert.deepEqual([code, phase, backup], [0, "finalized", quorum.backup]);
     assert.match(stderr, new RegExp(`${CLUSTER_ID}.*cannot be undone.*With --force`, "s"));
     assert.deepEqual(quorum.commands, [["finalize", { force: true }]]);
   });

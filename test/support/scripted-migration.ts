@@ -1,5 +1,5 @@
 // Real control servers, in this process, in front of a Migration whose answers the test sets.
-import type { Migration, MigrationStatus, VerifyReport } from "../../migration/phases/migration.ts";
+import type { Backup, Migration, MigrationStatus, VerifyReport } from "../../migration/phases/migration.ts";
 import { migrationService } from "../../migration/phases/service.ts";
 import type { PreflightReport } from "../../migration/preflight/finding.ts";
 import { systemClock } from "../../src/base/clock.ts";
@@ -42,6 +42,7 @@ export class ScriptedQuorum {
     differenceCount: 0,
     differences: [],
   };
+  backup: Backup | null = { controllerId: 3000, file: "/var/lib/pontoon/zookeeper-backup.jsonl" };
   /** The index of the active controller; undefined during an election. */
   active: number | undefined = 0;
   /** Runs when the active controller serves anything but the status. */
@@ -91,7 +92,7 @@ export class ScriptedQuorum {
       start: (options) => command("start", options).then(() => this.preflight),
       verify: () => command("verify").then(() => this.verify),
       rollback: () => command("rollback"),
-      finalize: (options) => command("finalize", options),
+      finalize: (options) => command("finalize", options).then(() => this.backup),
       status: async () => {
         requireActive();
         this.statusReads++;

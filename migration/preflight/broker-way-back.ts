@@ -1,0 +1,21 @@
+import { readSeat } from "../mirror/claim.ts";
+import { readClusterId } from "../zookeeper/cluster-id.ts";
+import { withZooKeeper, zooKeeperConfigOf } from "../zookeeper/connect.ts";
+import { readLegacySettings } from "./broker-config.ts";
+import type { ClusterFacts } from "./broker-guards.ts";
+
+/** Enough for a swap back to ZooKeeper mode, from the ZooKeeper that the broker's file names. It opens no other swap. */
+export function clusterFactsFromZooKeeper(brokerFile: string): Promise<ClusterFacts> {
+  const config = zooKeeperConfigOf(readLegacySettings(brokerFile));
+  return withZooKeeper(config, async (zookeeper) => ({
+    clusterId: await readClusterId(zookeeper, config),
+    phase: (await readSeat(zookeeper)).marker?.phase ?? "zookeeper",
+    canUpgradeBrokers: false,
+    targets: [],
+    closedTargets: [],
+    brokers: [],
+    next: "",
+    voters: "",
+    controllerListenerName: "",
+  }));
+}

@@ -1,0 +1,183 @@
+import assert from "node:assert/strict";
+import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { runPontoon } from "../../migration/rehearsal/pontoon-command.ts";
+import { readProperties } from "../../src/base/properties.ts";
+import { BridgeProbe } from "../support/bridge.ts";
+import { type Controllers, describeWithKafka, type KafkaCluster } from "../support/kafka.ts";
+
+// One cluster goes through all of these in order. Each write's offset shows that no earlier one was lost.
+describeWithKafka("the way back", (kafka) => {
+  let cluster: KafkaCluster;
+  let controllers: Controllers;
+  let bridge: BridgeProbe;
+  let written = 0;
+  let files = 0;
+
+  const pontoon = (...args: string[]) => runPontoon(cluster.workspace, args);
+  const release = () => pontoon("migrate", "release", "--config", cluster.broker(1).configFile, "--yes", "--json");
+  const write = async () => assert.equal((await cluster.admin.send("events", "more", 0)).offset, written++);
+
+  async function prepare(id: number, to: string) {
+    const broker = cluster.broker(id);
+    const configFile = cluster.workspace.path(broker.name, `${to}-${++files}.properties`);
+    await controllers.json(
+      "migrate",
+      "broker",
+      "--config",
+      broker.configFile,
+      "--to",
+      to,
+      "--out",
+      configFile,
+      "--yes",
+    );
+    return { configFile, ...(to === "pontoon" ? { pontoon: true } : { release: "3.9.1" }) };
+  }
+
+  async function swap(id: number, to: string) {
+    await cluster.broker(id).stop();
+    await cluster.broker(id).start(await prepare(id, to));
+    await cluster.admin.waitForFullIsrs();
+  }
+
+  async function useEmptyControllers() {
+    await controllers?.kill();
+    await bridge?.close();
+    controllers = await kafka.controllers(cluster, { count: 1 });
+    bridge = await BridgeProbe.open(cluster, controllers);
+  }
+
+  before(async () => {
+    cluster = await kafka.cluster({ brokers: 2, chroot: "/kafka", properties: { "default.replication.factor": "2" } });
+    await Promise.all([useEmptyControllers(), cluster.admin.createTopic("events", { assignment: [[1, 2]] })]);
+    await write();
+  });
+  after(() => bridge?.close());
+
+  it("is open during the import, and is nothing to do before it", async () => {
+    await bridge.rollback();
+    await bridge.begin();
+    await bridge.rollback();
+    await bridge.controllerIs("a broker", (id) => id <= 2);
+    await write();
+  });
+
+  it("starts the legacy release on a disk that was replaced while the broker was upgraded", async () => {
+    await bridge.start();
+    await swap(1, "pontoon");
+    await cluster.broker(1).stop();
+    rmSync(cluster.broker(1).dataDir, { recursive: true });
+    await cluster.broker(1).start();
+    await cluster.admin.waitForFullIsrs();
+    await swap(1, "zookeeper");
+    assert.equal(readProperties(`${cluster.broker(1).dataDir}/meta.properties`).get("version"), "0");
+    await write();
+  });
+
+  it("keeps a rollback going through a restart of the controller, and through the loss of the claim", async () => {
+    await swap(1, "pontoon");
+    const { exitCode, stderr } = await controllers.run("migrate", "rollback", "--yes", "--timeout", "1");
+    assert.equal(exitCode, 4);
+    assert.match(stderr, /Brokers still to swap back: 1\./);
+    await controllers.kill();
+    await bridge.remove("/controller");
+    await bridge.controllerIs("a broker", (id) => id === 2);
+    await controllers.start();
+    await bridge.until("a second import", ({ phase, notice }) => phase === "rolling-back" && /over again/.test(notice));
+    await cluster.admin.waitForFullIsrs();
+    await swap(1, "zookeeper");
+    assert.equal((await controllers.json("migrate", "rollback")).phase, "zookeeper");
+    await write();
+  });
+
+  it("is refused by `release` while an upgraded broker runs, though every controller is dead", async () => {
+    await bridge.start();
+    await swap(1, "pontoon");
+    await cluster.admin.createTopic("first-attempt");
+    await write();
+    await controllers.kill();
+    const { exitCode, stderr } = await release();
+    assert.equal(exitCode, 3);
+    assert.match(stderr, /upgraded broker\(s\) 1 still run/);
+  });
+
+  it("is taken by `release` once that broker has stopped, which is swapped back without a controller", async () => {
+    await cluster.broker(1).kill();
+    const { exitCode, stdout, stderr } = await release();
+    assert.equal(exitCode, 0, stderr);
+    assert.deepEqual(JSON.parse(stdout), {
+      clusterId: controllers.clusterId,
+      released: true,
+      controller: 2,
+      swapBack: [1],
+    });
+    await swap(1, "zookeeper");
+    await cluster.admin.createTopic("made-by-kafka");
+    await write();
+  });
+
+  it("leaves the old controllers standing down when they return", async () => {
+    await controllers.start();
+    const { notice } = await bridge.until("Pontoon to stand down", ({ phase }) => phase === "zookeeper");
+    assert.match(notice, /stood down/);
+    assert.ok((await bridge.json("/controller")).brokerid <= 2);
+  });
+
+  it("keeps every topic in a second attempt by empty controllers, and never applies the first one's log", async () => {
+    assert.ok(readdirSync(cluster.broker(1).dataDir).includes("__cluster_metadata-0"));
+    await useEmptyControllers();
+    await bridge.start();
+    await swap(1, "pontoon");
+    await swap(2, "pontoon");
+    assert.deepEqual(await cluster.admin.listTopics(), ["events", "first-attempt", "made-by-kafka"]);
+    await bridge.storesAgree();
+    await write();
+  });
+
+  it("stays open through restarts of the controller: only the command finalizes", async () => {
+    for (const how of ["stop", "kill"]) {
+      await controllers[how]();
+      await controllers.start();
+      const { phase, canRollBack } = await bridge.until("the bridge", ({ canFinalize }) => canFinalize);
+      assert.deepEqual([phase, canRollBack], ["upgraded", true]);
+    }
+  });
+
+  it("stays open if finalize cannot save the tree", async () => {
+    await controllers.nodes[0].restart({ "pontoon.zookeeper.backup.dir": cluster.workspace.path("no-such-folder") });
+    await bridge.until("the bridge", ({ canFinalize }) => canFinalize);
+    const { exitCode, stderr } = await controllers.run("migrate", "finalize", "--yes");
+    assert.equal(exitCode, 1);
+    assert.match(stderr, /Cannot save ZooKeeper's tree to .*no-such-folder/);
+    assert.equal((await bridge.status()).phase, "upgraded");
+    await controllers.nodes[0].restart();
+    await bridge.until("the bridge", ({ canFinalize }) => canFinalize);
+  });
+
+  it("is closed by finalize, whose saved tree the legacy release can run on", async () => {
+    const { backup } = await controllers.json("migrate", "finalize", "--yes");
+    assert.equal(statSync(backup.file).mode & 0o777, 0o600);
+    assert.deepEqual((await controllers.json("migrate", "finalize")).backup, backup);
+    await Promise.all(cluster.brokers.map((broker) => broker.kill()));
+    await controllers.kill();
+    assert.match((await release()).stderr, /is finalized/);
+    await assert.rejects(prepare(1, "zookeeper"), /is finalized/);
+
+    const restored = `${cluster.zookeeper.address}/restored`;
+    assert.equal(
+      (await pontoon("migrate", "restore", "--from", backup.file, "--zookeeper", restored, "--yes")).exitCode,
+      0,
+    );
+    const startOnRestored = (broker) => {
+      const text = readFileSync(cluster.workspace.path(broker.name, "server.properties"), "latin1");
+      const configFile = cluster.workspace.write(
+        `${broker.name}/restored.properties`,
+        `${text}zookeeper.connect=${restored}\n`,
+      );
+      return broker.start({ release: "3.9.1", configFile });
+    };
+    await Promise.all(cluster.brokers.map(startOnRestored));
+    await cluster.admin.waitForFullIsrs();
+    await write();
+  });
+});
