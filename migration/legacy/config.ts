@@ -1,4 +1,3 @@
-import type { Listener } from "../../src/base/address.ts";
 import type { Broker, Endpoint } from "../../src/metadata/image.ts";
 
 /** How this controller and legacy brokers reach each other. */
@@ -8,7 +7,7 @@ export interface LegacyConfig {
   readonly interBrokerListenerName: string;
   readonly controlPlaneListenerName: string | undefined;
   /** The gateway as brokers and clients are told of it: one address for each of the brokers' listener names. */
-  readonly gateway: readonly Listener[];
+  readonly gateway: readonly Endpoint[];
 }
 
 export function endpointOf(broker: Broker, listenerName: string): Endpoint | undefined {

@@ -17,7 +17,7 @@ const REMOVAL_CHECK_INTERVAL_MS = 250;
 /** Tells every live legacy broker of each released image, as Kafka's own controller would. */
 export class LegacyDriver {
   readonly #tenure: Tenure;
-  readonly #config: LegacyConfig;
+  readonly config: LegacyConfig;
   readonly #dial: Dial;
   readonly #channels = new Map<number, Channel>();
   readonly #events = new EventEmitter<{ progress: [] }>().setMaxListeners(0);
@@ -25,7 +25,7 @@ export class LegacyDriver {
   /** It runs until the tenure ends. */
   constructor(tenure: Tenure, config: LegacyConfig, dial: Dial) {
     this.#tenure = tenure;
-    this.#config = config;
+    this.config = config;
     this.#dial = dial;
     this.#matchChannels();
     onRelease(tenure, ({ delta }) => {
@@ -78,7 +78,7 @@ export class LegacyDriver {
   }
 
   #listenerNames(): [control: string, data: string] {
-    const { controlPlaneListenerName, interBrokerListenerName } = this.#config;
+    const { controlPlaneListenerName, interBrokerListenerName } = this.config;
     return [controlPlaneListenerName ?? interBrokerListenerName, interBrokerListenerName];
   }
 
@@ -101,7 +101,7 @@ export class LegacyDriver {
         );
         continue;
       }
-      const recipient = { config: this.#config, controllerEpoch: claim.controllerEpoch, broker };
+      const recipient = { config: this.config, controllerEpoch: claim.controllerEpoch, broker };
       const onProgress = (): void => void this.#events.emit("progress");
       const channel = new Channel({
         tenure: this.#tenure,

@@ -51,7 +51,6 @@ const MAX_PARTITIONS_PER_REQUEST = 10_000;
 /** As a leader or a leader epoch, this means that the topic is being deleted. */
 const DELETED = -2;
 const ANY_LEADER_EPOCH = -1;
-const PLAINTEXT = 0;
 
 /** The order matters: a follower ignores a LeaderAndIsr whose leader no UpdateMetadata has listed. */
 export function* controlRequests(to: Recipient, known: Known, image: Image): Generator<ControlRequest> {
@@ -198,7 +197,7 @@ function updateMetadata(
   const live = [...image.brokers.values()].filter(({ fenced }) => !fenced);
   const gateway = {
     id: to.config.nodeId,
-    endpoints: to.config.gateway.map((listener) => ({ ...listener, securityProtocol: PLAINTEXT })),
+    endpoints: to.config.gateway,
     rack: gatewayRack(image),
   };
   const liveBrokers = (listsGateway(image) ? [...live, gateway] : live).map(({ id, endpoints, rack }) => ({

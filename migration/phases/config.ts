@@ -1,6 +1,7 @@
 import type { Listener } from "../../src/base/address.ts";
 import { type NodeConfig, reachableAt } from "../../src/node/config.ts";
 import type { Voter } from "../../src/raft/quorum.ts";
+import { endpointOn } from "../../src/security/listener-settings.ts";
 import type { LegacyConfig } from "../legacy/config.ts";
 import { listenerNamesOf } from "../preflight/carried-settings.ts";
 import { type ZooKeeperConfig, zooKeeperConfigOf } from "../zookeeper/connect.ts";
@@ -45,8 +46,8 @@ export function bridgeConfigOf({ settings, nodeId, voters }: NodeConfig): Bridge
     passwords: new Passwords(settings),
     controllerIds: voters.map(({ id }) => id),
     gatewayListeners,
-    gateway: gatewayListeners.map(
-      (bound) => advertised.find(({ name }) => name === bound.name) ?? reachableAt(bound, self),
+    gateway: gatewayListeners.map((bound) =>
+      endpointOn(settings, advertised.find(({ name }) => name === bound.name) ?? reachableAt(bound, self)),
     ),
     // A broker waits 30 s for an old controller that hangs, before it looks for the new one.
     handshakeTimeoutMs: settings.integer("pontoon.handshake.timeout.ms", { min: 1, fallback: 60_000 }),

@@ -23,6 +23,9 @@ const RETRY_MS = 500;
 export async function migrationPlugin(host: PluginHost, signal?: AbortSignal): Promise<NodePlugin> {
   const config = bridgeConfigOf(host.config);
   if (!config) return withoutZooKeeper(host);
+  for (const name of [config.interBrokerListenerName, config.controlPlaneListenerName]) {
+    if (name) await host.prepareToCall(name);
+  }
   if (host.isNew) await waitForCluster(host, config, signal);
   // A node with a past must start even if ZooKeeper is down, or gone for good.
   return withBridge(host, config, host.isNew ? await checkZooKeeper(host, config) : undefined);

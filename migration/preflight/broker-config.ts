@@ -1,8 +1,10 @@
 // Which settings differ between a broker in ZooKeeper mode and the same broker in KRaft mode.
+
 import { OperatorError } from "../../src/base/errors.ts";
 import { type Properties, parseProperties, readPropertiesText } from "../../src/base/properties.ts";
 import { Settings, splitList } from "../../src/base/settings.ts";
-import { impliedListeners, OLD_ADDRESS_KEYS, PROTOCOL_MAP, securityProtocols } from "../../src/node/broker-keys.ts";
+import { impliedListeners, OLD_ADDRESS_KEYS } from "../../src/node/broker-keys.ts";
+import { PROTOCOL_MAP, securityProtocols } from "../../src/security/listener-settings.ts";
 import { KAFKA_DEFAULT_LOG_DIR } from "./broker-directories.ts";
 import { applyEdits, type Edits, undoEdits } from "./broker-file.ts";
 

@@ -1,11 +1,13 @@
 // Asks a running broker what stopping it would do to its partitions.
+
 import type { Address } from "../../src/base/address.ts";
 import type { Settings } from "../../src/base/settings.ts";
 import type { Client, Dial } from "../../src/network/client.ts";
 import { NetworkError } from "../../src/network/connection.ts";
-import { securityProtocols, withImpliedListeners } from "../../src/node/broker-keys.ts";
+import { withImpliedListeners } from "../../src/node/broker-keys.ts";
 import { DescribeConfigs, ResourceType } from "../../src/protocol/messages/describe-configs.ts";
 import { Metadata } from "../../src/protocol/messages/metadata.ts";
+import { securityProtocols } from "../../src/security/listener-settings.ts";
 import { someOf } from "./broker-guards.ts";
 
 const MIN_ISR = "min.insync.replicas";

@@ -4,6 +4,7 @@ import { z } from "zod";
 import { Settings } from "../../src/base/settings.ts";
 import type { Dial } from "../../src/network/client.ts";
 import { NetworkError } from "../../src/network/connection.ts";
+import { SECURITY_PROTOCOLS } from "../../src/network/identity.ts";
 import { type BrokerProbe, probeBroker } from "../legacy/probe.ts";
 import { type EntitySurvey, surveyEntities } from "../mirror/entities/survey.ts";
 import { decodeMarker } from "../mirror/marker.ts";
@@ -17,7 +18,6 @@ import {
   decodeConfig,
   decodeControllerEpoch,
   decodeProducerIdBlock,
-  SECURITY_PROTOCOLS,
 } from "../zookeeper/znodes.ts";
 import type { ZooKeeper } from "../zookeeper/zookeeper.ts";
 import { Sample } from "./sample.ts";

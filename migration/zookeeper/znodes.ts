@@ -5,13 +5,11 @@ import { z } from "zod";
 import { formatListener, type Listener, parseListener } from "../../src/base/address.ts";
 import { isUuid, type Uuid } from "../../src/base/uuid.ts";
 import { type Reassignment, reassignmentOf } from "../../src/metadata/partition-table.ts";
+import { SECURITY_PROTOCOLS } from "../../src/network/identity.ts";
 import { MAX_STRING_BYTES } from "../../src/protocol/schema.ts";
 import { decodeJson, encodeJson, MalformedZnode } from "./json.ts";
 
 export { MalformedZnode };
-
-/** In the order of Kafka's ids. */
-export const SECURITY_PROTOCOLS: readonly string[] = ["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"];
 
 export interface BrokerEndpoint extends Listener {
   readonly securityProtocol: number;
@@ -36,7 +34,7 @@ export function decodeBroker(path: string, data: Buffer): BrokerInfo {
     if (!listener) throw new MalformedZnode(path, `endpoints.${index} is not NAME://host:port`);
     // Before there was a map, a listener was named after its protocol.
     const protocol = json.listener_security_protocol_map?.[listener.name] ?? listener.name;
-    const securityProtocol = SECURITY_PROTOCOLS.indexOf(protocol);
+    const securityProtocol = (SECURITY_PROTOCOLS as readonly string[]).indexOf(protocol);
     if (securityProtocol < 0) throw new MalformedZnode(path, `${listener.name} has no known security protocol`);
     return { ...listener, securityProtocol };
   });
@@ -44,7 +42,7 @@ export function decodeBroker(path: string, data: Buffer): BrokerInfo {
 }
 
 /** A controller's gateway as a broker's registration, with a key that tells the two apart. */
-export function encodeGateway(listeners: readonly Listener[], rack: string | null, wallMs: number): Buffer {
+export function encodeGateway(listeners: readonly BrokerEndpoint[], rack: string | null, wallMs: number): Buffer {
   const registration = {
     version: 4,
     host: listeners[0]?.host,
@@ -52,7 +50,9 @@ export function encodeGateway(listeners: readonly Listener[], rack: string | nul
     jmx_port: -1,
     timestamp: String(wallMs),
     endpoints: listeners.map(formatListener),
-    listener_security_protocol_map: Object.fromEntries(listeners.map(({ name }) => [name, "PLAINTEXT"])),
+    listener_security_protocol_map: Object.fromEntries(
+      listeners.map(({ name, securityProtocol }) => [name, SECURITY_PROTOCOLS[securityProtocol]]),
+    ),
     rack: rack ?? undefined,
     pontoon_gateway: true,
   };

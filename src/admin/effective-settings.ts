@@ -1,8 +1,10 @@
 // Kafka's precedence: a topic's own value, then the broker's dynamic one, the cluster's, the broker's file, the default.
+
 import { invariant } from "../base/errors.ts";
 import type { Properties } from "../base/properties.ts";
 import { ALL_BROKERS, type Image, type Topic } from "../metadata/image.ts";
 import { ConfigSource } from "../protocol/messages/describe-configs.ts";
+import { isDynamicSecurityKey } from "../security/listener-settings.ts";
 import { BROKER_SETTINGS, isActedOn } from "./broker-settings.ts";
 import { TOPIC_SETTINGS } from "./topic-settings.ts";
 import { ValueType } from "./value-rules.ts";
@@ -39,7 +41,7 @@ export class EffectiveSettings {
     const keysOf = (name: string): string[] => [...(brokerConfigs.get(name)?.keys() ?? [])];
     // The controllers act on this one, but only as the cluster's.
     const shared = keysOf(ALL_BROKERS).filter((key) => key !== "unclean.leader.election.enable");
-    const keys = new Set([...shared, ...keysOf(String(this.nodeId))]);
+    const keys = new Set([...shared, ...keysOf(String(this.nodeId)).filter((key) => !isDynamicSecurityKey(key))]);
     return [...keys].filter((key) => !isActedOn(key) || !BROKER_SETTINGS.get(key)?.isDynamic).sort();
   }
 

@@ -1,9 +1,8 @@
 // One broker's life: it registers, catches up, asks to serve, and at the end hands its leaderships over.
 import type { EffectiveSettings } from "../admin/effective-settings.ts";
-import type { Listener } from "../base/address.ts";
 import { invariant, OperatorError } from "../base/errors.ts";
 import { randomUuid, type Uuid } from "../base/uuid.ts";
-import { EMPTY_IMAGE, type Image } from "../metadata/image.ts";
+import { EMPTY_IMAGE, type Endpoint, type Image } from "../metadata/image.ts";
 import type { Release } from "../metadata/ledger.ts";
 import type { Route } from "../network/dispatch.ts";
 import type { Voter } from "../raft/quorum.ts";
@@ -22,7 +21,6 @@ import { createReplicas } from "./replicas/replicas.ts";
 import { TopicCreator } from "./topic-creator.ts";
 import { createTransactions } from "./transactions/transactions.ts";
 
-const PLAINTEXT_PROTOCOL = 0;
 const HAND_OVER_TIMEOUT_MS = 30_000;
 const DROP_OUT_TIMEOUT_MS = 2_000;
 const OWN_FENCE_TIMEOUT_MS = 500;
@@ -31,7 +29,7 @@ type Given = "nodeId" | "clusterId" | "interBrokerListenerName" | "clock" | "ran
 
 export interface BrokerOptions extends Pick<BrokerContext, Given> {
   readonly voters: readonly Voter[];
-  readonly advertised: readonly Listener[];
+  readonly advertised: readonly Endpoint[];
   readonly rack: string | null;
   readonly lockId: Uuid;
   readonly settings: EffectiveSettings;
@@ -156,7 +154,7 @@ export class Broker {
       brokerId: nodeId,
       clusterId,
       incarnationId: this.#incarnationId,
-      listeners: advertised.map((listener) => ({ ...listener, securityProtocol: PLAINTEXT_PROTOCOL })),
+      listeners: advertised,
       rack,
       logDirs: directoryIds(logs, { isOnline: true }),
       lockId,

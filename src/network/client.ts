@@ -1,4 +1,5 @@
 import type { Address } from "../base/address.ts";
+import { messageOf } from "../base/errors.ts";
 import { errorNameOf } from "../protocol/error-codes.ts";
 import { readResponseHeader, writeRequestHeader } from "../protocol/headers.ts";
 import { type Api, commonVersions, type VersionRange } from "../protocol/message.ts";
@@ -7,6 +8,7 @@ import { DecodeError, Reader } from "../protocol/reader.ts";
 import type { Decoded, Draft, Shape } from "../protocol/schema.ts";
 import { Writer } from "../protocol/writer.ts";
 import { Connection, NetworkError } from "./connection.ts";
+import type { ClientGuard } from "./guards.ts";
 
 export interface CallOptions {
   /** By default, the highest version that both sides have. */
@@ -29,29 +31,41 @@ export interface Client {
   close(): void;
 }
 
+/** The listener's name decides how to log in. A voter's address has none. */
+export interface Target extends Address {
+  readonly name?: string;
+}
+
 /** How clients are made; a simulation passes its own. */
-export type Dial = (address: Address) => Client;
+export type Dial = (target: Target) => Client;
 
 const DEFAULT_TIMEOUT_MS = 30_000;
+/** A login is renewed after this share of its life. */
+const RENEW_LOGIN_AFTER = 0.8;
 
-export function tcpDial(clientId: string): Dial {
-  return (address) => new TcpClient(address, clientId);
+/** `guardOf` is asked for each connection. Where it gives none, the connection is PLAINTEXT. */
+export function tcpDial(clientId: string, guardOf?: (target: Target) => ClientGuard | undefined): Dial {
+  return (target) => new TcpClient(target, clientId, () => guardOf?.(target));
 }
 
 interface Session {
   readonly connection: Connection;
-  readonly versions: Promise<ReadonlyMap<number, VersionRange>>;
+  /** Settles only when any login is done, so every call waits for it. */
+  versions: Promise<ReadonlyMap<number, VersionRange>>;
+  renewLoginAtMs: number;
 }
 
 class TcpClient implements Client {
   readonly #address: Address;
   readonly #clientId: string;
+  readonly #guard: () => ClientGuard | undefined;
   #session: Session | undefined;
   #lastCorrelationId = 0;
   #closed = false;
 
-  constructor({ host, port }: Address, clientId: string) {
+  constructor({ host, port }: Address, clientId: string, guard: () => ClientGuard | undefined) {
     this.#address = { host, port };
+    this.#guard = guard;
     this.#clientId = clientId;
   }
 
@@ -85,10 +99,32 @@ class TcpClient implements Client {
   #open(timeoutMs: number): Session {
     if (this.#closed) throw new NetworkError(this.#address, "the client was closed");
     if (!this.#session?.connection.isOpen) {
-      const connection = new Connection(this.#address);
-      this.#session = { connection, versions: this.#negotiate(connection, timeoutMs) };
+      const connection = new Connection(this.#address, this.#guard());
+      this.#session = { connection, versions: this.#negotiate(connection, timeoutMs), renewLoginAtMs: 0 };
     }
-    return this.#session;
+    const session = this.#session;
+    if (performance.now() >= session.renewLoginAtMs) {
+      session.renewLoginAtMs = Number.POSITIVE_INFINITY;
+      session.versions = session.versions.then((versions) => this.#logIn(session, timeoutMs).then(() => versions));
+    }
+    return session;
+  }
+
+  async #logIn(session: Session, timeoutMs: number): Promise<void> {
+    const { connection } = session;
+    const guard = this.#guard();
+    try {
+      const lifeMs = await guard?.logIn?.((api, body, version) =>
+        this.#send(connection, api, body, version, timeoutMs),
+      );
+      if (lifeMs) session.renewLoginAtMs = performance.now() + lifeMs * RENEW_LOGIN_AFTER;
+    } catch (error) {
+      connection.close();
+      if (error instanceof NetworkError) throw error;
+      const failure = new NetworkError(this.#address, `the login of ${guard?.origin} failed: ${messageOf(error)}`);
+      guard?.onRefused?.(failure.message);
+      throw failure;
+    }
   }
 
   /** Version 0 is the one that every release answers. */

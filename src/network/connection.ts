@@ -1,7 +1,9 @@
-import { connect, type Socket } from "node:net";
+import { connect, isIP, type Socket } from "node:net";
+import { connect as connectTls } from "node:tls";
 import { type Address, formatAddress } from "../base/address.ts";
 import { messageOf, systemCodeOf } from "../base/errors.ts";
 import { FrameSplitter, writeFrame } from "./framing.ts";
+import type { ClientGuard } from "./guards.ts";
 
 /** The peer could not be reached or did not answer. A request that fails so may still have taken effect. */
 export class NetworkError extends Error {
@@ -28,9 +30,11 @@ export class Connection {
   readonly #waiting: Exchange[] = [];
   #failure: NetworkError | undefined;
 
-  constructor(address: Address) {
+  constructor(address: Address, guard?: ClientGuard) {
     this.#address = address;
-    this.#socket = connect({ ...address, noDelay: true, keepAlive: true });
+    const servername = isIP(address.host) ? undefined : address.host;
+    this.#socket = guard?.tls ? connectTls({ ...guard.tls, ...address, servername }) : connect(address);
+    this.#socket.setNoDelay().setKeepAlive(true);
     const splitter = new FrameSplitter();
     this.#socket.on("data", (chunk: Buffer) => {
       try {
@@ -39,8 +43,14 @@ export class Connection {
         this.close(`the reply is not Kafka's plaintext protocol (${messageOf(error)})`);
       }
     });
-    this.#socket.on("error", (error) => {
+    this.#socket.on("error", (error: Error & { reason?: string; syscall?: string }) => {
       const code = systemCodeOf(error);
+      if (guard?.tls && !error.syscall && code !== "ECONNRESET" && !(error instanceof AggregateError)) {
+        const failure = new NetworkError(address, `TLS failed for ${guard.origin}: ${error.reason ?? error.message}`);
+        guard.onRefused?.(failure.message);
+        this.#fail(failure);
+        return;
+      }
       const refused = code === "ECONNREFUSED";
       this.#fail(new NetworkError(address, refused ? "connection refused" : error.message || String(code), refused));
     });

@@ -1,11 +1,12 @@
 import { ErrorCode } from "../protocol/error-codes.ts";
 import { type RequestHeader, readRequestHeader, writeResponseHeader } from "../protocol/headers.ts";
-import { type Api, includesVersion, type VersionRange } from "../protocol/message.ts";
+import { type Api, includesVersion, type ResponseOf, type VersionRange } from "../protocol/message.ts";
 import { ApiVersions } from "../protocol/messages/api-versions.ts";
+import { SaslAuthenticate, SaslHandshake } from "../protocol/messages/sasl.ts";
 import { Reader } from "../protocol/reader.ts";
 import type { Decoded, Draft, Shape } from "../protocol/schema.ts";
 import { Writer } from "../protocol/writer.ts";
-import type { Principal, SecurityProtocol } from "./identity.ts";
+import { type Principal, type SecurityProtocol, usesSasl } from "./identity.ts";
 import { Later, PieceWriter, type Reply } from "./reply.ts";
 
 /** The other end of one accepted connection. */
@@ -86,11 +87,12 @@ export type Dispatch = (frame: Buffer, peer: Peer) => Promise<Reply>;
 
 /** Serves the routes, and an ApiVersions that lists exactly those. */
 export function dispatcher(routes: readonly Route[]): Dispatch {
-  const all: Route[] = [...routes, route(ApiVersions, () => ({ apiKeys }))];
+  const all: Route[] = [...routes, route(ApiVersions, (_request, { peer }) => ({ apiKeys: offeredTo(peer) }))];
   const byKey = new Map(all.map((served) => [served.key, served]));
-  const apiKeys = all
-    .map(({ key, versions }) => ({ apiKey: key, minVersion: versions.min, maxVersion: versions.max }))
-    .sort((a, b) => a.apiKey - b.apiKey);
+  const apiKeys = advertise(all);
+  // The connection itself answers these two.
+  const saslApiKeys = advertise([...all, SaslHandshake, SaslAuthenticate]);
+  const offeredTo = (peer: Peer): typeof apiKeys => (usesSasl(peer.securityProtocol) ? saslApiKeys : apiKeys);
 
   return async (frame, peer) => {
     const reader = new Reader(frame);
@@ -107,12 +109,18 @@ export function dispatcher(routes: readonly Route[]): Dispatch {
   };
 }
 
-function readRequest<Request extends Shape>(api: Api<Request>, body: Reader, version: number): Decoded<Request> {
+function advertise(apis: readonly Pick<Route, "key" | "versions">[]): ResponseOf<typeof ApiVersions>["apiKeys"] {
+  return apis
+    .map(({ key, versions }) => ({ apiKey: key, minVersion: versions.min, maxVersion: versions.max }))
+    .sort((a, b) => a.apiKey - b.apiKey);
+}
+
+export function readRequest<Request extends Shape>(api: Api<Request>, body: Reader, version: number): Decoded<Request> {
   if (api.request.isFlexible(version)) body.skipTaggedFields();
   return api.request.read(body, version);
 }
 
-function encodeReply<Response extends Shape>(
+export function encodeReply<Response extends Shape>(
   api: Api<Shape, Response>,
   response: Draft<Response>,
   version: number,

@@ -9,13 +9,14 @@ const SIZE_BYTES = 4;
 
 /** Cuts a byte stream into frames that each start with an int32 size. A frame is copied at most once. */
 export class FrameSplitter {
-  readonly #maxFrameBytes: number;
+  /** May be raised between frames. */
+  maxFrameBytes: number;
   #chunks: Buffer[] = [];
   #bufferedBytes = 0;
   #neededBytes = SIZE_BYTES;
 
   constructor(maxFrameBytes = MAX_FRAME_BYTES) {
-    this.#maxFrameBytes = maxFrameBytes;
+    this.maxFrameBytes = maxFrameBytes;
   }
 
   /** The frames that this chunk completes, without their sizes. Throws DecodeError on an impossible size. */
@@ -31,8 +32,8 @@ export class FrameSplitter {
       this.#neededBytes = SIZE_BYTES;
       if (buffer.length - start < SIZE_BYTES) break;
       const size = buffer.readInt32BE(start);
-      if (size < 0 || size > this.#maxFrameBytes) {
-        throw new DecodeError(`a frame claims ${size} bytes, and the limit is ${this.#maxFrameBytes}`);
+      if (size < 0 || size > this.maxFrameBytes) {
+        throw new DecodeError(`a frame claims ${size} bytes, and the limit is ${this.maxFrameBytes}`);
       }
       this.#neededBytes += size;
       if (buffer.length - start < this.#neededBytes) break;

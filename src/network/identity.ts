@@ -21,3 +21,11 @@ export function formatPrincipal({ type, name }: Pick<Principal, "type" | "name">
 export const SECURITY_PROTOCOLS = ["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] as const;
 
 export type SecurityProtocol = (typeof SECURITY_PROTOCOLS)[number];
+
+export function usesTls(protocol: SecurityProtocol): boolean {
+  return protocol.endsWith("SSL");
+}
+
+export function usesSasl(protocol: SecurityProtocol): boolean {
+  return protocol.startsWith("SASL");
+}

@@ -1,4 +1,5 @@
 // A broker's file, under Kafka's key names. Nothing here writes.
+
 import { hostname } from "node:os";
 import { resolve } from "node:path";
 import { BROKER_SETTINGS, isActedOn } from "../admin/broker-settings.ts";
@@ -6,15 +7,9 @@ import type { Listener } from "../base/address.ts";
 import { OperatorError } from "../base/errors.ts";
 import type { Settings } from "../base/settings.ts";
 import type { Voter } from "../raft/quorum.ts";
+import { declaredProtocolOf, isSecurityKey } from "../security/listener-settings.ts";
 import { readStoredOwner } from "../storage/data-directory.ts";
-import {
-  configuredNodeIdOf,
-  impliedListeners,
-  OLD_ADDRESS_KEYS,
-  PROTOCOLS,
-  securityProtocols,
-  withImpliedListeners,
-} from "./broker-keys.ts";
+import { configuredNodeIdOf, impliedListeners, OLD_ADDRESS_KEYS, withImpliedListeners } from "./broker-keys.ts";
 import { controllerListenerNameOf, VOTERS_KEY, votersOf } from "./config.ts";
 
 export interface BrokerConfig {
@@ -66,6 +61,7 @@ export function brokerConfigOf(file: Settings, { isCombined }: { isCombined: boo
     /^pontoon\.(log|http)\./.test(key) ||
     (OLD_ADDRESS_KEYS.includes(key) && impliedListeners(file).size > 0) ||
     isActedOn(key) ||
+    isSecurityKey(key) ||
     (isCombined && (CONTROLLER_KEYS.includes(key) || key.startsWith("pontoon.feed.")));
   return {
     settings,
@@ -129,7 +125,7 @@ function listenersOf(settings: Settings, isCombined: boolean): BrokerConfig["lis
     throw settings.invalid("advertised.listeners", "addresses for the names in listeners, and no others");
   }
   return own.map((bound) => {
-    checkPlaintext(settings, bound.name);
+    checkHasProtocol(settings, bound.name);
     const advertised = given.find(({ name }) => name === bound.name) ?? bound;
     if (["0.0.0.0", "::"].includes(advertised.host)) {
       throw new OperatorError(
@@ -141,19 +137,11 @@ function listenersOf(settings: Settings, isCombined: boolean): BrokerConfig["lis
   });
 }
 
-function checkPlaintext(settings: Settings, name: string): void {
-  const protocol = securityProtocols(settings).get(name) ?? PROTOCOLS.find((known) => known === name);
-  if (protocol === "PLAINTEXT") return;
-  if (protocol === undefined) {
-    throw new OperatorError(
-      `${settings.source} does not say which protocol the listener ${name} has.`,
-      `Add ${name}:PLAINTEXT to listener.security.protocol.map.`,
-    );
-  }
+function checkHasProtocol(settings: Settings, name: string): void {
+  if (declaredProtocolOf(settings, name)) return;
   throw new OperatorError(
-    `${settings.source} has the ${protocol} listener ${name}, but a Pontoon broker serves only PLAINTEXT.`,
-    "Run a stock Kafka broker here, or remove that listener.",
-    "refused",
+    `${settings.source} does not say which protocol the listener ${name} has.`,
+    `Add ${name}:PLAINTEXT, or its other protocol, to listener.security.protocol.map.`,
   );
 }
 

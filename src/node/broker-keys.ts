@@ -1,8 +1,6 @@
 // What both a broker and `migrate broker` read from a broker's file.
 import { Settings } from "../base/settings.ts";
 
-export const PROTOCOL_MAP = "listener.security.protocol.map";
-export const PROTOCOLS = ["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"];
 /** Kafka 3.0 dropped these for `listeners` and `advertised.listeners`. */
 export const OLD_ADDRESS_KEYS = ["host.name", "port", "advertised.host.name", "advertised.port"];
 
@@ -14,16 +12,6 @@ export function configuredNodeIdOf(settings: Settings): number | undefined {
   });
   if (brokerId === undefined || nodeId === undefined || brokerId === nodeId) return brokerId ?? nodeId;
   throw settings.invalid("broker.id", `${nodeId}, as node.id is`);
-}
-
-/** Each listener's security protocol, by the listener's name in capitals. */
-export function securityProtocols(settings: Settings): Map<string, string> {
-  const parseEntry = (entry: string): [string, string] | undefined => {
-    const [, name, protocol] = /^(\S+)\s*:\s*(\w+)$/.exec(entry.toUpperCase()) ?? [];
-    return name && protocol ? [name, protocol] : undefined;
-  };
-  const defaults = PROTOCOLS.map((protocol): [string, string] => [protocol, protocol]);
-  return new Map(settings.list(PROTOCOL_MAP, "a list of NAME:PROTOCOL", parseEntry, defaults));
 }
 
 /** The `listeners` and `advertised.listeners` that Kafka 2.8 builds from the old keys, where the file lacks them. */

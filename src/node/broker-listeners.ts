@@ -1,12 +1,18 @@
-import type { Listener } from "../base/address.ts";
+import { systemClock } from "../base/clock.ts";
 import type { Logger } from "../base/logger.ts";
+import { systemRandom } from "../base/random.ts";
+import type { Endpoint } from "../metadata/image.ts";
 import { type Dispatch, HangUp } from "../network/dispatch.ts";
 import { listen, type Server } from "../network/server.ts";
+import { endpointOn } from "../security/listener-settings.ts";
+import { NodeSecurity } from "../security/node-security.ts";
 import type { BrokerConfig } from "./broker-config.ts";
+import { controllerListenerNameOf } from "./config.ts";
 
 /** A broker's ports. They are bound before anything is changed, and hang up on callers until `serve`. */
 export interface BrokerListeners {
-  readonly advertised: readonly Listener[];
+  readonly advertised: readonly Endpoint[];
+  readonly security: NodeSecurity;
   serve(dispatchFor: (listenerName: string) => Dispatch): void;
   close(): Promise<void>;
 }
@@ -17,25 +23,40 @@ export async function bindListeners(
   configKey = "listeners",
 ): Promise<BrokerListeners> {
   const servers: Server[] = [];
-  const advertised: Listener[] = [];
+  const advertised: Endpoint[] = [];
+  const { settings, nodeId } = config;
+  const controllerListenerName = controllerListenerNameOf(settings);
+  const security = new NodeSecurity({
+    settings,
+    nodeId,
+    controllerListenerName,
+    clock: systemClock,
+    random: systemRandom,
+    logger,
+  });
   const dispatches = new Map<string, Dispatch>();
   const close = async (): Promise<void> => {
+    security.close();
     await Promise.all(servers.splice(0).map((server) => server.close()));
   };
   try {
     for (const { bound, advertised: told } of config.listeners) {
       const dispatch: Dispatch = (frame, peer) =>
         dispatches.get(bound.name)?.(frame, peer) ?? Promise.reject(new HangUp("the broker is starting"));
-      const server = await listen({ address: bound, configKey, dispatch, logger });
+      const guard = await security.guardOf(bound.name);
+      const server = await listen({ address: bound, configKey, guard, dispatch, logger });
       servers.push(server);
-      advertised.push({ ...told, port: told.port || server.port });
+      advertised.push(endpointOn(settings, { ...told, port: told.port || server.port }));
     }
+    await security.prepareToCall(controllerListenerName);
+    await security.prepareToCall(config.interBrokerListenerName);
   } catch (error) {
     await close();
     throw error;
   }
   return {
     advertised,
+    security,
     serve(dispatchFor) {
       for (const { name } of advertised) dispatches.set(name, dispatchFor(name));
     },

@@ -8,7 +8,6 @@ import { Broker } from "../broker/broker.ts";
 import type { BrokerContext } from "../broker/context.ts";
 import { followController, type ImageListener, type MetadataSource, observeLog } from "../broker/metadata-source.ts";
 import { EMPTY_IMAGE } from "../metadata/image.ts";
-import { tcpDial } from "../network/client.ts";
 import { type Dispatch, dispatcher } from "../network/dispatch.ts";
 import { openDataDirectory } from "../storage/data-directory.ts";
 import { openLogStore } from "../storage/log-store.ts";
@@ -52,7 +51,7 @@ export async function startBroker(options: BrokerNodeOptions): Promise<RunningBr
   const signal = AbortSignal.any([options.signal, failing.signal]);
   let isStarted = false;
   const onFatal = (error: unknown): void => (isStarted ? options.onFatal(error) : failing.abort(error));
-  const world = { clock: systemClock, random: systemRandom, dial: tcpDial(`pontoon-${nodeId}`), logger, onFatal };
+  const world = { clock: systemClock, random: systemRandom, dial: listeners.security.dial, logger, onFatal };
 
   const opened: { close(): unknown }[] = [];
   const close = async (): Promise<void> => {
@@ -133,7 +132,10 @@ async function serve(broker: Broker, listeners: BrokerListeners, signal: AbortSi
     (name: string): Dispatch =>
     (frame, peer) =>
       started.then(() => dispatchFor(name)(frame, peer));
-  const started: Promise<void> = broker.start(signal, () => listeners.serve(heldFor));
+  const started: Promise<void> = broker.start(signal, () => {
+    listeners.security.follow(broker.context.image);
+    listeners.serve(heldFor);
+  });
   await started;
   listeners.serve(dispatchFor);
 }

@@ -100,14 +100,6 @@ function listenerOf(settings: Settings, { host, port }: Voter, isCombined: boole
       `the one listener that controller.listener.names gives, as ${name}://HOST:PORT`,
     );
   }
-  const protocols =
-    settings
-      .optional("listener.security.protocol.map")
-      ?.toUpperCase()
-      .split(/\s*,\s*/) ?? [];
-  if (protocols.some((entry) => entry.startsWith(`${name}:`) && entry !== `${name}:PLAINTEXT`)) {
-    throw settings.invalid("listener.security.protocol.map", `${name}:PLAINTEXT: Pontoon has no TLS or SASL yet`);
-  }
   return listener;
 }
 

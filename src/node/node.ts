@@ -6,11 +6,11 @@ import { NO_PLUGIN } from "../controller/plugin.ts";
 import { controllerRoutes } from "../controller/routes.ts";
 import { feedConfigOf } from "../feed/config.ts";
 import type { Feed, Standing } from "../feed/feed.ts";
-import { tcpDial } from "../network/client.ts";
 import { type Dispatch, dispatcher, HangUp } from "../network/dispatch.ts";
 import { listen } from "../network/server.ts";
 import { openQuorum } from "../raft/open-quorum.ts";
 import type { Quorum } from "../raft/quorum.ts";
+import { NodeSecurity } from "../security/node-security.ts";
 import { openDataDirectory, readStoredClusterId } from "../storage/data-directory.ts";
 import { CONTROL_KEY, derivedClusterId, type NodeConfig } from "./config.ts";
 import type { PluginFactory } from "./plugin.ts";
@@ -41,7 +41,10 @@ export interface RunningNode {
 export async function startNode(options: NodeOptions): Promise<RunningNode> {
   const { config, logger, plugin: createPlugin, onFatal } = options;
   const { nodeId, voters, settings } = config;
-  const world = { clock: systemClock, random: systemRandom, dial: tcpDial(`pontoon-${nodeId}`), logger, onFatal };
+  const basics = { clock: systemClock, random: systemRandom, logger, onFatal };
+  const security = new NodeSecurity({ ...basics, settings, nodeId, controllerListenerName: config.listener.name });
+  if (voters.length > 1) await security.prepareToCall(config.listener.name);
+  const world = { ...basics, dial: security.dial };
   const storedClusterId = readStoredClusterId(config.directory);
   const knownClusterId = settings.optional("cluster.id") ?? storedClusterId;
   const feedConfig = feedConfigOf(settings);
@@ -54,6 +57,7 @@ export async function startNode(options: NodeOptions): Promise<RunningNode> {
     clusterId: knownClusterId,
     isNew: !storedClusterId,
     feedProblem,
+    prepareToCall: (listenerName) => security.prepareToCall(listenerName),
   });
   const clusterId = knownClusterId ?? plugin?.clusterId ?? derivedClusterId(voters);
   const controller = new Controller({
@@ -68,7 +72,7 @@ export async function startNode(options: NodeOptions): Promise<RunningNode> {
     },
   });
 
-  const opened: { close(): unknown }[] = [];
+  const opened: { close(): unknown }[] = [security];
   const close = async (): Promise<void> => {
     for (const part of opened.splice(0).reverse()) await part.close();
   };
@@ -85,9 +89,11 @@ export async function startNode(options: NodeOptions): Promise<RunningNode> {
       configKey: "listeners",
       dispatch: ((frame, peer) => dispatch(frame, peer)) as Dispatch,
     };
-    const server = await listen({ ...own, logger });
+    const server = await listen({ ...own, guard: await security.guardOf(own.address.name), logger });
     opened.push(server);
-    for (const listener of plugin?.listeners ?? []) opened.push(await listen({ ...listener, logger }));
+    for (const listener of plugin?.listeners ?? []) {
+      opened.push(await listen({ ...listener, guard: await security.guardOf(listener.address.name), logger }));
+    }
     if (!options.withoutControl) {
       const { startControlServer } = await import("../control/server.ts");
       const control = { address: config.controlListener, configKey: CONTROL_KEY, services: plugin?.services ?? [] };
@@ -111,6 +117,7 @@ export async function startNode(options: NodeOptions): Promise<RunningNode> {
     opened.push(running);
     quorum = running;
     controller.attach(running);
+    security.follow(() => controller.ledger.committed);
     dispatch = dispatcher(controllerRoutes(() => controller.active(), running.routes));
     plugin?.start(() => controller.ledger.committed);
     running.start();

@@ -18,6 +18,8 @@ export interface PluginHost {
   /** The data directory has never been used. */
   readonly isNew: boolean;
   readonly dial: Dial;
+  /** Loads the login with which `dial` calls brokers on this listener. */
+  readonly prepareToCall: (listenerName: string) => Promise<void>;
   readonly clock: Clock;
   readonly random: Random;
   readonly logger: Logger;

@@ -65,7 +65,12 @@ describe("the transport, over sockets", () => {
       },
       { min: 0, max: 1 },
     );
-    const logger = { ...silentLogger, warn: () => logged.push("warn"), error: () => logged.push("error") };
+    const logger = {
+      ...silentLogger,
+      warn: () => logged.push("warn"),
+      error: () => logged.push("error"),
+      child: () => logger,
+    };
     const address = { name: "PLAINTEXT", host: LOOPBACK, port };
     const started = await listen({ address, configKey: "listeners", dispatch: dispatcher([echo]), logger });
     cleanUps.push(() => started.close());

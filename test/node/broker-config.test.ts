@@ -54,7 +54,6 @@ describe("a broker's file", () => {
     assert.deepEqual(ignoredKeys, [
       "log.preallocate",
       "remote.log.storage.system.enable",
-      "ssl.key.password",
       "unclean.leader.election.enable",
       "zookeeper.connect",
     ]);
@@ -63,8 +62,7 @@ describe("a broker's file", () => {
   for (const [values, message] of [
     [{ "authorizer.class.name": "kafka.security.authorizer.AclAuthorizer" }, /cannot check ACLs/],
     [{ "remote.log.storage.system.enable": "true" }, /cannot read tiered storage/],
-    [{ listeners: "PLAINTEXT://:1,SASL_SSL://:2" }, /the SASL_SSL listener SASL_SSL, but .* only PLAINTEXT/],
-    [{ "listener.security.protocol.map": "PLAINTEXT:SSL" }, /the SSL listener PLAINTEXT/],
+    [{ "listener.security.protocol.map": "PLAINTEXT:SSL" }, /the listener PLAINTEXT .* has TLS and no keystore/],
     [{ listeners: "PLAINTEXT://:1,OTHER://:2" }, /which protocol the listener OTHER has/],
     [{ listeners: "PLAINTEXT://0.0.0.0:1" }, /would tell clients to reach the listener PLAINTEXT at 0.0.0.0/],
     [{ "advertised.listeners": "OTHER://a:1" }, /sets advertised.listeners/],

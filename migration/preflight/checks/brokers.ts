@@ -1,7 +1,7 @@
 // Which brokers there are, and how they are reached.
 
+import { SECURITY_PROTOCOLS } from "../../../src/network/identity.ts";
 import { unsupportedReason } from "../../legacy/probe.ts";
-import { SECURITY_PROTOCOLS } from "../../zookeeper/znodes.ts";
 import { listenerNamesOf } from "../carried-settings.ts";
 import { type Facts, isPlaintext, type Plan } from "../facts.ts";
 import type { Finding } from "../finding.ts";

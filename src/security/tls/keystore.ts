@@ -52,10 +52,6 @@ export async function loadTrusted(scope: ScopedSettings): Promise<string[] | und
   return opened?.trusted.map(String);
 }
 
-export function storePaths(scope: ScopedSettings): string[] {
-  return ["ssl.keystore.location", "ssl.truststore.location"].flatMap((key) => scope.optional(key) ?? []);
-}
-
 function lapseOf({ validFrom, validTo }: X509Certificate, wallMs: number): string | undefined {
   const [from, to] = [new Date(validFrom), new Date(validTo)];
   if (wallMs > to.getTime()) return `expired on ${to.toISOString()}`;

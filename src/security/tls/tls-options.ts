@@ -1,5 +1,12 @@
 // Turns Kafka's ssl.* keys into options for node:tls.
-import { createSecureContext, getCiphers, type SecureContextOptions, type SecureVersion } from "node:tls";
+import {
+  type ConnectionOptions,
+  checkServerIdentity,
+  createSecureContext,
+  getCiphers,
+  type SecureContextOptions,
+  type SecureVersion,
+} from "node:tls";
 import { messageOf } from "../../base/errors.ts";
 import { splitList } from "../../base/settings.ts";
 import type { ScopedSettings } from "../scoped-settings.ts";
@@ -33,6 +40,19 @@ export async function loadTls(scope: ScopedSettings, wallMs: number): Promise<Tl
     throw scope.failure(`TLS cannot use ${what}: ${messageOf(error)}`, "Use an EC key, or RSA of 2048 bits or more.");
   }
   return { keyPair, trusted, options };
+}
+
+/** An empty ssl.endpoint.identification.algorithm leaves the server's name unchecked, but not its issuer. */
+export function clientTlsOptions(scope: ScopedSettings, { options }: TlsMaterial): ConnectionOptions {
+  return {
+    secureContext: createSecureContext(options),
+    rejectUnauthorized: true,
+    checkServerIdentity: checksHostNames(scope) ? checkServerIdentity : () => undefined,
+  };
+}
+
+export function checksHostNames(scope: ScopedSettings): boolean {
+  return scope.text("ssl.endpoint.identification.algorithm") !== "";
 }
 
 function negotiable(scope: ScopedSettings): SecureContextOptions {

@@ -117,7 +117,6 @@ describe("swapping a broker", () => {
   });
 
   for (const [line, message] of [
-    ["listeners=SSL://:9093", /serves only PLAINTEXT/],
     ["log.retention.hours=a week", /sets log.retention.hours/],
     ["log.cleanup.policy=delete, compact", /cannot compact/],
   ] as const) {

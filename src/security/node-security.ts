@@ -1,0 +1,100 @@
+// One node's guards: for the listeners that it serves, and for those that it calls.
+import type { Clock } from "../base/clock.ts";
+import type { Logger } from "../base/logger.ts";
+import type { Properties } from "../base/properties.ts";
+import type { Random } from "../base/random.ts";
+import type { Settings } from "../base/settings.ts";
+import { EMPTY_IMAGE, type Image } from "../metadata/image.ts";
+import { type Dial, tcpDial } from "../network/client.ts";
+import type { ClientGuard, ListenerGuard } from "../network/guards.ts";
+import { usesSasl, usesTls } from "../network/identity.ts";
+import {
+  BROKER_MECHANISM_KEY,
+  CONTROLLER_MECHANISM_KEY,
+  isDynamicSecurityKey,
+  protocolOf,
+} from "./listener-settings.ts";
+import { type Reloadable, Reloader } from "./reloader.ts";
+import { jaasPathOf } from "./sasl/jaas.ts";
+import { ScopedSettings } from "./scoped-settings.ts";
+
+/** A refused login is tried again within milliseconds, and logged no more often than this. */
+const LOG_INTERVAL_MS = 10_000;
+
+export interface NodeSecurityOptions {
+  readonly settings: Settings;
+  readonly nodeId: number;
+  readonly controllerListenerName: string;
+  readonly clock: Clock;
+  readonly random: Random;
+  readonly logger: Logger;
+}
+
+export class NodeSecurity {
+  /** Logs in wherever `prepareToCall` has been called for, and is PLAINTEXT elsewhere. */
+  readonly dial: Dial;
+  readonly #options: NodeSecurityOptions;
+  readonly #reloader: Reloader;
+  readonly #clientGuards = new Map<string, () => ClientGuard>();
+  #image: () => Image = () => EMPTY_IMAGE;
+
+  constructor(options: NodeSecurityOptions) {
+    const { settings, nodeId, controllerListenerName, clock, logger } = options;
+    this.#options = options;
+    this.#reloader = new Reloader(settings, () => this.#dynamicSettings(), clock, logger);
+    this.dial = tcpDial(`pontoon-${nodeId}`, ({ name = controllerListenerName }) => this.#clientGuards.get(name)?.());
+  }
+
+  /** Where users, tokens and dynamic settings come from. Until this is called there are none, and nothing is reloaded. */
+  follow(image: () => Image): void {
+    this.#image = image;
+    this.#reloader.start();
+  }
+
+  /** Undefined for a PLAINTEXT listener. */
+  async guardOf(listenerName: string): Promise<(() => ListenerGuard) | undefined> {
+    const acceptsOwnLogin = listenerName === this.#options.controllerListenerName;
+    const sources = { ...this.#options, listenerName, acceptsOwnLogin, access: () => this.#image().access };
+    return this.#keep(listenerName, async (settings) =>
+      (await import("./load-guards.ts")).loadListenerGuard({ ...sources, settings }),
+    );
+  }
+
+  async prepareToCall(listenerName: string): Promise<void> {
+    const { controllerListenerName, clock, logger } = this.#options;
+    const mechanismKey = listenerName === controllerListenerName ? CONTROLLER_MECHANISM_KEY : BROKER_MECHANISM_KEY;
+    let quietUntilMs = 0;
+    const onRefused = (problem: string): void => {
+      if (clock.nowMs() < quietUntilMs) return;
+      quietUntilMs = clock.nowMs() + LOG_INTERVAL_MS;
+      logger.error({ listener: listenerName, problem }, "cannot log in to another node");
+    };
+    const guard = await this.#keep(listenerName, async (settings) => {
+      const { loadClientGuard } = await import("./load-guards.ts");
+      return { ...(await loadClientGuard({ ...this.#options, listenerName, settings }, mechanismKey)), onRefused };
+    });
+    if (guard) this.#clientGuards.set(listenerName, guard);
+  }
+
+  close(): void {
+    this.#reloader.close();
+  }
+
+  async #keep<T>(listenerName: string, load: Reloadable<T>["load"]): Promise<(() => T) | undefined> {
+    const protocol = protocolOf(this.#options.settings, listenerName);
+    if (protocol === "PLAINTEXT") return undefined;
+    const paths = (settings: Settings): string[] => {
+      const scope = ScopedSettings.ofListener(settings, listenerName, "OAUTHBEARER");
+      const stores = ["ssl.keystore.location", "ssl.truststore.location"].map((key) => scope.optional(key));
+      const keySet = /^file:(?:\/\/)?(.*)/.exec(scope.optional("sasl.oauthbearer.jwks.endpoint.url") ?? "")?.[1];
+      const all = [...(usesTls(protocol) ? stores : []), ...(usesSasl(protocol) ? [jaasPathOf(settings), keySet] : [])];
+      return all.filter((path) => path !== undefined);
+    };
+    return this.#reloader.keep({ listenerName, load, paths });
+  }
+
+  #dynamicSettings(): Properties {
+    const own = this.#image().brokerConfigs.get(String(this.#options.nodeId)) ?? [];
+    return new Map([...own].filter(([key]) => isDynamicSecurityKey(key)));
+  }
+}
