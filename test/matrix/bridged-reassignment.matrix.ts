@@ -54,7 +54,9 @@ describeWithKafka(
     it("finishes a move that Kafka's controller began, and one that sits in the request znode", async () => {
       await Promise.all([create("running", [1]), create("asked", [2]), create("left", [3, 1])]);
       await cluster.broker(3).stop();
-      await cluster.admin.reassign("running", 0, [3]);
+      await bridge.write(MOVES, { version: 1, partitions: [request("running", [3])] });
+      await waitFor("Kafka to begin", async () => (await placementOf("running"))[1]);
+      // Kafka's controller reads the znode only when it is created.
       await bridge.write(MOVES, { version: 1, partitions: [request("asked", [3])] });
       await bridge.start([3]);
       await bridge.storesAgree();
