@@ -2,7 +2,7 @@
 import type { Image } from "../metadata/image.ts";
 import { ErrorCode } from "../protocol/error-codes.ts";
 import type { RequestOf, ResponseDraft } from "../protocol/message.ts";
-import { BROKER_ENDPOINTS, type DescribeCluster } from "../protocol/messages/describe-cluster.ts";
+import { type DescribeCluster, EndpointType } from "../protocol/messages/describe-cluster.ts";
 
 export interface ClusterView {
   readonly clusterId: string;
@@ -27,10 +27,10 @@ function bitsOf(operations: readonly number[]): number {
   return operations.reduce((bits, operation) => bits | (1 << operation), 0);
 }
 
-export function reachableBrokers({ image, listenerName }: ClusterView): ReachableBroker[] {
+export function reachableBrokers({ image, listenerName }: ClusterView, withFenced = false): ReachableBroker[] {
   return [...image.brokers.values()]
     .flatMap(({ id, fenced, endpoints, rack }) => {
-      const endpoint = fenced ? undefined : endpoints.find(({ name }) => name === listenerName);
+      const endpoint = fenced && !withFenced ? undefined : endpoints.find(({ name }) => name === listenerName);
       return endpoint ? [{ nodeId: id, host: endpoint.host, port: endpoint.port, rack }] : [];
     })
     .sort((a, b) => a.nodeId - b.nodeId);
@@ -43,18 +43,37 @@ export function controllerForClients({ image, nodeId }: ClusterView, brokers: re
   return staying.includes(nodeId) ? nodeId : (staying[0] ?? forwarding[0] ?? -1);
 }
 
+/** Undefined if the caller asks for the kind of node that answers. Version 0 has no codes of its own for this. */
+export function endpointRefusal(
+  asked: number,
+  own: number,
+  version: number,
+): ResponseDraft<typeof DescribeCluster> | undefined {
+  if (asked === own) return undefined;
+  const isKnown = Object.values<number>(EndpointType).includes(asked);
+  const errorCode = isKnown ? ErrorCode.MISMATCHED_ENDPOINT_TYPE : ErrorCode.UNSUPPORTED_ENDPOINT_TYPE;
+  return {
+    errorCode: version === 0 ? ErrorCode.INVALID_REQUEST : errorCode,
+    errorMessage:
+      own === EndpointType.BROKER ? "This is a broker, not a controller." : "This is a controller, not a broker.",
+  };
+}
+
 export function describeCluster(
-  { endpointType, includeClusterAuthorizedOperations }: RequestOf<typeof DescribeCluster>,
+  { endpointType, includeClusterAuthorizedOperations, includeFencedBrokers }: RequestOf<typeof DescribeCluster>,
+  version: number,
   view: ClusterView,
 ): ResponseDraft<typeof DescribeCluster> {
-  if (endpointType !== BROKER_ENDPOINTS) {
-    return { errorCode: ErrorCode.MISMATCHED_ENDPOINT_TYPE, errorMessage: "This is a broker, not a controller." };
-  }
-  const brokers = reachableBrokers(view);
+  const refusal = endpointRefusal(endpointType, EndpointType.BROKER, version);
+  if (refusal) return refusal;
   return {
     clusterId: view.clusterId,
-    controllerId: controllerForClients(view, brokers),
-    brokers: brokers.map((broker) => ({ ...broker, brokerId: broker.nodeId })),
+    controllerId: controllerForClients(view, reachableBrokers(view)),
+    brokers: reachableBrokers(view, includeFencedBrokers).map((broker) => ({
+      ...broker,
+      brokerId: broker.nodeId,
+      isFenced: view.image.brokers.get(broker.nodeId)?.fenced,
+    })),
     clusterAuthorizedOperations: includeClusterAuthorizedOperations ? ALL_CLUSTER_OPERATIONS : undefined,
   };
 }

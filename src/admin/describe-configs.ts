@@ -1,10 +1,14 @@
 // The reply to DescribeConfigs. A broker answers for any topic, for the cluster's defaults, and for itself.
 import { groupBy } from "../base/group-by.ts";
+import type { Logger } from "../base/logger.ts";
 import { ALL_BROKERS, type Config, configOf, type Image } from "../metadata/image.ts";
+import { checkTopicName } from "../metadata/topic-names.ts";
 import { ErrorCode, KafkaError } from "../protocol/error-codes.ts";
 import type { RequestOf, ResponseDraft } from "../protocol/message.ts";
 import { ConfigSource, type DescribeConfigs, ResourceType } from "../protocol/messages/describe-configs.ts";
+import { ROOT_LOGGER, rootLevelOf } from "./broker-loggers.ts";
 import { BROKER_SETTINGS } from "./broker-settings.ts";
+import { brokerRuleOf, isSensitiveBrokerKey } from "./dynamic-settings.ts";
 import type { Candidate, EffectiveSettings } from "./effective-settings.ts";
 import { TOPIC_SETTINGS } from "./topic-settings.ts";
 
@@ -16,7 +20,12 @@ type Entry = NonNullable<NonNullable<Response["results"]>[number]["configs"]>[nu
 const MAX_DESCRIBED = 10_000;
 
 /** A resource that is named again is answered once, with every key that was asked for. */
-export function describeConfigs(request: Request, image: Image, settings: EffectiveSettings): Response {
+export function describeConfigs(
+  request: Request,
+  image: Image,
+  settings: EffectiveSettings,
+  logger?: Logger,
+): Response {
   const groups = groupBy(request.resources, ({ resourceType, resourceName }) => `${resourceType}:${resourceName}`);
   const results = groups.flatMap(([, repeats], position) => {
     const [resource] = repeats;
@@ -29,7 +38,7 @@ export function describeConfigs(request: Request, image: Image, settings: Effect
     const wantsAll = repeats.some(({ configurationKeys }) => !configurationKeys?.length);
     const keys = new Set(repeats.flatMap(({ configurationKeys }) => configurationKeys ?? []));
     try {
-      const configs = entriesOf(resource, image, settings)
+      const configs = entriesOf(resource, image, settings, logger)
         .filter(({ name = "" }) => wantsAll || keys.has(name))
         .map((entry) => ({ ...entry, documentation: null, synonyms: request.includeSynonyms ? entry.synonyms : [] }));
       return { resourceType, resourceName, errorCode: ErrorCode.NONE, errorMessage: null, configs };
@@ -45,9 +54,11 @@ function entriesOf(
   { resourceType: type, resourceName: name }: Request["resources"][number],
   image: Image,
   settings: EffectiveSettings,
+  logger: Logger | undefined,
 ): Entry[] {
   const stored = configOf(image, { type, name });
   if (type === ResourceType.TOPIC) {
+    checkTopicName(name);
     const topic = image.topics.get(name);
     if (!topic) throw new KafkaError("UNKNOWN_TOPIC_OR_PARTITION", "There is no such topic.");
     const declared = [...TOPIC_SETTINGS].map(([key, { rule }]): Entry => {
@@ -56,13 +67,15 @@ function entriesOf(
     });
     return [...declared, ...storedEntries(stored, ConfigSource.TOPIC).filter(isNotIn(TOPIC_SETTINGS))];
   }
+  if (type === ResourceType.BROKER_LOGGER && logger) {
+    checkOwnId(name, settings.nodeId);
+    return [{ name: ROOT_LOGGER, value: rootLevelOf(logger), configSource: ConfigSource.DYNAMIC_BROKER_LOGGER }];
+  }
   if (type !== ResourceType.BROKER) {
     throw new KafkaError("INVALID_REQUEST", `Only topics and brokers have configs, not resources of type ${type}.`);
   }
   if (name === ALL_BROKERS) return storedEntries(stored, ConfigSource.DYNAMIC_DEFAULT_BROKER);
-  if (name !== String(settings.nodeId)) {
-    throw new KafkaError("INVALID_REQUEST", `This is broker ${settings.nodeId}. Ask the broker that is described.`);
-  }
+  checkOwnId(name, settings.nodeId);
   const declared = [...BROKER_SETTINGS].map(([key, { rule, isDynamic }]): Entry => {
     const synonyms = settings.brokerCandidates(image, key);
     // As in Kafka, a broker's key shows only a value that was given under that very name.
@@ -72,16 +85,21 @@ function entriesOf(
   return [...declared, ...storedEntries(stored, ConfigSource.DYNAMIC_BROKER).filter(isNotIn(BROKER_SETTINGS))];
 }
 
+export function checkOwnId(name: string, nodeId: number): void {
+  if (name !== String(nodeId))
+    throw new KafkaError("INVALID_REQUEST", `This is broker ${nodeId}. Ask the one that is named.`);
+}
+
 function entryOf(name: string, candidate: Candidate | undefined): Entry {
   return { name, value: candidate?.effective ?? null, configSource: candidate?.source ?? ConfigSource.DEFAULT };
 }
 
-/** A broker's key that is not declared may hold a secret, so its value is never shown. */
 function storedEntries(config: Config, source: number): Entry[] {
   return [...config].map(([name, stored]) => {
-    const isSensitive = source !== ConfigSource.TOPIC && !BROKER_SETTINGS.has(name);
+    const isSensitive = source !== ConfigSource.TOPIC && isSensitiveBrokerKey(name);
+    const configType = source === ConfigSource.TOPIC ? undefined : brokerRuleOf(name)?.type;
     const value = isSensitive ? null : stored;
-    return { name, value, isSensitive, configSource: source, synonyms: [{ name, value, source }] };
+    return { name, value, isSensitive, configType, configSource: source, synonyms: [{ name, value, source }] };
   });
 }
 

@@ -2,6 +2,7 @@
 
 import { invariant } from "../base/errors.ts";
 import type { Properties } from "../base/properties.ts";
+import { splitList } from "../base/settings.ts";
 import { ALL_BROKERS, type Image, type Topic } from "../metadata/image.ts";
 import { ConfigSource } from "../protocol/messages/describe-configs.ts";
 import { isDynamicSecurityKey } from "../security/listener-settings.ts";
@@ -14,7 +15,7 @@ export interface Candidate {
   readonly name: string;
   readonly value: string;
   readonly source: number;
-  /** The value in the unit of the key that was asked for. Flags are in lower case. */
+  /** The value in the unit of the key that was asked for. It is written as Kafka would print it. */
   readonly effective: string;
 }
 
@@ -94,5 +95,8 @@ function normalized(key: string, type: number, value: string, scale: number): st
   if (type === ValueType.BOOLEAN) return value.toLowerCase();
   // In any unit, a negative retention means for ever.
   if (key === "log.retention.ms" && value.startsWith("-")) return "-1";
-  return scale === 1 ? value : String(BigInt(value) * BigInt(scale));
+  if (type === ValueType.LIST) return splitList(value).join(",");
+  if (type === ValueType.DOUBLE) return /^\d+$/.test(value) ? `${value}.0` : value;
+  // A value from an old cluster may be no number at all.
+  return type !== ValueType.STRING && /^[+-]?\d+$/.test(value) ? String(BigInt(value) * BigInt(scale)) : value;
 }

@@ -2,7 +2,7 @@
 import { splitList } from "../base/settings.ts";
 
 /** Kafka's names for the types of settings, with the numbers that DescribeConfigs reports. */
-export const ValueType = { BOOLEAN: 1, STRING: 2, INT: 3, SHORT: 4, LONG: 5, DOUBLE: 6, LIST: 7 } as const;
+export const ValueType = { BOOLEAN: 1, STRING: 2, INT: 3, SHORT: 4, LONG: 5, DOUBLE: 6, LIST: 7, PASSWORD: 9 } as const;
 
 export interface ValueRule {
   readonly type: (typeof ValueType)[keyof typeof ValueType];
@@ -33,11 +33,21 @@ export function long(min: number | bigint = -LONG_MAX - 1n): ValueRule {
   return whole(ValueType.LONG, BigInt(min), LONG_MAX);
 }
 
-function oneOf(...choices: string[]): ValueRule {
+export function oneOf(...choices: string[]): ValueRule {
   return { type: ValueType.STRING, wanted: `one of ${choices.join(", ")}`, accepts: (text) => choices.includes(text) };
 }
 
 export const TEXT: ValueRule = { type: ValueType.STRING, wanted: "text", accepts: () => true };
+
+export const LIST: ValueRule = { ...TEXT, type: ValueType.LIST };
+
+export const PASSWORD: ValueRule = { ...TEXT, type: ValueType.PASSWORD };
+
+export const NUMBER: ValueRule = {
+  type: ValueType.DOUBLE,
+  wanted: "a number",
+  accepts: (value) => /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(value),
+};
 
 export const FLAG: ValueRule = {
   type: ValueType.BOOLEAN,
@@ -48,13 +58,13 @@ export const FLAG: ValueRule = {
 export const RATIO: ValueRule = {
   type: ValueType.DOUBLE,
   wanted: "a number from 0 to 1",
-  accepts: (value) => /^(\d+\.?\d*|\.\d+)(e-?\d+)?$/i.test(value) && Number(value) <= 1,
+  accepts: (value) => NUMBER.accepts(value) && Number(value) >= 0 && Number(value) <= 1,
 };
 
 export const POSITIVE_NUMBER: ValueRule = {
   type: ValueType.DOUBLE,
   wanted: "a number above 0",
-  accepts: (value) => /^(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(value) && Number(value) > 0,
+  accepts: (value) => NUMBER.accepts(value) && Number(value) > 0,
 };
 
 export const CLEANUP_POLICY: ValueRule = {

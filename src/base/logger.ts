@@ -1,4 +1,4 @@
-import { type LoggerOptions, pino } from "pino";
+import { type LoggerOptions, type Logger as Pino, pino } from "pino";
 import { formatLogLine } from "./log-text.ts";
 
 type LogLine = (fields: object, message: string) => void;
@@ -10,6 +10,8 @@ export interface Logger {
   warn: LogLine;
   error: LogLine;
   child(fields: object): Logger;
+  /** Shared with its children. It can be changed while the process runs. */
+  readonly verbosity?: { level: LogLevel };
 }
 
 export const LOG_LEVELS = ["debug", "info", "warn", "error", "silent"] as const;
@@ -23,14 +25,24 @@ export type LogFormat = (typeof LOG_FORMATS)[number];
 export function createLogger(level: LogLevel, format: LogFormat = "auto"): Logger {
   const { stdout, env } = process;
   const options: LoggerOptions = {
-    level,
+    level: "debug",
     base: null,
     timestamp: pino.stdTimeFunctions.isoTime,
     formatters: { level: (label) => ({ level: label }) },
   };
-  if (format === "json" || (format === "auto" && !stdout.isTTY)) return pino(options);
+  if (format === "json" || (format === "auto" && !stdout.isTTY)) return filtered(pino(options), { level });
   const inColor = stdout.isTTY && !env["NO_COLOR"];
-  return pino(options, { write: (json) => stdout.write(formatLogLine(json, { inColor })) });
+  return filtered(pino(options, { write: (json) => stdout.write(formatLogLine(json, { inColor })) }), { level });
+}
+
+function filtered(all: Pino, verbosity: { level: LogLevel }): Logger {
+  const at =
+    (level: Exclude<LogLevel, "silent">): LogLine =>
+    (fields, message) => {
+      if (LOG_LEVELS.indexOf(level) >= LOG_LEVELS.indexOf(verbosity.level)) all[level](fields, message);
+    };
+  const child = (fields: object): Logger => filtered(all.child<never>(fields), verbosity);
+  return { debug: at("debug"), info: at("info"), warn: at("warn"), error: at("error"), child, verbosity };
 }
 
 const ignore = (): void => {};

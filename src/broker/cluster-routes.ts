@@ -14,6 +14,7 @@ import { DescribeQuorum } from "../protocol/messages/describe-quorum.ts";
 import { ElectLeaders } from "../protocol/messages/elect-leaders.ts";
 import { ListPartitionReassignments } from "../protocol/messages/list-partition-reassignments.ts";
 import { UnregisterBroker } from "../protocol/messages/unregister-broker.ts";
+import { UpdateFeatures } from "../protocol/messages/update-features.ts";
 import { alterConfigsRoute } from "./apis/alter-configs.ts";
 import { type Forward, forwardedRoute } from "./apis/forward.ts";
 import { metadataRoute } from "./apis/metadata.ts";
@@ -29,6 +30,7 @@ const FORWARDED = [
   AlterPartitionReassignments,
   ListPartitionReassignments,
   UnregisterBroker,
+  UpdateFeatures,
   DescribeQuorum,
 ];
 
@@ -44,13 +46,15 @@ export function clusterRoutes(context: BrokerContext, services: ClusterServices)
   const { settings, forward } = services;
   const shared: Route[] = [
     ...FORWARDED.map((api) => forwardedRoute(api, forward)),
-    alterConfigsRoute(AlterConfigs, forward),
-    alterConfigsRoute(IncrementalAlterConfigs, forward),
-    route(DescribeConfigs, (request) => describeConfigs(request, image(), settings)),
+    alterConfigsRoute(AlterConfigs, forward, context),
+    alterConfigsRoute(IncrementalAlterConfigs, forward, context),
+    route(DescribeConfigs, (request) => describeConfigs(request, image(), settings, context.logger)),
   ];
   return (listenerName) => [
     ...shared,
     metadataRoute(context, listenerName, services),
-    route(DescribeCluster, (request) => describeCluster(request, { clusterId, nodeId, listenerName, image: image() })),
+    route(DescribeCluster, (request, { header }) =>
+      describeCluster(request, header.apiVersion, { clusterId, nodeId, listenerName, image: image() }),
+    ),
   ];
 }

@@ -1,8 +1,8 @@
 // A broker introduces itself to the active controller.
+import { SUPPORTED_FEATURES } from "../admin/features.ts";
 import { type Clock, delay } from "../base/clock.ts";
 import { OperatorError } from "../base/errors.ts";
 import type { Logger } from "../base/logger.ts";
-import { METADATA_VERSION, MetadataLevel } from "../metadata/metadata-version.ts";
 import { NetworkError } from "../network/connection.ts";
 import { ErrorCode, errorNameOf } from "../protocol/error-codes.ts";
 import type { RequestDraft } from "../protocol/message.ts";
@@ -12,9 +12,11 @@ import type { ControllerChannel } from "./controller-channel.ts";
 const MIN_BACKOFF_MS = 50;
 const MAX_BACKOFF_MS = 1_000;
 
-const FEATURES = [
-  { name: METADATA_VERSION, minSupportedVersion: MetadataLevel.BRIDGE, maxSupportedVersion: MetadataLevel.LATEST },
-];
+const FEATURES = SUPPORTED_FEATURES.map(({ name, minVersion, maxVersion }) => ({
+  name,
+  minSupportedVersion: minVersion,
+  maxSupportedVersion: maxVersion,
+}));
 
 /** What the operator can do about each refusal, and whether it may also pass by itself. */
 const REFUSALS = new Map<number, { readonly fix: string; readonly mayPass?: true }>([

@@ -14,6 +14,7 @@ import { electLeaders } from "./apis/elect-leaders.ts";
 import { envelopeRoute } from "./apis/envelope.ts";
 import { listPartitionReassignments } from "./apis/list-partition-reassignments.ts";
 import { unregisterBroker } from "./apis/unregister-broker.ts";
+import { updateFeatures } from "./apis/update-features.ts";
 import type { Leadership } from "./leadership.ts";
 
 const BROKER_APIS = [brokerRegistration, brokerHeartbeat, alterPartition, allocateProducerIds, assignReplicasToDirs];
@@ -29,6 +30,7 @@ export const ADMIN_APIS = [
   alterPartitionReassignments,
   listPartitionReassignments,
   unregisterBroker,
+  updateFeatures,
 ];
 
 /** Everything that the controller's listener serves. */

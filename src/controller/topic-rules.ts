@@ -3,7 +3,7 @@ import { partitionRecord } from "../metadata/build-records.ts";
 import { type Image, metricNameOf } from "../metadata/image.ts";
 import { hasStarted } from "../metadata/partition-table.ts";
 import type { MetadataRecord } from "../metadata/records.ts";
-import { isLegalTopicName, MAX_TOPIC_NAME_LENGTH } from "../metadata/topic-names.ts";
+import { checkTopicName } from "../metadata/topic-names.ts";
 import { KafkaError } from "../protocol/error-codes.ts";
 import { isSetAsideName } from "../storage/data/directory-files.ts";
 import { newPartition } from "./elections.ts";
@@ -16,10 +16,7 @@ const MAX_CLUSTER_PARTITIONS = 10_000_000;
 const METADATA_TOPIC = "__cluster_metadata";
 
 export function checkNewTopicName(image: Image, name: string): void {
-  if (!isLegalTopicName(name)) {
-    const rule = `1 to ${MAX_TOPIC_NAME_LENGTH} ASCII letters, digits, ".", "_" or "-", and is not "." or ".."`;
-    throw new KafkaError("INVALID_TOPIC_EXCEPTION", `A topic's name has ${rule}.`);
-  }
+  checkTopicName(name);
   if (name === METADATA_TOPIC || isSetAsideName(name)) throw new KafkaError("INVALID_REQUEST", `${name} is reserved.`);
   if (image.topics.has(name)) throw new KafkaError("TOPIC_ALREADY_EXISTS", `Topic '${name}' already exists.`);
   if (image.topics.has(metricNameOf(name)) || image.dottedNames.has(metricNameOf(name))) {

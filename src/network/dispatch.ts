@@ -1,6 +1,12 @@
 import { ErrorCode } from "../protocol/error-codes.ts";
 import { type RequestHeader, readRequestHeader, writeResponseHeader } from "../protocol/headers.ts";
-import { type Api, includesVersion, type ResponseOf, type VersionRange } from "../protocol/message.ts";
+import {
+  type Api,
+  includesVersion,
+  type ResponseDraft,
+  type ResponseOf,
+  type VersionRange,
+} from "../protocol/message.ts";
 import { ApiVersions } from "../protocol/messages/api-versions.ts";
 import { SaslAuthenticate, SaslHandshake } from "../protocol/messages/sasl.ts";
 import { Reader } from "../protocol/reader.ts";
@@ -85,9 +91,15 @@ export function bulkRoute<Request extends Shape, Response extends Shape>(
 /** Takes a request's frame and gives the reply's. A rejection ends the connection. */
 export type Dispatch = (frame: Buffer, peer: Peer) => Promise<Reply>;
 
+export type Features = Pick<
+  ResponseDraft<typeof ApiVersions>,
+  "supportedFeatures" | "finalizedFeatures" | "finalizedFeaturesEpoch"
+>;
+
 /** Serves the routes, and an ApiVersions that lists exactly those. */
-export function dispatcher(routes: readonly Route[]): Dispatch {
-  const all: Route[] = [...routes, route(ApiVersions, (_request, { peer }) => ({ apiKeys: offeredTo(peer) }))];
+export function dispatcher(routes: readonly Route[], features?: () => Features): Dispatch {
+  const apiVersions = route(ApiVersions, (_request, { peer }) => ({ apiKeys: offeredTo(peer), ...features?.() }));
+  const all: Route[] = [...routes, apiVersions];
   const byKey = new Map(all.map((served) => [served.key, served]));
   const apiKeys = advertise(all);
   // The connection itself answers these two.

@@ -1,5 +1,7 @@
 // Builds a broker from its parts.
+
 import { EffectiveSettings } from "../admin/effective-settings.ts";
+import { featuresOf } from "../admin/features.ts";
 import type { Listener } from "../base/address.ts";
 import { systemClock } from "../base/clock.ts";
 import type { Logger } from "../base/logger.ts";
@@ -127,7 +129,8 @@ export async function startBroker(options: BrokerNodeOptions): Promise<RunningBr
 
 /** Others can learn that the broker is unfenced a moment before it does, so their first requests wait for that. */
 async function serve(broker: Broker, listeners: BrokerListeners, signal: AbortSignal): Promise<void> {
-  const dispatchFor = (name: string): Dispatch => dispatcher(broker.routes(name));
+  const dispatchFor = (name: string): Dispatch =>
+    dispatcher(broker.routes(name), () => featuresOf(broker.context.image()));
   const heldFor =
     (name: string): Dispatch =>
     (frame, peer) =>

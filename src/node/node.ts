@@ -1,6 +1,8 @@
+import { featuresOf } from "../admin/features.ts";
 import { systemClock } from "../base/clock.ts";
 import type { Logger } from "../base/logger.ts";
 import { systemRandom } from "../base/random.ts";
+import { describeControllersRoute } from "../controller/apis/describe-controllers.ts";
 import { Controller } from "../controller/controller.ts";
 import { NO_PLUGIN } from "../controller/plugin.ts";
 import { controllerRoutes } from "../controller/routes.ts";
@@ -103,11 +105,12 @@ export async function startNode(options: NodeOptions): Promise<RunningNode> {
     opened.push(directory);
     if (plugin) opened.push(plugin);
 
+    const boundVoters = voters.map((voter) => ({ ...voter, port: voter.port || server.port }));
     const running = openQuorum({
       ...world,
       nodeId,
       clusterId,
-      voters: voters.map((voter) => ({ ...voter, port: voter.port || server.port })),
+      voters: boundVoters,
       directory: directory.path,
       listenerName: config.listener.name,
       stateMachine: controller,
@@ -118,7 +121,9 @@ export async function startNode(options: NodeOptions): Promise<RunningNode> {
     quorum = running;
     controller.attach(running);
     security.follow(() => controller.ledger.committed);
-    dispatch = dispatcher(controllerRoutes(() => controller.active(), running.routes));
+    const quorumRoutes = [...running.routes, describeControllersRoute(clusterId, boundVoters, running)];
+    const routes = controllerRoutes(() => controller.active(), quorumRoutes);
+    dispatch = dispatcher(routes, () => featuresOf(controller.ledger.released));
     plugin?.start(() => controller.ledger.committed);
     running.start();
     return { clusterId, controller, quorum: running, port: server.port, close };

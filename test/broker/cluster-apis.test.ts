@@ -89,7 +89,7 @@ describe("a broker's answers about the cluster", () => {
     ];
     const { responses } = await cluster.client(1).call(AlterConfigs, { resources });
     const codes = Object.fromEntries(responses.map(({ resourceName, errorCode }) => [resourceName, errorCode]));
-    assert.deepEqual(codes, { "": ErrorCode.INVALID_CONFIG, 1: ErrorCode.NONE, 2: ErrorCode.INVALID_CONFIG });
+    assert.deepEqual(codes, { "": ErrorCode.INVALID_REQUEST, 1: ErrorCode.NONE, 2: ErrorCode.INVALID_REQUEST });
     assert.ok(!JSON.stringify(responses).includes("hush"));
     assert.equal(cluster.broker(1).context.brokerSetting("log.retention.ms"), "5");
   });

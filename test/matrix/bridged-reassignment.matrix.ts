@@ -122,10 +122,9 @@ describeWithKafka("a throttled reassignment while bridged", (kafka) => {
       const throttle = (rate) => admin.alterConfigs({ broker: 2 }, { "follower.replication.throttled.rate": rate });
       await throttle("1");
       for (const topic of ["cancelled", "resumed"]) {
-        await admin.createTopic(topic, {
-          assignment: [[1]],
-          configs: { "follower.replication.throttled.replicas": "0:2" },
-        });
+        await admin.createTopic(topic, { assignment: [[1]] });
+        await admin.waitForFullIsrs([topic]);
+        await admin.alterConfigs({ topic }, { "follower.replication.throttled.replicas": "0:2" });
         for (let count = 0; count < 5; count++) await admin.send(topic, "x".repeat(2_000));
       }
       const partitions = ["cancelled", "resumed"].map((topic) => ({ topic, partition: 0, replicas: [2] }));

@@ -1,12 +1,20 @@
 // AlterConfigs replaces a resource's whole config, and IncrementalAlterConfigs edits single keys.
 import { splitList } from "../../base/settings.ts";
 import { configRecords } from "../../metadata/build-records.ts";
-import { ALL_BROKERS, type Config, type ConfigResource, configOf, type Image } from "../../metadata/image.ts";
+import {
+  ALL_BROKERS,
+  type Broker,
+  type Config,
+  type ConfigResource,
+  configOf,
+  type Image,
+} from "../../metadata/image.ts";
+import { checkTopicName } from "../../metadata/topic-names.ts";
 import { KafkaError } from "../../protocol/error-codes.ts";
 import type { RequestOf, ResponseDraft } from "../../protocol/message.ts";
 import { AlterConfigs, ConfigOperation, IncrementalAlterConfigs } from "../../protocol/messages/alter-configs.ts";
 import { ResourceType } from "../../protocol/messages/describe-configs.ts";
-import { checkConfigSize, checkTopicConfig, isListKey } from "../config-rules.ts";
+import { checkBrokerConfig, checkConfigSize, checkTopicConfig, isListKey } from "../config-rules.ts";
 import { decideEach, type Outcome, outcomeOf, repeatGuard, SUCCESS } from "../decision.ts";
 import type { Leadership } from "../leadership.ts";
 import { controllerApi } from "./controller-api.ts";
@@ -63,7 +71,7 @@ async function alter<Entry extends { readonly name: string }>(
         const before = configOf(image, resource);
         const config = change(before, item.configs);
         if (resource.type === ResourceType.TOPIC) checkTopicConfig(before, config);
-        else checkConfigSize(config);
+        else checkBrokerConfig(before, config, brokerNamed(image, resource.name));
         leadership.check({ kind: "config", resource, config }, image);
         // A key that seems unchanged is written too, as a plug-in's store may hold another value that it must replace.
         const records = configRecords(
@@ -85,12 +93,19 @@ async function alter<Entry extends { readonly name: string }>(
 
 function checkResource(image: Image, { type, name }: ConfigResource): void {
   if (type === ResourceType.TOPIC) {
+    if (name === "")
+      throw new KafkaError("INVALID_REQUEST", "Name a topic. Defaults for all topics are broker settings.");
+    checkTopicName(name);
     if (!image.topics.has(name)) throw new KafkaError("UNKNOWN_TOPIC_OR_PARTITION", "There is no such topic.");
   } else if (type !== ResourceType.BROKER) {
     throw new KafkaError("INVALID_REQUEST", `Only topics and brokers have configs, not resources of type ${type}.`);
-  } else if (name !== ALL_BROKERS && !(String(Number(name)) === name && image.brokers.has(Number(name)))) {
+  } else if (name !== ALL_BROKERS && !brokerNamed(image, name)) {
     throw new KafkaError("BROKER_ID_NOT_REGISTERED", "No broker with that id is registered.");
   }
+}
+
+function brokerNamed(image: Image, name: string): Broker | undefined {
+  return String(Number(name)) === name ? image.brokers.get(Number(name)) : undefined;
 }
 
 function edited(before: Config, edits: readonly Edit[]): Config {

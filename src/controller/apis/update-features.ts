@@ -1,0 +1,76 @@
+// As in Kafka 4, a request's updates are made together or not at all. Version 1 can validate only.
+import { SUPPORTED_FEATURES } from "../../admin/features.ts";
+import type { Image } from "../../metadata/image.ts";
+import { METADATA_VERSION } from "../../metadata/metadata-version.ts";
+import type { MetadataRecord } from "../../metadata/records.ts";
+import { KafkaError } from "../../protocol/error-codes.ts";
+import type { RequestOf } from "../../protocol/message.ts";
+import { UpdateFeatures, UpgradeType } from "../../protocol/messages/update-features.ts";
+import { repeatGuard, SUCCESS } from "../decision.ts";
+import { controllerApi } from "./controller-api.ts";
+
+type Update = RequestOf<typeof UpdateFeatures>["featureUpdates"][number];
+
+/** Kafka's features that Pontoon has only at level 0. */
+const DISABLED_FEATURES = [
+  "eligible.leader.replicas.version",
+  "group.version",
+  "kraft.version",
+  "share.version",
+  "streams.version",
+  "transaction.version",
+];
+
+/** Each of these levels lets the log say something new, so there is no way back below it. */
+const LEVELS_THAT_ADD_RECORDS = [11, 13, 14, 15, 17];
+
+export const updateFeatures = controllerApi(UpdateFeatures, {
+  async handle({ featureUpdates, validateOnly }, leadership) {
+    featureUpdates.forEach(repeatGuard(featureUpdates, ({ feature }) => feature));
+    // A registration takes several slices, and checks the levels in its first.
+    await leadership.decideExclusively(function* (image) {
+      const records = featureUpdates.flatMap((update) => recordsFor(image, update));
+      if (!validateOnly && records.length > 0) yield records;
+    });
+    return { ...SUCCESS, results: featureUpdates.map(({ feature }) => ({ feature, ...SUCCESS })) };
+  },
+  refuse: (_request, outcome) => outcome,
+});
+
+function recordsFor(image: Image, update: Update): MetadataRecord[] {
+  const { feature: name, maxVersionLevel: featureLevel } = update;
+  const problem = supportProblem(image, name, featureLevel) ?? directionProblem(image, update);
+  if (problem) {
+    const message = `${name.slice(0, 200)} cannot be set to ${featureLevel}, so no feature was changed. ${problem}`;
+    throw new KafkaError("INVALID_UPDATE_VERSION", message);
+  }
+  return featureLevel === (image.features.get(name) ?? 0) ? [] : [{ type: "FeatureLevel", name, featureLevel }];
+}
+
+function supportProblem(image: Image, name: string, level: number): string | undefined {
+  if (DISABLED_FEATURES.includes(name)) {
+    return level === 0 ? undefined : `Pontoon has only its level 0. Ask for ${METADATA_VERSION} alone, with --feature.`;
+  }
+  const own = SUPPORTED_FEATURES.find((feature) => feature.name === name);
+  if (!own) return "There is no such feature.";
+  if (level < own.minVersion || level > own.maxVersion)
+    return `Pontoon has levels ${own.minVersion} to ${own.maxVersion}.`;
+  // A broker that a plug-in vouches for does not read the log.
+  const lacking = [...image.brokers.values()].find(({ vouched, features }) => {
+    const range = features.find((feature) => feature.name === name);
+    return !vouched && !(range && level >= range.minSupportedVersion && level <= range.maxSupportedVersion);
+  });
+  return lacking && `Broker ${lacking.id} lacks that level. Upgrade it, or unregister it if it is gone for good.`;
+}
+
+function directionProblem(image: Image, update: Update): string | undefined {
+  const { feature, maxVersionLevel: level } = update;
+  const type = update.allowDowngrade ? UpgradeType.SAFE_DOWNGRADE : update.upgradeType;
+  if (!Object.values<number>(UpgradeType).includes(type)) return `${type} is not a type of update.`;
+  const current = image.features.get(feature) ?? 0;
+  if (level !== current && level > current !== (type === UpgradeType.UPGRADE)) {
+    return `It is at ${current}, so ask for ${level > current ? "an upgrade" : "a downgrade"}.`;
+  }
+  const floor = LEVELS_THAT_ADD_RECORDS.findLast((added) => added <= current) ?? 0;
+  return level < floor ? `The log may hold records that need level ${floor}.` : undefined;
+}
