@@ -1,5 +1,6 @@
 // ZooKeeper to log. Legacy brokers write topics and entities there directly, and for any key that the log does not owe,
 // ZooKeeper wins.
+
 import { every } from "../../src/base/clock.ts";
 import { Wakeup } from "../../src/base/concurrency.ts";
 import { configOf, type Image } from "../../src/metadata/image.ts";
@@ -15,6 +16,7 @@ import { type AdoptionStep, planAdoption } from "./plan-adoption.ts";
 import { removalOf } from "./removals.ts";
 import { onRelease, type Tenure, untilCaughtUp } from "./tenure.ts";
 import { giveIds } from "./topic-ids.ts";
+import { UnreadableZnodes } from "./unreadable.ts";
 
 const FULL_COMPARISON_INTERVAL_MS = 60_000;
 /** Also how long a broker gets to announce a config that it has written. */
@@ -36,6 +38,7 @@ export interface AdoptionOptions {
 
 export class Adoption {
   readonly entities: EntityAdoption;
+  readonly unreadable: UnreadableZnodes;
   /** Why each topic that ZooKeeper has is not in the log yet. */
   readonly waiting = new Map<string, string>();
   /** Why each topic that differs in ZooKeeper is left so, until someone mends it. */
@@ -51,7 +54,8 @@ export class Adoption {
   #fullComparisonDue = true;
 
   constructor(tenure: Tenure, { controllerIds, levelRule, onDirectWrite }: AdoptionOptions) {
-    this.entities = new EntityAdoption(tenure, levelRule, onDirectWrite);
+    this.unreadable = new UnreadableZnodes(tenure.leadership.context.logger);
+    this.entities = new EntityAdoption(tenure, this.unreadable, levelRule, onDirectWrite);
     this.#tenure = tenure;
     this.#controllerIds = controllerIds;
     this.#onDirectWrite = onDirectWrite;
@@ -95,7 +99,7 @@ export class Adoption {
   /** Nothing announces the end of a wait, or a repair by hand. */
   #lookAgain(): void {
     this.#hint([...this.waiting.keys(), ...this.left.keys(), ...drain(this.#forSecondLook)]);
-    this.entities.hintProblems();
+    for (const path of [...this.unreadable.paths, ...this.entities.waiting.keys()]) this.entities.hint(path);
   }
 
   #hint(names: Iterable<string>): void {
@@ -141,6 +145,9 @@ export class Adoption {
           continue;
         }
         this.waiting.delete(view.name);
+        for (const path of [Paths.topic(view.name), configPathOf(topicResource(view.name))]) {
+          this.unreadable.note(path, view.malformed?.path === path ? view.malformed : undefined);
+        }
         const steps = planAdoption(ledger.working, view, { config, random, controllerIds: this.#controllerIds });
         if (!steps.some(({ kind }) => kind === "leave")) this.left.delete(view.name);
         // A step that waits for ZooKeeper would leave the others with a stale image, so they come first.

@@ -1,15 +1,17 @@
 // Every block of producer ids is taken from ZooKeeper before it is logged, so that none is given twice after a
 // rollback. Brokers below protocol version 3.0 take theirs there without asking.
+
 import { Wakeup } from "../../src/base/concurrency.ts";
 import { PRODUCER_ID_BLOCK_SIZE } from "../../src/controller/plugin.ts";
 import { producerIdsRecord } from "../../src/metadata/build-records.ts";
 import type { Image } from "../../src/metadata/image.ts";
 import type { MetadataRecord } from "../../src/metadata/records.ts";
 import { Paths } from "../zookeeper/paths.ts";
-import { decodeProducerIdBlock, encodeProducerIdBlock } from "../zookeeper/znodes.ts";
+import { decodeProducerIdBlock, encodeProducerIdBlock, MalformedZnode } from "../zookeeper/znodes.ts";
 import type { Znode } from "../zookeeper/zookeeper.ts";
 import { put } from "./claim.ts";
 import type { Tenure } from "./tenure.ts";
+import type { UnreadableZnodes } from "./unreadable.ts";
 
 const PATH = Paths.producerIdBlock;
 
@@ -47,15 +49,21 @@ export class ProducerIds {
   }
 
   /** Adopts the blocks that brokers take, until the tenure ends. */
-  async follow(onDirectWrite: () => void): Promise<void> {
+  async follow(unreadable: UnreadableZnodes, onDirectWrite: () => void): Promise<void> {
     const { claim, scope } = this.#tenure;
     const changed = new Wakeup();
     // What is there at first may be the last leader's.
-    this.#adopt(nextProducerIdIn(await claim.zookeeper.get(PATH, changed.raise)));
-    for (;;) {
+    for (let isNews = false; ; isNews = true) {
+      const znode = await claim.zookeeper.get(PATH, changed.raise);
+      try {
+        const stored = nextProducerIdIn(znode);
+        unreadable.note(PATH, undefined);
+        if (stored > this.#ownEnd && this.#adopt(stored) && isNews) onDirectWrite();
+      } catch (error) {
+        if (!(error instanceof MalformedZnode)) throw error;
+        unreadable.note(PATH, error);
+      }
       await changed.wait(scope.signal);
-      const stored = nextProducerIdIn(await claim.zookeeper.get(PATH, changed.raise));
-      if (stored > this.#ownEnd && this.#adopt(stored)) onDirectWrite();
     }
   }
 

@@ -59,7 +59,11 @@ export class Bridge implements ControllerPlugin {
       const error = image.brokers.get(broker.id)?.vouched === false ? undefined : upgradeObstacle(term);
       return error ? `${error.message} ${error.fix}` : softwareObstacle(term, broker);
     };
-    return vetoOf(proposal, image, { config: this.#config, brokerObstacle });
+    return vetoOf(proposal, image, {
+      config: this.#config,
+      brokerObstacle,
+      unreadable: this.term?.acting?.adoption.unreadable,
+    });
   }
 
   companionsOf(records: readonly MetadataRecord[], image: Image): MetadataRecord[] {

@@ -29,7 +29,7 @@ export function upgradeObstacle(term: Term): OperatorError | undefined {
 
   const troubled = legacyBrokers(image).find((broker) => !broker.fenced && acting.driver.problemOf(broker));
   if (troubled) return refusal(`Broker ${troubled.id} is in trouble.`, acting.driver.problemOf(troubled));
-  return unreadableEntity(term);
+  return unreadableZnode(term);
 }
 
 /** `force` waives all but the first two. Differences between the stores are looked for separately. */
@@ -51,7 +51,7 @@ export function finalizeObstacle(term: Term, force: boolean): OperatorError | un
     return refusal(notActing(term).message, "Bring ZooKeeper back. If it is lost for good, use --force.");
   const offline = firstOfflinePartition(image);
   if (offline) return refusal(`Partition ${offline} has no leader.`, "Start the brokers that hold it, or use --force.");
-  return unreadableEntity(term);
+  return unreadableZnode(term);
 }
 
 export function wrongPhase(image: Image): OperatorError {
@@ -63,9 +63,9 @@ export function wrongPhase(image: Image): OperatorError {
   return refusal(`The migration is in the phase ${phase}.`, fixes[phase] ?? "See `pontoon migrate status`.");
 }
 
-/** It may hold an ACL that denies, which an upgraded broker would not know of. */
-function unreadableEntity({ acting }: Term): OperatorError | undefined {
-  const [first] = acting?.adoption.entities.unreadable.values() ?? [];
+/** It may hold an ACL that denies, or a longer retention, which an upgraded broker would not know of. */
+function unreadableZnode({ acting }: Term): OperatorError | undefined {
+  const first = acting?.adoption.unreadable.first;
   return first && refusal(first.message, first.fix);
 }
 

@@ -94,7 +94,7 @@ export async function act(tenure: Tenure, config: BridgeConfig, dial: Dial, repo
   scope.spawn(followLegacyBrokers(tenure, config));
   scope.spawn(followLogDirEvents(tenure, acting.driver, report.directWrite));
   scope.spawn(keepGatewayZnode(tenure, config));
-  scope.spawn(acting.producerIds.follow(report.directWrite));
+  scope.spawn(acting.producerIds.follow(acting.adoption.unreadable, report.directWrite));
   scope.spawn(acting.adoption.run());
   const adoptNewTopics = (): Promise<void> => acting.adoption.adoptNewTopics();
   scope.spawn(serveAdminRequests(tenure, { adoptNewTopics, onDirectWrite: report.directWrite }));

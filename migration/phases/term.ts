@@ -209,6 +209,7 @@ export class Term {
       isNotController(error) ||
       (error instanceof ZooKeeperError && error.reason !== "refused");
     if (isPassing) {
+      if (error instanceof ZooKeeperError) this.activity = `Waiting for ZooKeeper. ${error.message}`;
       logger.warn({ problem: messageOf(error) }, "stopped acting for ZooKeeper, and will try again");
       return pause(clock, RETRY_MS, leadership.ended);
     }

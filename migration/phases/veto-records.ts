@@ -1,5 +1,6 @@
 // Records that ZooKeeper could not take, or that legacy brokers could not live with, must never commit: nothing after
 // them could be released.
+
 import { systemRandom } from "../../src/base/random.ts";
 import type { Image } from "../../src/metadata/image.ts";
 import { METADATA_VERSION } from "../../src/metadata/metadata-version.ts";
@@ -7,8 +8,10 @@ import type { MetadataRecord } from "../../src/metadata/records.ts";
 import { replay } from "../../src/metadata/replay.ts";
 import { KafkaError } from "../../src/protocol/error-codes.ts";
 import { levelObstacle } from "../legacy/levels.ts";
+import { LockedZnode } from "../mirror/entities/broker-configs.ts";
 import { Entities } from "../mirror/entities/entities.ts";
 import type { EntityKind } from "../mirror/entities/kind.ts";
+import type { UnreadableZnodes } from "../mirror/unreadable.ts";
 import type { Passwords } from "../zookeeper/passwords.ts";
 import { isZnodePath } from "../zookeeper/paths.ts";
 import { MalformedZnode } from "../zookeeper/znodes.ts";
@@ -31,6 +34,7 @@ export function vetoRecords(
   records: readonly MetadataRecord[],
   image: Image,
   passwords: Passwords,
+  unreadable: UnreadableZnodes | undefined,
 ): KafkaError | undefined {
   for (const record of records) {
     if (record.type !== "FeatureLevel") continue;
@@ -45,6 +49,8 @@ export function vetoRecords(
   const entities = new Entities(passwords);
   const step = replay(image, changes, image.endOffset);
   for (const path of entities.owedBy([step]).keys()) {
+    const refusal = vetoUnreadable(path, unreadable);
+    if (refusal) return refusal;
     const kind = entities.kindAt(path);
     const problem =
       kind && isZnodePath(path) && path.length <= MAX_PATH_LENGTH
@@ -55,6 +61,14 @@ export function vetoRecords(
     return new KafkaError("POLICY_VIOLATION", message);
   }
   return undefined;
+}
+
+/** The change could not be merged with what is there, and would hold up every later one. */
+export function vetoUnreadable(path: string, unreadable: UnreadableZnodes | undefined): KafkaError | undefined {
+  const error = unreadable?.at(path);
+  // A password that cannot be decrypted can still be replaced or removed.
+  if (!error || error instanceof LockedZnode) return undefined;
+  return new KafkaError("POLICY_VIOLATION", `${error.message} ${error.fix}`);
 }
 
 /** Writes the znode and reads it back, as a legacy broker would have to. */

@@ -6,14 +6,16 @@ import { ALL_BROKERS, type Broker, type Config, type ConfigResource, type Image 
 import { KafkaError } from "../../src/protocol/error-codes.ts";
 import { ResourceType } from "../../src/protocol/messages/describe-configs.ts";
 import { endpointOf } from "../legacy/config.ts";
+import { configPathOf } from "../mirror/configs.ts";
 import { secretFix } from "../mirror/entities/broker-configs.ts";
 import { topicInfoOf } from "../mirror/plan-assignment.ts";
 import { removalOf } from "../mirror/removals.ts";
 import { stateOf } from "../mirror/state.ts";
+import type { UnreadableZnodes } from "../mirror/unreadable.ts";
 import { isPasswordKey, type Passwords } from "../zookeeper/passwords.ts";
 import { encodeConfig, encodeTopic, type TopicInfo } from "../zookeeper/znodes.ts";
 import type { BridgeConfig } from "./config.ts";
-import { vetoRecords } from "./veto-records.ts";
+import { vetoRecords, vetoUnreadable } from "./veto-records.ts";
 
 /** A topic's znode and its config are written in one multi, which ZooKeeper limits to 1 MiB. */
 const MAX_TOPIC_ZNODE_BYTES = 700_000;
@@ -23,6 +25,7 @@ export interface VetoContext {
   readonly config: BridgeConfig;
   /** Why this broker may not register just now, or empty. */
   readonly brokerObstacle: (broker: Broker) => string;
+  readonly unreadable: UnreadableZnodes | undefined;
 }
 
 export function vetoOf(proposal: Proposal, image: Image, context: VetoContext): KafkaError | undefined {
@@ -36,7 +39,7 @@ export function vetoOf(proposal: Proposal, image: Image, context: VetoContext): 
         : undefined;
     }
     case "records":
-      return vetoRecords(proposal.records, image, context.config.passwords);
+      return vetoRecords(proposal.records, image, context.config.passwords, context.unreadable);
     case "broker":
       return vetoBroker(proposal.broker, context);
     case "assignment":
@@ -44,7 +47,10 @@ export function vetoOf(proposal: Proposal, image: Image, context: VetoContext): 
     case "reassignment":
       return vetoTopicSize(whileMoving(proposal));
     case "config":
-      return vetoConfig(proposal.resource, proposal.config, context.config.passwords);
+      return (
+        vetoUnreadable(configPathOf(proposal.resource), context.unreadable) ??
+        vetoConfig(proposal.resource, proposal.config, context.config.passwords)
+      );
   }
 }
 

@@ -8,13 +8,12 @@ import { parseAddress } from "../../src/base/address.ts";
 import { systemClock } from "../../src/base/clock.ts";
 import type { Controllers, KafkaCluster } from "./kafka.ts";
 import { waitFor } from "./wait.ts";
-import { configFor } from "./znodes.ts";
+import { configFor, ZnodeTool } from "./znodes.ts";
 
 const PATIENCE_MS = 60_000;
 const deadline = () => systemClock.nowMs() + PATIENCE_MS;
 
-export class BridgeProbe {
-  readonly zookeeper: ZooKeeper;
+export class BridgeProbe extends ZnodeTool {
   readonly #controllers: Controllers;
   readonly #client: MigrationClient;
 
@@ -24,7 +23,7 @@ export class BridgeProbe {
   }
 
   private constructor(zookeeper: ZooKeeper, controllers: Controllers) {
-    this.zookeeper = zookeeper;
+    super(zookeeper);
     this.#controllers = controllers;
     const addresses = controllers.nodes.map(({ controlAddress }) => parseAddress(controlAddress));
     this.#client = new MigrationClient({ addresses, clock: systemClock });
@@ -78,25 +77,6 @@ export class BridgeProbe {
       return report.passed;
     };
     await waitFor("ZooKeeper and the log to agree", check).catch(() => assert.deepEqual(differences, []));
-  }
-
-  /** Undefined if there is no such znode. */
-  async json(path: string) {
-    const znode = await this.zookeeper.get(path);
-    return znode && JSON.parse(znode.data.toString());
-  }
-
-  /** As an old tool would: blindly, and creating the znode if need be. */
-  async write(path: string, value?: object) {
-    const data = value && Buffer.from(JSON.stringify(value));
-    const exists = await this.zookeeper.get(path);
-    const operation = exists ? { type: "set", path, data, version: -1 } : { type: "create", path, data };
-    assert.deepEqual(await this.zookeeper.multi([operation]), { ok: true });
-  }
-
-  async remove(...paths: string[]) {
-    const operations = paths.map((path) => ({ type: "delete", path, version: -1 }));
-    assert.deepEqual(await this.zookeeper.multi(operations), { ok: true });
   }
 
   controllerIs(who: string, matches: (id: number) => boolean) {

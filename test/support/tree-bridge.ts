@@ -1,5 +1,6 @@
 // Controllers in this process, bridged to a tree in a real ZooKeeper that has no running broker. Every call to
 // ZooKeeper can be intercepted, so a race is staged and not hoped for.
+
 import { Entities } from "../../migration/mirror/entities/entities.ts";
 import { stateOf } from "../../migration/mirror/state.ts";
 import { verifyMirror } from "../../migration/mirror/verify.ts";
@@ -14,7 +15,9 @@ import { silentLogger } from "../../src/base/logger.ts";
 import { Settings } from "../../src/base/settings.ts";
 import { nodeConfigOf } from "../../src/node/config.ts";
 import { startNode } from "../../src/node/node.ts";
+import type { ZooKeeperServer } from "./kafka.ts";
 import { waitFor } from "./wait.ts";
+import { plantTree, sessionsPerTest, withParents, ZnodeTool } from "./znodes.ts";
 
 export const CLUSTER_ID = "gM-8d-YyQLyzmdXArhjAAQ";
 export const SECRETS = { "password.encoder.secret": "encoder-secret" };
@@ -63,7 +66,7 @@ export function startVoter(workspace: Workspace, id: number, properties, pluginO
   return startNode({ config, logger: silentLogger, withoutControl: true, plugin, onFatal });
 }
 
-export class TreeBridge {
+class TreeBridge {
   intercept: Interceptor | undefined;
   readonly nodes = new Map();
   readonly #workspace = new Workspace();
@@ -107,6 +110,10 @@ export class TreeBridge {
       };
     });
     this.nodes.set(nodeId, { ...node, nodeId, bridge });
+  }
+
+  dataDirOf(nodeId: number) {
+    return this.#workspace.path(`controller-${nodeId}`);
   }
 
   stopNode(nodeId: number) {
@@ -170,4 +177,26 @@ export class TreeBridge {
     };
     return new Proxy(zookeeper, { get });
   }
+}
+
+/**
+ * Call inside a `describeWithKafka`. The result plants a tree, with the parents that its znodes need, and starts
+ * controllers for it. `tool` is another session on that tree. All are closed when the test ends.
+ */
+export function treeBridgePerTest(kafka) {
+  let server: ZooKeeperServer;
+  const bridges: TreeBridge[] = [];
+  before(async () => {
+    server = await kafka.zookeeper();
+  });
+  afterEach(() => Promise.all(bridges.splice(0).map((bridge) => bridge.close())));
+  const open = sessionsPerTest();
+
+  return async (znodes: Record<string, object | string> = {}, options = {}) => {
+    const connect = await plantTree(server.address, withParents([...BARE_TREE, ...Object.entries(znodes)]));
+    const tool = new ZnodeTool(await open(connect));
+    const bridge = await TreeBridge.start(connect, options);
+    bridges.push(bridge);
+    return { bridge, tool };
+  };
 }

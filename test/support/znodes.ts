@@ -68,3 +68,55 @@ export async function plantTree(address: string, tree: Tree = []) {
   }
   return address + chroot;
 }
+
+const textOf = (value: object | string = "") => (typeof value === "string" ? value : JSON.stringify(value));
+
+/** Parents first. Objects become JSON. */
+export function withParents(znodes: Iterable<readonly [path: string, value?: object | string]>) {
+  const tree = new Map<string, string>();
+  for (const [path, value] of znodes) {
+    for (let end = path.indexOf("/", 1); end > 0; end = path.indexOf("/", end + 1)) {
+      if (!tree.has(path.slice(0, end))) tree.set(path.slice(0, end), "");
+    }
+    tree.set(path, textOf(value));
+  }
+  return tree;
+}
+
+/** Reads and writes as an old tool or a legacy broker would. */
+export class ZnodeTool {
+  readonly zookeeper: ZooKeeper;
+
+  constructor(zookeeper: ZooKeeper) {
+    this.zookeeper = zookeeper;
+  }
+
+  /** Undefined if there is no such znode. */
+  async json(path: string) {
+    const znode = await this.zookeeper.get(path);
+    return znode && JSON.parse(znode.data.toString());
+  }
+
+  /** Blindly, and creating the znode and its parents if need be. */
+  async write(path: string, value?: object | string) {
+    for (const [at, text] of withParents([[path, value]])) {
+      const data = text ? Buffer.from(text) : undefined;
+      const exists = await this.zookeeper.get(at);
+      const operation = exists ? { type: "set", path: at, data, version: -1 } : { type: "create", path: at, data };
+      if (!exists || at === path) assert.deepEqual(await this.zookeeper.multi([operation]), { ok: true });
+    }
+  }
+
+  /** Adds to a queue, whose entries begin with the prefix. */
+  async announce(prefix: string, value: object | string) {
+    const queue = prefix.slice(0, prefix.lastIndexOf("/"));
+    if (!(await this.zookeeper.get(queue))) await this.write(queue);
+    const notice = { type: "create", path: prefix, data: Buffer.from(textOf(value)), mode: "sequential" };
+    assert.deepEqual(await this.zookeeper.multi([notice]), { ok: true });
+  }
+
+  async remove(...paths: string[]) {
+    const operations = paths.map((path) => ({ type: "delete", path, version: -1 }));
+    assert.deepEqual(await this.zookeeper.multi(operations), { ok: true });
+  }
+}

@@ -1,23 +1,25 @@
 // ZooKeeper to log, for entities.
+
 import { Wakeup } from "../../../src/base/concurrency.ts";
 import { MalformedZnode } from "../../zookeeper/znodes.ts";
 import { appendAdopted, type LevelRule } from "../level.ts";
 import { type Tenure, untilCaughtUp } from "../tenure.ts";
+import type { UnreadableZnodes } from "../unreadable.ts";
 import { compareEntity, type EntityView, entitySlicesOf } from "./entities.ts";
 
 export class EntityAdoption {
-  /** The znodes that cannot be read, by path. An upgraded broker would go without what they say. */
-  readonly unreadable = new Map<string, MalformedZnode>();
   /** Why the log cannot hold a znode's entries yet, by path. */
   readonly waiting = new Map<string, string>();
   readonly #tenure: Tenure;
+  readonly #unreadable: UnreadableZnodes;
   readonly #levelRule: LevelRule;
   readonly #onDirectWrite: () => void;
   readonly #work = new Wakeup();
   readonly #hinted = new Set<string>();
 
-  constructor(tenure: Tenure, levelRule: LevelRule, onDirectWrite: () => void) {
+  constructor(tenure: Tenure, unreadable: UnreadableZnodes, levelRule: LevelRule, onDirectWrite: () => void) {
     this.#tenure = tenure;
+    this.#unreadable = unreadable;
     this.#levelRule = levelRule;
     this.#onDirectWrite = onDirectWrite;
   }
@@ -37,11 +39,6 @@ export class EntityAdoption {
   hint(path: string): void {
     this.#hinted.add(path);
     this.#work.raise();
-  }
-
-  /** For a repair that nobody announces. */
-  hintProblems(): void {
-    for (const path of [...this.unreadable.keys(), ...this.waiting.keys()]) this.hint(path);
   }
 
   async compareAll(): Promise<void> {
@@ -67,13 +64,8 @@ export class EntityAdoption {
     const { path, kind } = view;
     const image = leadership.ledger.working;
     const mismatch = compareEntity(image, view, owedKeys);
-    if (mismatch instanceof MalformedZnode) {
-      if (!this.unreadable.has(path))
-        leadership.context.logger.warn({ problem: mismatch.message, fix: mismatch.fix }, "cannot adopt a znode");
-      this.unreadable.set(path, mismatch);
-      return;
-    }
-    this.unreadable.delete(path);
+    this.#unreadable.note(path, mismatch instanceof MalformedZnode ? mismatch : undefined);
+    if (mismatch instanceof MalformedZnode) return;
     this.waiting.delete(path);
     if (owedKeys) this.hint(path);
     if (mismatch.changes.size === 0) return;

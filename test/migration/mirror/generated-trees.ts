@@ -1,7 +1,9 @@
 // Znode trees as Kafka could have left them. The formats are spelled out here again, apart from the code under test.
+
 import fc from "fast-check";
 import { seededRandom } from "../../support/seeded-random.ts";
 import { BARE_TREE, passwords } from "../../support/tree-bridge.ts";
+import { withParents } from "../../support/znodes.ts";
 
 const json = JSON.stringify;
 const entity = (config) => json({ version: 1, config });
@@ -158,13 +160,7 @@ export const trees = fc
     some(producerIds, 1),
   )
   .map((parts) => {
-    const znodes = new Map();
-    for (const [path, data, version = 0] of [...BARE_TREE, ...parts.flat()]) {
-      for (let end = path.indexOf("/", 1); end > 0; end = path.indexOf("/", end + 1)) {
-        const parent = path.slice(0, end);
-        if (!znodes.has(parent)) znodes.set(parent, { path: parent, data: "", version: 0 });
-      }
-      znodes.set(path, { path, data, version });
-    }
-    return [...znodes.values()];
+    const znodes = [...BARE_TREE, ...parts.flat()];
+    const versions = new Map(znodes.map(([path, , version]) => [path, version]));
+    return Array.from(withParents(znodes), ([path, data]) => ({ path, data, version: versions.get(path) }));
   });

@@ -1,0 +1,246 @@
+import assert from "node:assert/strict";
+import { readdirSync, rmSync } from "node:fs";
+import { stateOf } from "../../../migration/mirror/state.ts";
+import { observerAccessOf } from "../../../migration/phases/bridge.ts";
+import { ZooKeeperError } from "../../../migration/zookeeper/zookeeper.ts";
+import { systemRandom } from "../../../src/base/random.ts";
+import { randomUuid } from "../../../src/base/uuid.ts";
+import { aclRecord, quotaRecord } from "../../../src/metadata/access-records.ts";
+import { tcpDial } from "../../../src/network/client.ts";
+import { BrokerHeartbeat } from "../../../src/protocol/messages/broker-heartbeat.ts";
+import { BrokerRegistration } from "../../../src/protocol/messages/broker-registration.ts";
+import { describeWithKafka } from "../../support/kafka.ts";
+import { CLUSTER_ID, treeBridgePerTest } from "../../support/tree-bridge.ts";
+import { waitFor } from "../../support/wait.ts";
+
+/** More than the import reads at once. */
+const TOPIC_COUNT = 600;
+const topics = (count) =>
+  Object.fromEntries(
+    Array.from({ length: count }, (_, index) => [
+      `/brokers/topics/t${index}`,
+      { version: 3, topic_id: Buffer.from(`t${index}`.padEnd(16)).toString("base64url"), partitions: { 0: [7] } },
+    ]),
+  );
+const reads = ({ method, args: [paths] }, pattern) => method === "getMany" && pattern.test(paths[0]);
+const isClaim = ({ method, args: [operations] }) => method === "multi" && operations[0].type !== "check";
+
+function gate() {
+  let open: () => void;
+  const opened = new Promise<void>((resolve) => {
+    open = resolve;
+  });
+  return { open, opened };
+}
+
+describeWithKafka("an import or a takeover that meets a fault", (kafka) => {
+  const start = treeBridgePerTest(kafka);
+
+  for (const [when, readsBefore] of [
+    ["before the claim", 1],
+    ["after the claim", 3],
+  ] as const) {
+    it(`shows no broker half an image when the leader dies ${when}, and the next leader finishes`, async () => {
+      const { bridge, tool } = await start(topics(TOPIC_COUNT), { voters: 3 });
+      const doomed = bridge.leader;
+      const death = gate();
+      let count = 0;
+      bridge.intercept = async (call, proceed) => {
+        if (call.nodeId === doomed.nodeId && reads(call, /\/state$/) && count++ === readsBefore) await death.opened;
+        return proceed();
+      };
+      bridge.begin();
+      await waitFor("part of the import", () => count > readsBefore && bridge.image.topics.size > 0);
+      assert.equal(bridge.image.topics.size < TOPIC_COUNT, readsBefore === 1);
+      assert.equal((await tool.json("/controller"))?.brokerid, readsBefore === 1 ? undefined : doomed.nodeId);
+      assert.equal(bridge.term.acting, undefined);
+      assert.deepEqual(observerAccessOf(7, bridge.image), { admitted: false });
+
+      await bridge.stopNode(doomed.nodeId);
+      death.open();
+      await bridge.untilBridged();
+      assert.equal(bridge.image.topics.size, TOPIC_COUNT);
+      assert.equal((await tool.json("/controller")).brokerid, bridge.leader.nodeId);
+      assert.deepEqual(await bridge.differences(), []);
+    });
+  }
+
+  it("fences no broker when an import outlasts its lease", async () => {
+    const { bridge, tool } = await start(topics(1), { properties: { "broker.session.timeout.ms": "1000" } });
+    bridge.begin();
+    await bridge.untilBridged();
+    const client = tcpDial("test")({ host: "127.0.0.1", port: bridge.leader.port });
+    const { brokerEpoch } = await client.call(BrokerRegistration, {
+      brokerId: 1,
+      clusterId: CLUSTER_ID,
+      incarnationId: randomUuid(systemRandom),
+      listeners: [{ name: "PLAINTEXT", host: "127.0.0.1", port: 1 }],
+      features: [{ name: "metadata.version", minSupportedVersion: 7, maxSupportedVersion: 21 }],
+      rack: null,
+      isPontoon: true,
+    });
+    const heartbeat = () =>
+      client.call(BrokerHeartbeat, { brokerId: 1, brokerEpoch, currentMetadataOffset: brokerEpoch });
+    await heartbeat();
+
+    const { leadership } = bridge.term;
+    const states = new Set();
+    let isOver = false;
+    leadership.events.on("committed", ({ image }) => {
+      if (!isOver) states.add(image.brokers.get(1).fenced);
+      isOver ||= stateOf(image).stage === "bridged" && stateOf(image).importEndOffset > brokerEpoch;
+    });
+    const hasExpired = () =>
+      leadership.leases.hasExpired(bridge.image.brokers.get(1), leadership.context.clock.nowMs() - 500);
+    bridge.intercept = async (call, proceed) => {
+      if (bridge.term.state.stage === "importing" && reads(call, /\/state$/)) await waitFor("expiry", hasExpired);
+      return proceed();
+    };
+    // As if Kafka had elected a controller, which makes Pontoon import again.
+    await tool.write("/controller_epoch", "9");
+    await waitFor("the second import to begin", () => heartbeat().then(() => bridge.term.state.stage === "importing"));
+    client.close();
+    await waitFor("the second import to end", () => isOver);
+    assert.deepEqual([...states], [false]);
+  });
+
+  it("cuts snapshots between batches, and a controller that starts from one mirrors what it holds", async () => {
+    const properties = { "metadata.log.max.record.bytes.between.snapshots": "1", "metadata.log.segment.bytes": "1024" };
+    const { bridge, tool } = await start(topics(TOPIC_COUNT), { voters: 3, properties });
+    const late = [...bridge.nodes.keys()].find((id) => id !== bridge.leader.nodeId);
+    await bridge.stopNode(late);
+    rmSync(bridge.dataDirOf(late), { recursive: true });
+    const boundaries = new Set();
+    bridge.term.leadership.events.on("committed", ({ image }) => boundaries.add(image.endOffset));
+    bridge.begin();
+    await bridge.untilBridged();
+    const acl = { resourceType: 2, resourceName: "t0", patternType: 3, host: "*", operation: 3, permissionType: 3 };
+    await bridge.change(aclRecord({ ...acl, principal: "User:a" }, randomUuid(systemRandom)));
+    const { endOffset } = bridge.image;
+    const filesOf = (id, suffix) =>
+      readdirSync(`${bridge.dataDirOf(id)}/__cluster_metadata-0`)
+        .filter((name) => name.endsWith(suffix))
+        .map((name) => BigInt(name.slice(0, 20)));
+    let rate = 0;
+    await waitFor("the log to be trimmed past the ACL", async () => {
+      await bridge.change(quotaRecord({ user: "a" }, "producer_byte_rate", ++rate));
+      return filesOf(bridge.leader.nodeId, ".log").every((offset) => offset >= endOffset);
+    });
+    assert.ok(filesOf(bridge.leader.nodeId, ".checkpoint").every((offset) => boundaries.has(offset)));
+
+    await bridge.startNode(late);
+    await waitFor(
+      "the late controller to act",
+      () => {
+        if (bridge.leader.nodeId !== late) bridge.leader.quorum.handOver();
+        return bridge.leader.nodeId === late && bridge.term.acting;
+      },
+      60_000,
+    );
+    assert.equal(bridge.image.topics.size, TOPIC_COUNT);
+    assert.equal((await tool.json("/kafka-acl/Topic/t0")).acls[0].principal, "User:a");
+    assert.deepEqual((await tool.json("/config/users/a")).config, { producer_byte_rate: String(rate) });
+    assert.deepEqual(await bridge.differences(), []);
+  });
+
+  it("tries again after a read fails, and says what it waits for", async () => {
+    const { bridge } = await start(topics(1));
+    bridge.intercept = () => Promise.reject(new ZooKeeperError("unreachable", "The server is away."));
+    bridge.begin();
+    await waitFor("the status", () => bridge.term.activity === "Waiting for ZooKeeper. The server is away.");
+    bridge.intercept = undefined;
+    await bridge.untilBridged();
+    assert.equal(bridge.term.activity, "");
+  });
+
+  it("takes over when the election is won before ZooKeeper is first reached", async () => {
+    const reach = gate();
+    const intercept = (_call, proceed) => reach.opened.then(proceed);
+    const { bridge } = await start(topics(1), { intercept });
+    bridge.begin();
+    await waitFor("the status", () => bridge.term.activity.startsWith("Waiting for ZooKeeper"));
+    reach.open();
+    await bridge.untilBridged();
+    assert.deepEqual(await bridge.differences(), []);
+  });
+
+  it("claims again from fresh state when the marker is written after it was read, and when a read is stale", async () => {
+    const { bridge, tool } = await start(topics(1), { voters: 3 });
+    bridge.begin();
+    await bridge.untilBridged();
+    const epoch = await tool.json("/controller_epoch");
+    const outcomes = [];
+    let firstSeat: unknown;
+    bridge.intercept = async (call, proceed) => {
+      if (reads(call, /^\/pontoon$/)) {
+        firstSeat ??= await proceed();
+        return outcomes.length < 2 ? firstSeat : proceed();
+      }
+      if (!isClaim(call)) return proceed();
+      if (outcomes.length === 0) await tool.write("/pontoon", await tool.json("/pontoon"));
+      const result = await proceed();
+      outcomes.push(result.ok);
+      return result;
+    };
+    await bridge.stopNode(bridge.leader.nodeId);
+    await bridge.untilBridged();
+    assert.deepEqual(outcomes, [false, false, true]);
+    assert.equal(await tool.json("/controller_epoch"), epoch + 1);
+  });
+
+  it("finishes a push whose reply was lost, and announces it once", async () => {
+    const { bridge, tool } = await start();
+    bridge.begin();
+    await bridge.untilBridged();
+    bridge.intercept = async ({ method, args: [operations] }, proceed) => {
+      const result = await proceed();
+      if (method !== "multi" || !operations.some(({ path }) => path === "/config/clients/app")) return result;
+      bridge.intercept = undefined;
+      throw new ZooKeeperError("unreachable", "The connection was lost.");
+    };
+    await bridge.change(quotaRecord({ clientId: "app" }, "request_percentage", 12.5));
+    assert.deepEqual((await tool.json("/config/clients/app")).config, { request_percentage: "12.5" });
+    assert.equal((await tool.zookeeper.children("/config/changes")).length, 1);
+  });
+
+  it("keeps a config that a broker writes just after the import has read it", async () => {
+    const { bridge, tool } = await start(topics(1));
+    let count = 0;
+    bridge.intercept = async (call, proceed) => {
+      if (reads(call, /\/state$/) && ++count === 2) {
+        await tool.write("/config/topics/t0", { version: 1, config: { "retention.ms": "5" } });
+        await tool.announce("/config/changes/config_change_", { version: 2, entity_path: "topics/t0" });
+      }
+      return proceed();
+    };
+    bridge.begin();
+    await bridge.untilBridged();
+    await waitFor("the adoption", () => bridge.image.topics.get("t0").config.get("retention.ms") === "5");
+    assert.deepEqual([bridge.term.directWrites, await bridge.differences()], [1, []]);
+  });
+
+  for (const [what, znodes, notice] of [
+    ["an ACL that is not JSON", { "/kafka-acl/Topic/a": "{" }, /\/kafka-acl\/Topic\/a cannot be read: it is not JSON/],
+    ["an ACL on a name with a slash", { "/kafka-acl/Group/a/b": { version: 1, acls: [] } }, /Group\/a .*slash/],
+    ["a value that is too long", { "/config/brokers/1": { config: { a: "x".repeat(40_000) } } }, /brokers\/1 .*32767/],
+    [
+      "a cut credential",
+      { "/config/users/a": { config: { "SCRAM-SHA-256": "salt=c2VjcmV0" } } },
+      /users\/a .*a salt, two/,
+    ],
+    [
+      "a password that it cannot decrypt",
+      { "/config/brokers/2": { config: { "ssl.key.password": "encryptedPassword:c2VjcmV0" } } },
+      /brokers\/2 .*pontoon\.broker\.2\.password\.encoder\.secret/,
+    ],
+  ] as const) {
+    it(`gives up the import, naming the znode, at ${what}`, async () => {
+      const { bridge, tool } = await start(znodes);
+      bridge.begin();
+      await waitFor("the import to end", () => bridge.term.state.stage === "zookeeper");
+      assert.match(bridge.term.state.notice, notice);
+      assert.doesNotMatch(bridge.term.state.notice, /c2VjcmV0/);
+      assert.equal(await tool.json("/controller"), undefined);
+    });
+  }
+});
