@@ -43,6 +43,7 @@ export class DirectoryReporter {
   constructor(context: BrokerContext, logs: LogStore) {
     this.#context = context;
     this.#logs = logs;
+    logs.onMoved(this.checkSoon);
   }
 
   readonly checkSoon = this.#wakeup.raise;
@@ -149,7 +150,7 @@ export class DirectoryReporter {
       if ((!log.isOnDisk || mayBeOld) && isReliedOn(partition, nodeId)) return undefined;
       return hasIds ? log.directoryId : Directory.MIGRATING;
     }
-    const isUnwritten = log.endOffset === 0n;
+    const isUnwritten = !log.isOnDisk;
     if (!hasIds || (isOpen && isUnwritten) || log.directoryId === logged) return undefined;
     return log.directoryId;
   }

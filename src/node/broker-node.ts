@@ -12,6 +12,7 @@ import { followController, type ImageListener, type MetadataSource, observeLog }
 import { EMPTY_IMAGE } from "../metadata/image.ts";
 import { type Dispatch, dispatcher } from "../network/dispatch.ts";
 import { openDataDirectory } from "../storage/data-directory.ts";
+import { parseStoreSettings } from "../storage/log-config.ts";
 import { openLogStore } from "../storage/log-store.ts";
 import type { BrokerConfig } from "./broker-config.ts";
 import type { BrokerListeners } from "./broker-listeners.ts";
@@ -81,7 +82,8 @@ export async function startBroker(options: BrokerNodeOptions): Promise<RunningBr
       mayReturnToZooKeeper: !controllerNode,
       lockedDirectory: controllerNode && metadataDirectory,
       retentionCheckIntervalMs: number("log.retention.check.interval.ms"),
-      producerIdExpirationMs: number("producer.id.expiration.ms"),
+      compacts: settings.brokerValue(EMPTY_IMAGE, "log.cleaner.enable") === "true",
+      settings: parseStoreSettings((key) => settings.brokerValue(EMPTY_IMAGE, key)),
     });
     opened.push({ close: () => logs.close(broker?.context.brokerEpoch()) });
     if (!controllerNode && !logDirectories.includes(metadataDirectory)) {

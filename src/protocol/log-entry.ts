@@ -40,6 +40,13 @@ export function hasValidChecksum(entry: Buffer): boolean {
     : crc32(entry.subarray(AT.magic)) === entry.readUInt32BE(MESSAGE_AT.crc);
 }
 
+/** Sets the length and the checksum of a message of v0 or v1 to match the rest. */
+export function sealMessage(bytes: Buffer): Buffer {
+  bytes.writeInt32BE(bytes.length - MESSAGE_AT.crc, AT.length);
+  bytes.writeUInt32BE(crc32(bytes.subarray(AT.magic)), MESSAGE_AT.crc);
+  return bytes;
+}
+
 /** Each whole entry, with its checksum checked. A partial one at the end, which a fetch may carry, is left out. */
 export function* entriesIn(buffer: Buffer): Generator<Batch> {
   for (let position = 0; ; ) {

@@ -21,7 +21,13 @@ export const AT = {
   baseSequence: 53,
   recordCount: 57,
 } as const;
-export const ATTRIBUTE = { codec: 0x07, logAppendTime: 0x08, transactional: 0x10, control: 0x20 } as const;
+export const ATTRIBUTE = {
+  codec: 0x07,
+  logAppendTime: 0x08,
+  transactional: 0x10,
+  control: 0x20,
+  deleteHorizon: 0x40,
+} as const;
 const MAGIC = 2;
 
 export interface BatchHeader {

@@ -63,7 +63,7 @@ export function* recordsIn(entry: Batch): Generator<LogRecord> {
       offset: baseOffset + BigInt(cursor.offsetDelta),
       timestampMs: isLogAppendTime
         ? maxTimestampMs
-        : BigInt.asIntN(64, baseTimestampMs + BigInt(cursor.timestampDeltaMs)),
+        : BigInt.asIntN(64, baseTimestampMs + cursor.exactTimestampDeltaMs()),
       key: cursor.key(),
       value: cursor.value(),
     };
@@ -78,6 +78,9 @@ export class RecordCursor {
   /** -1 for null. */
   keyLength = -1;
   readonly #reader: Reader;
+  #start = 0;
+  #timestampStart = 0;
+  #timestampEnd = 0;
   #keyEnd = 0;
   #valueLength = -1;
   #valueEnd = 0;
@@ -88,9 +91,12 @@ export class RecordCursor {
 
   next(): void {
     const reader = this.#reader;
+    this.#start = reader.position;
     const end = reader.varint() + reader.position;
     reader.skip(1);
+    this.#timestampStart = reader.position;
     this.timestampDeltaMs = this.#varlong();
+    this.#timestampEnd = reader.position;
     this.offsetDelta = reader.varint();
     this.keyLength = this.#skipField();
     this.#keyEnd = reader.position;
@@ -109,6 +115,22 @@ export class RecordCursor {
 
   value(): Buffer | null {
     return this.#field(this.#valueEnd, this.#valueLength);
+  }
+
+  /** The whole record, with its length. */
+  bytes(): Buffer {
+    return this.#reader.buffer.subarray(this.#start, this.#reader.position);
+  }
+
+  bytesAfterTimestamp(): Buffer {
+    return this.#reader.buffer.subarray(this.#timestampEnd, this.#reader.position);
+  }
+
+  exactTimestampDeltaMs(): bigint {
+    if (Math.abs(this.timestampDeltaMs) < 2 ** 51) return BigInt(this.timestampDeltaMs);
+    const bytes = this.#reader.buffer.subarray(this.#timestampStart, this.#timestampEnd);
+    const zigzag = bytes.reduceRight((sum, byte) => (sum << 7n) | BigInt(byte & 0x7f), 0n);
+    return (zigzag >> 1n) ^ -(zigzag & 1n);
   }
 
   expectEnd(): void {
@@ -159,7 +181,8 @@ function messagesIn(entry: Batch): LogRecord[] {
   }));
 }
 
-function readMessage({ bytes, baseOffset, maxTimestampMs }: Batch): LogRecord {
+/** An entry of v0 or v1 as one record. If it is compressed, its value wraps the real ones. */
+export function readMessage({ bytes, baseOffset, maxTimestampMs }: Batch): LogRecord {
   const reader = new Reader(bytes, MESSAGE_AT.timestamp + (magicOf(bytes) === 0 ? 0 : 8));
   const field = (): Buffer | null => {
     const length = reader.int32();

@@ -4,7 +4,12 @@ import { invariant } from "../base/errors.ts";
 import type { Logger } from "../base/logger.ts";
 import type { Random } from "../base/random.ts";
 import type { Uuid } from "../base/uuid.ts";
+import { KafkaError } from "../protocol/error-codes.ts";
 import { UNASSIGNED_DIRECTORY } from "../protocol/messages/assign-replicas-to-dirs.ts";
+import { Cleaner } from "./compaction/cleaner.ts";
+import type { Compactor } from "./compaction/compactor.ts";
+import { startCompactorThread } from "./compaction/thread.ts";
+import { MAX_NAME_LENGTH } from "./data/directory-files.ts";
 import { LogDirectory, type Shared } from "./data/log-directory.ts";
 import { type LogDisk, systemLogDisk } from "./data/log-disk.ts";
 import { type DirectoryOptions, type OpenDirectories, openDirectories } from "./data/open-directories.ts";
@@ -12,14 +17,22 @@ import { RecentlyUsed } from "./data/recently-used.ts";
 import { StoredLog } from "./data/stored-log.ts";
 import { startUpkeep, type UpkeepOptions } from "./data/upkeep.ts";
 import type { DataLog, PartitionId } from "./data-log.ts";
-import type { LogConfig } from "./log-config.ts";
+import type { LogConfig, StoreSettings } from "./log-config.ts";
+import { Moves } from "./moves/moves.ts";
 import { adoptTopicId } from "./topic-id-file.ts";
+
+const MAX_PREFERENCES = 10_000;
 
 export interface LogStoreOptions extends DirectoryOptions, UpkeepOptions {
   readonly clock: Clock;
   readonly random: Random;
   readonly logger: Logger;
+  /** Until `configure` gives others. */
+  readonly settings: StoreSettings;
+  /** `log.cleaner.enable`; true by default. */
+  readonly compacts?: boolean;
   readonly disk?: LogDisk;
+  readonly startCompactor?: () => Compactor;
   /** How many logs keep their segment lists and producers in memory; 4,096 by default. */
   readonly maxOpenLogs?: number;
   /** 2,048 by default. */
@@ -32,6 +45,14 @@ export interface LogDirectoryStatus {
   /** Undefined only for a directory that could not be opened. */
   readonly id: Uuid | undefined;
   readonly isOnline: boolean;
+}
+
+/** The copy of a log that is on its way to another directory. */
+export interface MoveStatus {
+  readonly directoryId: Uuid | undefined;
+  readonly sizeBytes: number;
+  /** The copy has at least the records below it. */
+  readonly endOffset: bigint;
 }
 
 /** What the metadata says now. */
@@ -47,7 +68,7 @@ export interface LogStore {
   readonly directories: readonly LogDirectoryStatus[];
   /**
    * Call it once, with the first caught-up image, and before `log`. It sets aside the partitions on disk that are not
-   * assigned here, and starts retention.
+   * assigned here, and starts retention and compaction.
    */
   serve(catalog: Catalog): void;
   /**
@@ -57,6 +78,19 @@ export interface LogStore {
   log(partition: PartitionId, assignedDirectoryId?: Uuid): DataLog;
   /** For a deleted topic, or a replica that moved away. The name is free at once; the files go in the background. */
   delete(partition: PartitionId): void;
+  /**
+   * Starts to move a log that `log` has given to the directory at that path. Its own path cancels a move. Throws the
+   * KafkaError LOG_DIR_NOT_FOUND, KAFKA_STORAGE_ERROR or INVALID_TOPIC_EXCEPTION.
+   */
+  move(partition: PartitionId, path: string): void;
+  /** Where to put a replica that this broker does not have yet. Only the latest 10,000 are kept. Throws as `move`. */
+  prefer(topicName: string, index: number, path: string): void;
+  moveOf(partition: PartitionId): MoveStatus | undefined;
+  /** The listener is called whenever a log has changed its directory. */
+  onMoved(listener: () => void): void;
+  /** For when the broker's settings have changed, and with them perhaps every topic's. */
+  configure(settings: StoreSettings): void;
+  onTopicConfigChange(topicName: string): void;
   /** Makes start offsets and high watermarks durable now, as DeleteRecords needs. It also happens every few seconds. */
   checkpoint(): void;
   /** The listener is called once for each directory that fails from now on, in a turn of its own. */
@@ -79,6 +113,11 @@ class Store implements LogStore {
   readonly #listeners = new Set<(directory: LogDirectoryStatus) => void>();
   /** Stands for the directories that failed at start, whose partitions are unknown. */
   readonly #unknown: LogDirectory | undefined;
+  readonly #moves: Moves;
+  readonly #moveListeners = new Set<() => void>();
+  /** By the names that the partitions' directories will have. */
+  readonly #preferences = new RecentlyUsed<string, LogDirectory>(MAX_PREFERENCES, () => {});
+  #cleaner: Cleaner | undefined;
   #catalog: Catalog | undefined;
   #placedCount = 0;
   #stopUpkeep: Cancel | undefined;
@@ -94,6 +133,8 @@ class Store implements LogStore {
       logger,
       files: new RecentlyUsed(maxOpenFiles, (file) => file.close()),
       openLogs: new RecentlyUsed(maxOpenLogs, (log) => log.close()),
+      compactionDueMs: new Map(),
+      settings: options.settings,
       configOf: (topicName) => this.#catalog?.configOf(topicName),
       onFailure: (directory) => {
         for (const listener of this.#listeners) {
@@ -103,6 +144,9 @@ class Store implements LogStore {
     };
     this.#open = openDirectories(options, this.#shared);
     const { directories } = this.#open;
+    this.#moves = new Moves(this.#shared, directories, () => {
+      for (const listener of this.#moveListeners) listener();
+    });
     for (const directory of directories) for (const log of directory.logs.values()) this.#register(log);
     if (directories.every(({ isOnline }) => isOnline)) return;
     this.#unknown = new LogDirectory("", this.#shared);
@@ -118,13 +162,22 @@ class Store implements LogStore {
     for (const directory of this.#open.directories) {
       for (const log of directory.logs.values()) this.#claim(log, catalog.assignedTopicId(log.topicName, log.index));
     }
+    for (const directory of this.#open.directories) {
+      for (const future of directory.futures.splice(0)) {
+        this.#moves.resume(this.#topics.get(future.topicName)?.get(future.index), directory, future);
+      }
+    }
     this.#stopUpkeep ??= startUpkeep(this.#open.directories, this.#shared, this.#options);
+    const { compacts = true, startCompactor = startCompactorThread } = this.#options;
+    if (compacts) this.#cleaner ??= new Cleaner(this.#shared, startCompactor);
+    for (const topicName of this.#topics.keys()) this.onTopicConfigChange(topicName);
   }
 
   log({ topicName, topicId, index }: PartitionId, assignedDirectoryId?: Uuid): DataLog {
     const known = this.#topics.get(topicName)?.get(index);
     if (known && this.#claim(known, topicId)) return known;
-    const log = new StoredLog(this.#place(assignedDirectoryId), topicName, index, "unwritten");
+    const preferred = this.#preferences.take(`${topicName}-${index}`);
+    const log = new StoredLog(this.#place(assignedDirectoryId, preferred), topicName, index, "unwritten");
     log.topicId = topicId;
     this.#register(log);
     return log;
@@ -132,7 +185,42 @@ class Store implements LogStore {
 
   delete({ topicName, topicId, index }: PartitionId): void {
     const log = this.#topics.get(topicName)?.get(index);
-    if (log?.topicId === topicId) this.#retire(log, (directory) => directory.delete(log));
+    if (log?.topicId !== topicId) return;
+    this.#retire(log, (directory) => directory.discard({ name: `${topicName}-${index}`, topicName, index }));
+  }
+
+  move({ topicName, index }: PartitionId, path: string): void {
+    const log = this.#topics.get(topicName)?.get(index);
+    invariant(log, "only a log that was asked for is moved");
+    this.#moves.start(log, this.#onlineDirectoryAt(path));
+  }
+
+  prefer(topicName: string, index: number, path: string): void {
+    const [name, directory] = [`${topicName}-${index}`, this.#onlineDirectoryAt(path)];
+    this.#preferences.take(name);
+    if (name.length <= MAX_NAME_LENGTH) this.#preferences.use(name, () => directory);
+  }
+
+  moveOf({ topicName, index }: PartitionId): MoveStatus | undefined {
+    const log = this.#topics.get(topicName)?.get(index);
+    const copy = log && this.#moves.copyOf(log);
+    return copy && { directoryId: copy.target.id, sizeBytes: copy.sizeBytes, endOffset: copy.endOffset };
+  }
+
+  onMoved(listener: () => void): void {
+    this.#moveListeners.add(listener);
+  }
+
+  configure(settings: StoreSettings): void {
+    this.#shared.settings = settings;
+    for (const topicName of this.#topics.keys()) this.onTopicConfigChange(topicName);
+    this.#cleaner?.wake();
+  }
+
+  onTopicConfigChange(topicName: string): void {
+    const logs = this.#topics.get(topicName);
+    if (!logs || !this.#shared.configOf(topicName)?.isCompacted) return;
+    for (const log of logs.values()) if (log.isOnDisk) this.#shared.compactionDueMs.set(log, 0);
   }
 
   checkpoint(): void {
@@ -148,7 +236,9 @@ class Store implements LogStore {
     this.#stopUpkeep?.();
     this.#listeners.clear();
     const stop = (directory: LogDirectory): Promise<void> => directory.stop(brokerEpoch);
-    this.#closing ??= Promise.all(this.#open.directories.map(stop)).then(this.#open.unlock);
+    this.#closing ??= Promise.all([this.#cleaner?.stop(), this.#moves.stop()])
+      .then(() => Promise.all(this.#open.directories.map(stop)))
+      .then(this.#open.unlock);
     return this.#closing;
   }
 
@@ -168,6 +258,7 @@ class Store implements LogStore {
 
   #retire(log: StoredLog, moveAway: (directory: LogDirectory) => void): void {
     const directory = log.isOnDisk ? this.#directoryOf(log) : undefined;
+    this.#moves.cancel(log);
     log.drop();
     directory?.attempt(() => moveAway(directory));
     const partitions = this.#topics.get(log.topicName);
@@ -184,14 +275,25 @@ class Store implements LogStore {
     return this.#open.directories.find((directory) => directory === log.home);
   }
 
+  #onlineDirectoryAt(path: string): LogDirectory {
+    const directory = this.#open.directories.find((one) => one.path === path);
+    if (!directory) throw new KafkaError("LOG_DIR_NOT_FOUND", "The broker has no log directory at that path.");
+    if (!directory.isOnline) throw new KafkaError("KAFKA_STORAGE_ERROR", `The log directory ${path} is offline.`);
+    return directory;
+  }
+
   /** For a partition that was not found. If it may lie on a failed disk, starting it empty could lose its records. */
-  #place(assignedId: Uuid | undefined): LogDirectory {
+  #place(assignedId: Uuid | undefined, preferred: LogDirectory | undefined): LogDirectory {
     const { directories } = this.#open;
     const assigned = assignedId === undefined ? undefined : directories.find(({ id }) => id === assignedId);
     const online = directories.filter(({ isOnline }) => isOnline);
     const candidates = online.length > 0 ? online : directories;
     const unknown = assignedId === UNASSIGNED_DIRECTORY ? undefined : this.#unknown;
-    const directory = assigned ?? unknown ?? candidates[this.#placedCount++ % candidates.length];
+    const directory =
+      assigned ??
+      unknown ??
+      online.find((one) => one === preferred) ??
+      candidates[this.#placedCount++ % candidates.length];
     invariant(directory, "a store has a directory");
     return directory;
   }

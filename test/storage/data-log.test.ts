@@ -14,6 +14,7 @@ import {
   filesIn,
   ManualClock,
   ORDERS,
+  STORE_SETTINGS,
   type TestOptions,
   useStores,
   valuesOf,
@@ -228,7 +229,10 @@ describe("a partition's log", () => {
     });
 
     it("forgets a producer that has expired, and the longest silent of too many", async () => {
-      const { log, clock } = start({}, { producerIdExpirationMs: 1000, retentionCheckIntervalMs: 1000 });
+      const { log, clock } = start(
+        {},
+        { settings: { ...STORE_SETTINGS, producerIdExpirationMs: 1000 }, retentionCheckIntervalMs: 1000 },
+      );
       send(log, 0);
       await clock.advance(1000);
       assert.equal(send(log, 0).isDuplicate, false);

@@ -9,12 +9,20 @@ import { recordsIn } from "../../src/protocol/records.ts";
 import { type LogDisk, systemLogDisk } from "../../src/storage/data/log-disk.ts";
 import type { DataLog } from "../../src/storage/data-log.ts";
 import type { DiskFile } from "../../src/storage/disk.ts";
-import { type LogConfig, parseLogConfig } from "../../src/storage/log-config.ts";
+import { type LogConfig, parseLogConfig, type StoreSettings } from "../../src/storage/log-config.ts";
 import { type Catalog, type LogStore, type LogStoreOptions, openLogStore } from "../../src/storage/log-store.ts";
 
 export const TOPIC_ID = "b3JkZXJzLXRvcGljLWlkAQ";
 export const ORDERS = { topicName: "orders", topicId: TOPIC_ID, index: 0 };
 export const FIRST_SEGMENT = join("orders-0", "00000000000000000000.log");
+
+export const STORE_SETTINGS: StoreSettings = {
+  producerIdExpirationMs: 86_400_000,
+  cleanerBackoffMs: 15_000,
+  cleanerBytesPerSecond: Infinity,
+  keyMapBytes: 1 << 20,
+  moveBytesPerSecond: Infinity,
+};
 
 export function configWith(settings: Record<string, string | number> = {}): LogConfig {
   const all = { "cleanup.policy": "delete", "compression.type": "producer", ...settings };
@@ -136,6 +144,7 @@ export class TestStores {
       clock: systemClock,
       random: systemRandom,
       logger: silentLogger,
+      settings: STORE_SETTINGS,
       disk: new WatchedDisk().disk,
       ...options,
     });

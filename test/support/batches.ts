@@ -1,6 +1,6 @@
 // Builds log entries of every kind, as producers and older brokers do.
-import { crc32 } from "@node-rs/crc32";
 import { CODECS, type Codec, compress } from "../../src/protocol/compression.ts";
+import { sealMessage } from "../../src/protocol/log-entry.ts";
 import { AT, ATTRIBUTE, BATCH_HEADER_BYTES, sealBatch } from "../../src/protocol/record-batch.ts";
 import { Writer } from "../../src/protocol/writer.ts";
 
@@ -61,18 +61,16 @@ export function markerBatch(producerId: number, isCommit: boolean, options: Batc
 }
 
 /** An uncompressed message of format v0 or v1. */
-export function messageOf(magic: 0 | 1, offset: bigint, value: string, timestampMs = 1000) {
+export function messageOf(magic: 0 | 1, offset: bigint, value: string | null, timestampMs = 1000, key?: string) {
   const writer = new Writer();
   writer.int64(offset);
   writer.int64(0n);
   writer.int8(magic);
   writer.int8(0);
   if (magic === 1) writer.int64(BigInt(timestampMs));
-  writer.int32(-1);
-  writer.int32(value.length);
-  writer.raw(Buffer.from(value));
-  const bytes = writer.finish();
-  bytes.writeInt32BE(bytes.length - 12, AT.length);
-  bytes.writeUInt32BE(crc32(bytes.subarray(AT.magic)), 12);
-  return bytes;
+  for (const field of [key, value]) {
+    writer.int32(field?.length ?? -1);
+    writer.raw(Buffer.from(field ?? ""));
+  }
+  return sealMessage(writer.finish());
 }

@@ -110,9 +110,20 @@ export class FetchRound {
     }
     describe(log, finding);
     if (verdict === "out of range") return ErrorCode.OFFSET_OUT_OF_RANGE;
-    if (verdict === "agrees") this.#read(log, partition, finding);
-    else finding.divergingEpoch = verdict;
+    if (verdict !== "agrees") finding.divergingEpoch = verdict;
+    else if (isFollower) this.#readForFollower(leader, partition, finding);
+    else this.#read(log, partition, finding);
     return ErrorCode.NONE;
+  }
+
+  /** One that is held back stays due, being outside the ISR. */
+  #readForFollower({ topicName, index, log, replicas }: Leader, partition: SessionPartition, finding: Finding): void {
+    const { sending } = this.#leaders.holdings;
+    const isInSync = replicas.committed.isr.includes(this.#terms.replicaId);
+    if (!isInSync && sending.covers(topicName, index) && sending.waitMs() > 0) return;
+    const bytesBefore = finding.sizeBytes;
+    this.#read(log, partition, finding);
+    sending.count(topicName, index, finding.sizeBytes - bytesBefore, isInSync);
   }
 
   #examineAsFollower(topic: Topic, partition: SessionPartition, finding: Finding): number {

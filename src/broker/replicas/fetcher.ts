@@ -25,8 +25,10 @@ export class Fetcher {
   readonly #leaderId: number;
   readonly #logger: Logger;
   readonly #session = new FollowerSession();
-  /** Partitions that failed, with the time of their next try. They hold up no others. */
+  /** Partitions that failed or are throttled, with the time of their next try. They hold up no others. */
   readonly #resting = new Map<Followed, number>();
+  /** Those that are outside the ISR, and so can be throttled. */
+  readonly #catchingUp = new Set<Followed>();
   #connection: { readonly address: string; readonly client: Client } | undefined;
   #pause: AbortController | undefined;
   #failures = 0;
@@ -52,6 +54,12 @@ export class Fetcher {
   remove(followed: Followed): void {
     this.#session.remove(followed);
     this.#resting.delete(followed);
+    this.#catchingUp.delete(followed);
+  }
+
+  setInSync(followed: Followed, isInSync: boolean): void {
+    if (!isInSync) this.#catchingUp.add(followed);
+    else if (this.#catchingUp.delete(followed) && this.#resting.delete(followed)) this.add(followed);
   }
 
   onLeaderRegistrationChange(): void {
@@ -69,7 +77,7 @@ export class Fetcher {
   async #run(): Promise<void> {
     await this.#sleep(0);
     while (!this.#isClosed) {
-      const maxWaitMs = Math.min(this.#holdings.settings.followerMaxWaitMs, this.#wakeRested());
+      const maxWaitMs = Math.min(this.#holdings.settings.followerMaxWaitMs, this.#wakeRested(), this.#restThrottled());
       if (this.#session.size === 0) await this.#sleep(maxWaitMs);
       else await this.#fetchOrBackOff(maxWaitMs);
     }
@@ -84,6 +92,19 @@ export class Fetcher {
       else if (this.#resting.delete(followed)) this.#session.add(followed);
     }
     return nextMs;
+  }
+
+  /** Returns how long they have to rest. */
+  #restThrottled(): number {
+    const { receiving, context } = this.#holdings;
+    const waitMs = this.#catchingUp.size > 0 ? receiving.waitMs() : 0;
+    if (waitMs === 0) return Infinity;
+    for (const followed of this.#catchingUp) {
+      if (this.#resting.has(followed) || !receiving.covers(followed.topicName, followed.index)) continue;
+      this.#session.remove(followed);
+      this.#resting.set(followed, context.clock.nowMs() + waitMs);
+    }
+    return waitMs;
   }
 
   async #fetchOrBackOff(maxWaitMs: number): Promise<void> {
@@ -149,6 +170,8 @@ export class Fetcher {
   #take(followed: Followed, fetched: FetchedPartition): string | undefined {
     if (fetched.errorCode !== ErrorCode.NONE) return errorNameOf(fetched.errorCode);
     const { highWatermark } = followed.log;
+    const sizeBytes = fetched.records?.length ?? 0;
+    this.#holdings.receiving.count(followed.topicName, followed.index, sizeBytes, !this.#catchingUp.has(followed));
     if (!followed.take(fetched, this.#logger)) return "the leader reports a divergence beyond the end of this log";
     if (followed.log.highWatermark !== highWatermark) this.#holdings.consumers.tell(followed.topicName, followed.index);
     return undefined;

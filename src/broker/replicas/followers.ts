@@ -27,7 +27,10 @@ export class Followers {
       partition.leader !== nodeId &&
       partition.leader !== NO_LEADER &&
       !this.#hasLeft(partition);
-    if (follows && current?.leaderEpoch === partition.leaderEpoch) return;
+    if (follows && current?.leaderEpoch === partition.leaderEpoch) {
+      this.#fetchers.get(current.leaderId)?.setInSync(current, partition.isr.includes(nodeId));
+      return;
+    }
     if (current) this.#stop(current);
     if (!follows) return;
 
@@ -49,6 +52,7 @@ export class Followers {
     this.#fetchers.set(leader, fetcher);
     this.#followed.set(topic.name, index, followed);
     fetcher.add(followed);
+    fetcher.setInSync(followed, partition.isr.includes(nodeId));
   }
 
   /** Call it once all of an image's partitions are updated. */

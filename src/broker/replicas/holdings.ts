@@ -5,11 +5,14 @@ import type { DataLog, PartitionId } from "../../storage/data-log.ts";
 import { type LogConfig, parseLogConfig } from "../../storage/log-config.ts";
 import type { LogStore } from "../../storage/log-store.ts";
 import type { BrokerContext } from "../context.ts";
+import { parseThrottled, ReplicationThrottle, type ThrottledPartitions } from "./throttles.ts";
 import { Watchers } from "./watchers.ts";
 
 export interface TopicSettings extends LogConfig {
   readonly minInSync: number;
   readonly allowsDeletion: boolean;
+  readonly throttledAsLeader: ThrottledPartitions;
+  readonly throttledAsFollower: ThrottledPartitions;
 }
 
 const BROKER_KEYS = {
@@ -22,6 +25,8 @@ const BROKER_KEYS = {
   followerMaxBytes: "replica.fetch.response.max.bytes",
   followerBackoffMs: "replica.fetch.backoff.ms",
   followerTimeoutMs: "replica.socket.timeout.ms",
+  leaderBytesPerSecond: "leader.replication.throttled.rate",
+  followerBytesPerSecond: "follower.replication.throttled.rate",
 } as const;
 
 export type ReplicaSettings = Readonly<Record<keyof typeof BROKER_KEYS, number>>;
@@ -39,12 +44,24 @@ export class Holdings {
   /** Consumers are apart from followers, since an append shows them nothing. */
   readonly consumers = new Watchers();
   readonly followers = new Watchers();
+  readonly sending: ReplicationThrottle;
+  readonly receiving: ReplicationThrottle;
   image: Image = EMPTY_IMAGE;
   #parsed: ParsedSettings | undefined;
 
   constructor(context: BrokerContext, logs: LogStore) {
     this.context = context;
     this.logs = logs;
+    this.sending = new ReplicationThrottle(
+      context.clock,
+      () => this.settings.leaderBytesPerSecond,
+      (topicName) => this.settingsNamed(topicName)?.throttledAsLeader,
+    );
+    this.receiving = new ReplicationThrottle(
+      context.clock,
+      () => this.settings.followerBytesPerSecond,
+      (topicName) => this.settingsNamed(topicName)?.throttledAsFollower,
+    );
   }
 
   get settings(): ReplicaSettings {
@@ -60,10 +77,17 @@ export class Holdings {
         ...parseLogConfig(setting),
         minInSync: Number(setting("min.insync.replicas")),
         allowsDeletion: splitList(setting("cleanup.policy")).includes("delete"),
+        throttledAsLeader: parseThrottled(setting("leader.replication.throttled.replicas"), this.context.nodeId),
+        throttledAsFollower: parseThrottled(setting("follower.replication.throttled.replicas"), this.context.nodeId),
       };
       topics.set(topic.config, settings);
     }
     return settings;
+  }
+
+  settingsNamed(topicName: string): TopicSettings | undefined {
+    const topic = this.image.topics.get(topicName);
+    return topic && this.settingsOf(topic);
   }
 
   holds(partition: Partition | undefined): partition is Partition {

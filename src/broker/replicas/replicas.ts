@@ -3,10 +3,12 @@ import { type Cancel, every } from "../../base/clock.ts";
 import { EMPTY_IMAGE, type Image, type Topic } from "../../metadata/image.ts";
 import type { Release } from "../../metadata/ledger.ts";
 import type { Route } from "../../network/dispatch.ts";
+import { parseStoreSettings } from "../../storage/log-config.ts";
 import type { Catalog, LogStore } from "../../storage/log-store.ts";
 import type { BrokerContext, BrokerPart } from "../context.ts";
 import type { InternalTopics, LedPartition } from "../internal-topic.ts";
 import type { AddressedMarker, MarkerWriter } from "../transactions/ports.ts";
+import { alterReplicaLogDirsRoute } from "./apis/alter-replica-log-dirs.ts";
 import { deleteRecordsRoute } from "./apis/delete-records.ts";
 import { describeLogDirsRoute } from "./apis/describe-log-dirs.ts";
 import { describeProducersRoute } from "./apis/describe-producers.ts";
@@ -75,6 +77,7 @@ class Replicas implements BrokerPart, InternalTopics, MarkerWriter {
       describeLogDirsRoute(this.#holdings),
       writeTxnMarkersRoute(this.#gate),
       describeProducersRoute(this.#holdings),
+      alterReplicaLogDirsRoute(this.#holdings),
       ...notControllerRoutes,
     ];
   }
@@ -83,7 +86,10 @@ class Replicas implements BrokerPart, InternalTopics, MarkerWriter {
     if (this.#closing.signal.aborted) return;
     const holdings = this.#holdings;
     holdings.image = after;
-    if (before === EMPTY_IMAGE) holdings.logs.serve(catalogOf(holdings));
+    const { logs, context } = holdings;
+    if (before.brokerConfigs !== after.brokerConfigs) logs.configure(parseStoreSettings(context.brokerSetting));
+    if (before === EMPTY_IMAGE) logs.serve(catalogOf(holdings));
+    for (const [name, { configKeys }] of delta.topics) if (configKeys.size > 0) logs.onTopicConfigChange(name);
 
     const visitsAll = this.#leaders.checkRegistration();
     for (const name of visitsAll ? new Set([...delta.topics.keys(), ...after.topics.keys()]) : delta.topics.keys()) {
@@ -191,9 +197,6 @@ function catalogOf(holdings: Holdings): Catalog {
       const topic = holdings.image.topics.get(topicName);
       return holdings.holds(topic?.partitions.get(index)) ? topic?.id : undefined;
     },
-    configOf(topicName) {
-      const topic = holdings.image.topics.get(topicName);
-      return topic && holdings.settingsOf(topic);
-    },
+    configOf: (topicName) => holdings.settingsNamed(topicName),
   };
 }

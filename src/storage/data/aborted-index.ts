@@ -11,6 +11,15 @@ export interface Abort extends AbortedTransaction {
   readonly lastStableOffset: bigint;
 }
 
+export function readAbort(entry: Buffer): Abort {
+  return {
+    producerId: entry.readBigInt64BE(AT.producerId),
+    firstOffset: entry.readBigInt64BE(AT.firstOffset),
+    markerOffset: entry.readBigInt64BE(AT.markerOffset),
+    lastStableOffset: entry.readBigInt64BE(AT.lastStableOffset),
+  };
+}
+
 /** A `.txnindex`: the aborted transactions whose markers lie in one segment, in the order of those. */
 export class AbortedIndex {
   readonly #entries: IndexEntries;

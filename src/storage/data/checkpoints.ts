@@ -10,6 +10,7 @@ const FILES = [
   ["recoveryPoint", "recovery-point-offset-checkpoint"],
   ["startOffset", "log-start-offset-checkpoint"],
   ["highWatermark", "replication-offset-checkpoint"],
+  ["dirtyOffset", "cleaner-offset-checkpoint"],
 ] as const;
 
 export class Checkpoints {
@@ -79,7 +80,8 @@ export class Checkpoints {
 
   #changed(): (readonly [string, string])[] {
     const contents = FILES.map(([field, name]) => {
-      const lines = Array.from(this.#logs.values(), (log) => `${log.topicName} ${log.index} ${log.state[field]}\n`);
+      const logs = [...this.#logs.values()].filter(({ state }) => field !== "dirtyOffset" || state.dirtyOffset > 0n);
+      const lines = logs.map((log) => `${log.topicName} ${log.index} ${log.state[field]}\n`);
       return [name, `0\n${lines.length}\n${lines.join("")}`] as const;
     });
     return contents.filter(([name, text]) => text !== this.#written.get(name));

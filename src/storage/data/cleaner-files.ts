@@ -1,10 +1,36 @@
-// Kafka's cleaner writes `.cleaned` files, renames them to `.swap`, marks the segments that they replace `.deleted`, and
+// A cleaner, Kafka's or ours, writes `.cleaned` files, renames them to `.swap`, marks the segments that they replace `.deleted`, and
 // drops the `.swap`. A crash can stop it at any step.
 import { join } from "node:path";
 import type { Disk } from "../disk.ts";
 import { withFile } from "../files.ts";
+import type { DataSegment } from "./data-segment.ts";
 import { damagedLog } from "./resources.ts";
 import { COMPANIONS, headersIn, offsetsNamed, pathOf, problemIn } from "./segment-files.ts";
+
+const SUFFIXES = ["log", "index", "timeindex", "txnindex"];
+
+/** Puts the synced `.cleaned` files of the first segment's name in the place of all these segments, durably. */
+export function swapInCleaned(disk: Disk, directory: string, replaced: readonly DataSegment[]): void {
+  const paths = replaced
+    .slice(0, 1)
+    .flatMap((first) => SUFFIXES.map((suffix) => first.pathWith(suffix)))
+    .filter((path) => disk.exists(`${path}.cleaned`));
+  // The last of these renames decides it: until then a start undoes the swap, and from then on finishes it.
+  for (const path of paths) disk.rename(`${path}.cleaned`, `${path}.swap`);
+  disk.syncDirectory(directory);
+  // Oldest first: any that a crash leaves must include the tombstones of their own values.
+  for (const segment of replaced) segment.delete();
+  disk.syncDirectory(directory);
+  dropSwapSuffixes(
+    disk,
+    directory,
+    paths.map((path) => `${path}.swap`),
+  );
+}
+
+export function removeCleaned(disk: Disk, directory: string, baseOffset: bigint): void {
+  for (const suffix of SUFFIXES) disk.remove(pathOf(directory, baseOffset, `${suffix}.cleaned`));
+}
 
 /** Finishes a replacement that was complete, and undoes any other. Safe to repeat after a crash. Returns the names left. */
 export function settleCleanerFiles(disk: Disk, directory: string): string[] {
@@ -27,9 +53,21 @@ export function settleCleanerFiles(disk: Disk, directory: string): string[] {
     }
   }
   disk.syncDirectory(directory);
-  for (const name of finished) disk.rename(join(directory, name), join(directory, name.slice(0, -".swap".length)));
-  disk.syncDirectory(directory);
+  dropSwapSuffixes(
+    disk,
+    directory,
+    finished.map((name) => join(directory, name)),
+  );
   return disk.list(directory);
+}
+
+/** The `.log` files go first: while one is a `.swap`, a start takes the indexes of its name for the old segment's. */
+function dropSwapSuffixes(disk: Disk, directory: string, paths: readonly string[]): void {
+  for (const isLog of [true, false]) {
+    for (const path of paths)
+      if (path.endsWith(".log.swap") === isLog) disk.rename(path, path.slice(0, -".swap".length));
+    disk.syncDirectory(directory);
+  }
 }
 
 function endOffsetOf(disk: Disk, path: string): bigint | undefined {

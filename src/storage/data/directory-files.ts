@@ -3,14 +3,17 @@ import { join } from "node:path";
 import { parseProperties } from "../../base/properties.ts";
 import type { Random } from "../../base/random.ts";
 import { isUuid, randomUuid, type Uuid } from "../../base/uuid.ts";
+import { KafkaError } from "../../protocol/error-codes.ts";
 import { META_FILE } from "../data-directory.ts";
 import type { Disk } from "../disk.ts";
 import { readText, replaceFile } from "../files.ts";
 
 const CLEAN_STOP_FILE = ".kafka_cleanshutdown";
 const ID_FILE = "pontoon-directory-id";
+/** In a `-future` directory until it holds all of its log. */
+export const UNFINISHED_FILE = "pontoon-unfinished-copy";
 export const SET_ASIDE_PREFIX = "__pontoon_set_aside_";
-const MAX_NAME_LENGTH = 255;
+export const MAX_NAME_LENGTH = 255;
 
 /** No topic may have such a name. */
 export function isSetAsideName(topicName: string): boolean {
@@ -35,6 +38,13 @@ export function parsePartitionName(name: string): PartitionName | undefined {
 export function retiredName(topicName: string, index: number, kind: "delete" | "stray", random: Random): string {
   const suffix = `-${index}.${random.bytes(16).toString("hex")}-${kind}`;
   return topicName.slice(0, MAX_NAME_LENGTH - suffix.length) + suffix;
+}
+
+/** A unique name of the form that Kafka gives a copy in another log directory. Throws INVALID_TOPIC_EXCEPTION. */
+export function futureName(topicName: string, index: number, random: Random): string {
+  const name = `${topicName}-${index}.${random.bytes(16).toString("hex")}-future`;
+  if (name.length <= MAX_NAME_LENGTH) return name;
+  throw new KafkaError("INVALID_TOPIC_EXCEPTION", "The topic's name is too long for its replicas to be moved.");
 }
 
 /**

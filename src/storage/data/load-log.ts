@@ -74,6 +74,7 @@ export function loadLog(resources: LogResources, directory: string, state: LogSt
 
   state.startOffset = larger(state.startOffset, segments[0]?.baseOffset ?? 0n);
   state.endOffset = endOffset;
+  state.dirtyOffset = smaller(state.dirtyOffset, segments.at(-1)?.baseOffset ?? 0n);
   state.sizeBytes = segments.reduce((sum, { sizeBytes }) => sum + sizeBytes, 0);
   state.firstOpenOffset = producers.firstOpenOffset;
   state.epochs = epochsBetween(epochs, segments[0]?.baseOffset ?? 0n, endOffset);

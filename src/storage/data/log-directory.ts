@@ -8,7 +8,7 @@ import type { Uuid } from "../../base/uuid.ts";
 import { DecodeError } from "../../protocol/reader.ts";
 import { META_FILE } from "../data-directory.ts";
 import type { DiskFile } from "../disk.ts";
-import type { LogConfig } from "../log-config.ts";
+import type { LogConfig, StoreSettings } from "../log-config.ts";
 import { adoptTopicId } from "../topic-id-file.ts";
 import { Checkpoints } from "./checkpoints.ts";
 import {
@@ -36,6 +36,8 @@ export interface Shared {
   readonly logger: Logger;
   readonly files: RecentlyUsed<string, DiskFile>;
   readonly openLogs: RecentlyUsed<StoredLog, StoredLog>;
+  readonly compactionDueMs: LogHome["compactionDueMs"];
+  settings: StoreSettings;
   configOf(topicName: string): LogConfig | undefined;
   onFailure(directory: LogDirectory): void;
 }
@@ -49,9 +51,12 @@ export class LogDirectory implements LogHome {
   readonly files: Shared["files"];
   readonly openLogs: Shared["openLogs"];
   readonly configOf: Shared["configOf"];
+  readonly compactionDueMs: Shared["compactionDueMs"];
   readonly flushDeadlinesMs = new Map<StoredLog, number>();
   /** Those on disk, by the names of their directories. */
   readonly logs = new Map<string, StoredLog>();
+  /** The copies of other directories' logs that were found at start. */
+  readonly futures: PartitionName[] = [];
   id: Uuid | undefined;
   isOnline = true;
   /** Why it went offline. */
@@ -70,6 +75,7 @@ export class LogDirectory implements LogHome {
     this.#shared = shared;
     ({ disk: this.disk, clock: this.clock, logger: this.logger } = shared);
     ({ files: this.files, openLogs: this.openLogs, configOf: this.configOf } = shared);
+    this.compactionDueMs = shared.compactionDueMs;
     this.#checkpoints = new Checkpoints(this.disk, path, this.logs);
   }
 
@@ -80,8 +86,10 @@ export class LogDirectory implements LogHome {
   /** After a crash it recovers every log; after a clean stop it opens none. */
   load(partitions: readonly PartitionName[]): void {
     const wasClean = takeCleanStop(this.disk, this.path);
-    for (const { name, topicName, index, kind } of partitions) {
-      if (kind === "delete") this.#removeLater(name);
+    for (const partition of partitions) {
+      const { name, topicName, index, kind } = partition;
+      if (kind === "future") this.futures.push(partition);
+      if (kind === "delete") this.removeLater(name);
       if (kind !== "current") continue;
       this.logs.set(name, new StoredLog(this, topicName, index, wasClean ? "stopped" : "crashed"));
     }
@@ -102,20 +110,27 @@ export class LogDirectory implements LogHome {
 
   create(log: StoredLog): void {
     invariant(log.topicId, "a new log has a topic id");
-    // An unmounted disk must not be replaced by a folder of the same name.
-    if (!this.disk.exists(join(this.path, META_FILE))) throw damagedLog(this.path, `${META_FILE} has vanished`);
-    if (this.disk.exists(log.path)) throw damagedLog(log.path, "it appeared while the broker was running");
-    if (this.#hasStaleCheckpoints) this.checkpoint();
-    this.disk.makeDirectory(log.path);
+    const name = `${log.topicName}-${log.index}`;
+    this.makeFolder(name);
     adoptTopicId(this.disk, log.path, log.topicId);
-    this.logs.set(`${log.topicName}-${log.index}`, log);
+    this.logs.set(name, log);
   }
 
-  delete(log: StoredLog): void {
-    const name = retiredName(log.topicName, log.index, "delete", this.#shared.random);
-    this.disk.rename(log.path, join(this.path, name));
-    this.#forget(`${log.topicName}-${log.index}`);
-    this.#removeLater(name);
+  makeFolder(name: string): void {
+    const path = join(this.path, name);
+    // An unmounted disk must not be replaced by a folder of the same name.
+    if (!this.disk.exists(join(this.path, META_FILE))) throw damagedLog(this.path, `${META_FILE} has vanished`);
+    if (this.disk.exists(path)) throw damagedLog(path, "it appeared while the broker was running");
+    if (this.#hasStaleCheckpoints) this.checkpoint();
+    this.disk.makeDirectory(path);
+  }
+
+  /** The name is free on return, and the files go in the background. */
+  discard({ name, topicName, index }: Omit<PartitionName, "kind">): void {
+    const retired = retiredName(topicName, index, "delete", this.#shared.random);
+    this.disk.rename(join(this.path, name), join(this.path, retired));
+    this.forget(name);
+    this.removeLater(retired);
   }
 
   setAside({ name, topicName, index }: Omit<PartitionName, "kind">, reason: string): void {
@@ -125,7 +140,7 @@ export class LogDirectory implements LogHome {
     this.disk.rename(join(this.path, name), to);
     this.disk.syncDirectory(folder);
     this.disk.syncDirectory(this.path);
-    this.#forget(name);
+    this.forget(name);
     this.logger.warn(
       { partition: name, to, reason },
       "set a partition's directory aside; remove it once it is unwanted",
@@ -159,7 +174,6 @@ export class LogDirectory implements LogHome {
     );
   };
 
-  /** Does nothing if the directory is offline, and takes it offline if the disk fails the action. */
   attempt<T>(action: () => T): T | undefined {
     try {
       return this.isOnline ? action() : undefined;
@@ -226,13 +240,13 @@ export class LogDirectory implements LogHome {
     this.#background.add(watched);
   }
 
-  #forget(name: string): void {
+  forget(name: string): void {
     this.logs.delete(name);
     this.#hasStaleCheckpoints = true;
   }
 
   /** One at a time. What a stop interrupts is taken up at the next start, by us or by Kafka. */
-  #removeLater(name: string): void {
+  removeLater(name: string): void {
     const remove = async (): Promise<void> => {
       if (this.isOnline && !this.#isStopping) await this.disk.removeInBackground(join(this.path, name));
     };

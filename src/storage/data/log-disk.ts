@@ -1,4 +1,4 @@
-import { readdirSync, statSync } from "node:fs";
+import { readdirSync, statSync, utimesSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { type Disk, type DiskFile, systemDisk } from "../disk.ts";
@@ -8,6 +8,7 @@ export interface LogDisk extends Disk {
   listDirectories(directory: string): string[];
   /** Opens no file. */
   stat(path: string): { readonly sizeBytes: number; readonly modifiedMs: number };
+  setModified(path: string, modifiedMs: number): void;
   /** A file or a whole tree, off the event loop, since unlinking a large file is slow. */
   removeInBackground(path: string): Promise<void>;
 }
@@ -22,6 +23,7 @@ export const systemLogDisk: LogDisk = {
     const { size, mtimeMs } = statSync(path);
     return { sizeBytes: size, modifiedMs: mtimeMs };
   },
+  setModified: (path, modifiedMs) => utimesSync(path, modifiedMs / 1000, modifiedMs / 1000),
   removeInBackground: (path) => rm(path, { recursive: true, force: true }),
 };
 

@@ -25,6 +25,12 @@ export class LogState {
   generation = 0;
   /** No later than the newest record of the oldest segment, so that retention can pass over a closed log. */
   oldestSegmentMs = -Infinity;
+  /** Compaction has left each key below it only once. 0 if it has never run. */
+  dirtyOffset = 0n;
+  /** By the wall clock, when all the tombstones that the last compaction kept may go. */
+  tombstonesDueMs = Infinity;
+  /** It is being copied to another log directory, and so must not be compacted. */
+  isMoving = false;
 
   get lastStableOffset(): bigint {
     let offset = smaller(this.highWatermark, this.firstOpenOffset ?? this.highWatermark);

@@ -7,7 +7,7 @@ import {
   openDataDirectory,
   UnusableDirectoryError,
 } from "../data-directory.ts";
-import type { PartitionName } from "./directory-files.ts";
+import { type PartitionName, UNFINISHED_FILE } from "./directory-files.ts";
 import { LogDirectory, type Shared } from "./log-directory.ts";
 
 export interface DirectoryOptions extends Pick<DataDirectoryOptions, "nodeId" | "clusterId" | "source"> {
@@ -94,7 +94,7 @@ function checkDistinct(found: ReadonlyMap<LogDirectory, readonly PartitionName[]
   return names;
 }
 
-/** A `-future` directory is a copy that Kafka was making in another log directory. We do not carry that on. */
+/** A `-future` directory is a copy that was being made from another log directory. One whose original is there stays a copy. */
 function settleMoves(
   directory: LogDirectory,
   partitions: readonly PartitionName[],
@@ -104,12 +104,13 @@ function settleMoves(
   return partitions.flatMap((partition) => {
     if (partition.kind !== "future") return partition;
     const name = `${partition.topicName}-${partition.index}`;
-    if (current.has(name)) {
-      directory.setAside(partition, "it is an unfinished copy of a partition in another log directory");
+    if (current.has(name)) return partition;
+    // The original is retired just before the copy is renamed, but the original may also be on a failed disk.
+    if (!directories.every(({ isOnline }) => isOnline)) return [];
+    if (directory.disk.exists(join(directory.path, partition.name, UNFINISHED_FILE))) {
+      directory.setAside(partition, "it is an unfinished copy of a partition whose directory is gone");
       return [];
     }
-    // Kafka retires the original just before it renames the copy, but the original may also be on a failed disk.
-    if (!directories.every(({ isOnline }) => isOnline)) return [];
     directory.disk.rename(join(directory.path, partition.name), join(directory.path, name));
     directory.disk.syncDirectory(directory.path);
     current.add(name);

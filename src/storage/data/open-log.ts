@@ -6,6 +6,7 @@ import { withFile } from "../files.ts";
 import { type EpochStart, writeLeaderEpochs } from "../leader-epochs.ts";
 import type { LogConfig } from "../log-config.ts";
 import { MAX_INT32 } from "../partition-log.ts";
+import { swapInCleaned } from "./cleaner-files.ts";
 import { keepTail, keepWhole } from "./cut-files.ts";
 import { DataSegment } from "./data-segment.ts";
 import { type LeftAs, loadLog, producersAt, segmentIndexOf } from "./load-log.ts";
@@ -40,9 +41,7 @@ export class OpenLog {
   append(bytes: Buffer, batches: readonly Batch[], config: LogConfig): void {
     const state = this.#state;
     const wallMs = this.#resources.clock.wallMs();
-    // Kafka may have left an entry for an epoch that never got a batch, which would claim the new ones.
-    if (state.isSealed) writeLeaderEpochs(this.#resources.disk, this.#directory, state.epochs);
-    state.isSealed = false;
+    this.#unseal();
     for (let first = 0, position = 0; first < batches.length; ) {
       const run = this.#nextRun(batches, first, config, wallMs);
       const runBytes = run.reduce((sum, { sizeBytes }) => sum + sizeBytes, 0);
@@ -106,6 +105,7 @@ export class OpenLog {
     state.endOffset = active.resume()?.endOffset ?? active.baseOffset;
     state.startOffset = smaller(state.startOffset, state.endOffset);
     state.recoveryPoint = smaller(state.recoveryPoint, state.endOffset);
+    state.dirtyOffset = smaller(state.dirtyOffset, active.baseOffset);
     state.setHighWatermark(state.highWatermark);
     this.#trimEpochs();
     this.producers = producersAt(this.#resources, this.#directory, this.segments, state.endOffset);
@@ -122,6 +122,7 @@ export class OpenLog {
     this.segments.push(DataSegment.create(this.#resources, this.#directory, offset));
     this.producers = new Producers();
     state.startOffset = state.endOffset = state.recoveryPoint = offset;
+    state.dirtyOffset = 0n;
     state.firstOpenOffset = undefined;
     state.setHighWatermark(offset);
   }
@@ -142,6 +143,19 @@ export class OpenLog {
     );
     const [oldest] = this.segments;
     state.oldestSegmentMs = oldest && oldest.sizeBytes > 0 ? oldest.newestMs : -Infinity;
+  }
+
+  /** Replaces that many rolled segments, from the one at the offset, with the `.cleaned` files of its name. */
+  swapInCleaned(baseOffset: bigint, count: number): void {
+    const { disk } = this.#resources;
+    const first = segmentIndexOf(this.segments, baseOffset);
+    const replaced = this.segments.slice(first, first + count);
+    swapInCleaned(disk, this.#directory, replaced);
+    const cleaned = new DataSegment(this.#resources, this.#directory, baseOffset, new Set(disk.list(this.#directory)));
+    this.segments.splice(first, count, cleaned);
+    this.#state.sizeBytes += replaced.reduce((change, { sizeBytes }) => change - sizeBytes, cleaned.sizeBytes);
+    this.#state.oldestSegmentMs = -Infinity;
+    for (const segment of replaced.slice(1)) disk.remove(segment.pathWith(SNAPSHOT));
   }
 
   /** Writes what is only in memory, without a sync. */
@@ -169,7 +183,7 @@ export class OpenLog {
       const isFull = sizeBytes > 0 && sizeBytes + batch.sizeBytes > maxBytes;
       if (isFull || !this.#active.canHold(batch) || this.#activeAgeMs(batch, wallMs) > config.segmentMs) {
         if (end > first) break;
-        this.#roll(batch);
+        this.roll(batch);
         sizeBytes = 0;
       }
       sizeBytes += batch.sizeBytes;
@@ -184,12 +198,13 @@ export class OpenLog {
     return firstTimestampMs >= 0n ? Number(next.maxTimestampMs - firstTimestampMs) : wallMs - this.#activeSinceMs;
   }
 
-  #roll(next?: Batch): void {
+  /** Begins a new segment, for `next` if there is one. */
+  roll(next?: Batch): void {
     const { disk, clock, inBackground } = this.#resources;
     const { endOffset } = this.#state;
     // Compaction can leave a gap wider than an index can express.
     const baseOffset = next && next.endOffset - endOffset > MAX_INT32 ? next.baseOffset : endOffset;
-    this.#state.isSealed = false;
+    this.#unseal();
     // Recovery trusts the indexes of a segment that ends at the recovery point. They are small, unlike the records.
     this.#active.syncIndexes();
     if (baseOffset !== endOffset) this.flush();
@@ -235,7 +250,7 @@ export class OpenLog {
       const endOffset = next?.baseOffset ?? state.endOffset;
       if ((!next && oldest.sizeBytes === 0) || endOffset > state.highWatermark || !isUnwanted(oldest, endOffset))
         return;
-      if (!next) this.#roll();
+      if (!next) this.roll();
       state.startOffset = larger(state.startOffset, endOffset);
       this.#delete(this.segments.shift());
       this.#resources.disk.remove(oldest.pathWith(SNAPSHOT));
@@ -249,6 +264,12 @@ export class OpenLog {
     if (keep && segment?.sizeBytes) keepWhole(this.#resources, segment);
     else segment?.delete();
     this.#resources.disk.syncDirectory(this.#directory);
+  }
+
+  #unseal(): void {
+    // Kafka may have left an entry for an epoch that never got a batch, which would claim the new ones.
+    if (this.#state.isSealed) writeLeaderEpochs(this.#resources.disk, this.#directory, this.#state.epochs);
+    this.#state.isSealed = false;
   }
 
   #beginCut(): void {

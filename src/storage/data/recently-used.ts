@@ -28,6 +28,13 @@ export class RecentlyUsed<Key, Value> {
     if (entry) this.#close(entry.value);
   }
 
+  /** Forgets it without closing it. */
+  take(key: Key): Value | undefined {
+    const entry = this.#entries.get(key);
+    this.#entries.delete(key);
+    return entry?.value;
+  }
+
   closeWhere(test: (key: Key) => boolean): void {
     for (const key of this.#entries.keys()) if (test(key)) this.close(key);
   }

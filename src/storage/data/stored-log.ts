@@ -38,17 +38,22 @@ export interface LogHome extends LogResources {
   readonly openLogs: RecentlyUsed<StoredLog, StoredLog>;
   /** When each log that has a `flush.ms` must next be synced. */
   readonly flushDeadlinesMs: Map<StoredLog, number>;
+  /** When the cleaner must next look at each log, by the wall clock. */
+  readonly compactionDueMs: Map<StoredLog, number>;
   configOf(topicName: string): LogConfig | undefined;
   /** Makes the log's directory. */
   create(log: StoredLog): void;
   checkpoint(): void;
+  /** Does nothing if the directory is offline, and takes it offline if the disk fails the action. */
+  attempt<T>(action: () => T): T | undefined;
   /** Goes offline if the disk is to blame for the error, and otherwise throws it. */
   fail(error: unknown): void;
 }
 
 /** A partition of this broker. It gets a directory at its first write, and opens its log only to touch records. */
 export class StoredLog implements DataLog {
-  readonly home: LogHome;
+  /** Changes when the log is moved. */
+  home: LogHome;
   readonly topicName: string;
   readonly index: number;
   /** Undefined for a directory that has not yet been checked against the metadata. */
@@ -239,6 +244,14 @@ export class StoredLog implements DataLog {
     }
   }
 
+  /** As `use`, for upkeep: a log that was closed is closed again, and damage fails only the action. */
+  visit<T>(action: (log: OpenLog) => T): T {
+    const wasOpen = this.#open !== undefined;
+    const result = this.#reading(undefined, action);
+    if (!wasOpen) this.home.openLogs.close(this);
+    return result;
+  }
+
   /** Throws what went wrong as it is. */
   open(): OpenLog {
     this.home.openLogs.use(this, () => this);
@@ -278,6 +291,7 @@ export class StoredLog implements DataLog {
     this.state.generation++;
     this.home.openLogs.close(this);
     this.home.flushDeadlinesMs.delete(this);
+    this.home.compactionDueMs.delete(this);
   }
 
   get #known(): LogState {
@@ -295,6 +309,7 @@ export class StoredLog implements DataLog {
   #append(log: OpenLog, bytes: Buffer, batches: readonly Batch[], config: LogConfig): void {
     const { flushDeadlinesMs, clock } = this.home;
     log.append(bytes, batches, config);
+    if (config.isCompacted) this.home.compactionDueMs.set(this, 0);
     if (config.flushMs === 0 || this.state.endOffset - this.state.recoveryPoint >= config.flushMessages) log.flush();
     else if (config.flushMs < Infinity && !flushDeadlinesMs.has(this)) {
       flushDeadlinesMs.set(this, clock.nowMs() + config.flushMs);

@@ -13,20 +13,19 @@ const SLICE_MS = 5;
 export interface UpkeepOptions {
   /** `log.retention.check.interval.ms`; five minutes by default. */
   readonly retentionCheckIntervalMs?: number;
-  /** `producer.id.expiration.ms`; a day by default. */
-  readonly producerIdExpirationMs?: number;
 }
 
 export function startUpkeep(
   directories: readonly LogDirectory[],
-  { clock, files, openLogs }: Shared,
-  { retentionCheckIntervalMs = 300_000, producerIdExpirationMs = 86_400_000 }: UpkeepOptions,
+  shared: Shared,
+  { retentionCheckIntervalMs = 300_000 }: UpkeepOptions,
 ): Cancel {
+  const { clock, files, openLogs } = shared;
   function* retain(): Generator<void> {
     for (const directory of directories) {
       for (const log of directory.logs.values()) {
         try {
-          log.applyRetention(clock.wallMs(), clock.wallMs() - producerIdExpirationMs);
+          log.applyRetention(clock.wallMs(), clock.wallMs() - shared.settings.producerIdExpirationMs);
         } catch (error) {
           // A damaged log or a failed directory has reported itself.
           if (!(error instanceof KafkaError)) throw error;

@@ -1,4 +1,4 @@
-// Lists the replicas in each log directory, with their sizes. Version 4 adds the size of the volume.
+// Lists the replicas in each log directory, with their sizes, and the copies of those that are moving. Version 4 adds the size of the volume.
 import { statfs } from "node:fs/promises";
 import { groupBy } from "../../../base/group-by.ts";
 import type { Topic } from "../../../metadata/image.ts";
@@ -6,13 +6,15 @@ import { type Route, route } from "../../../network/dispatch.ts";
 import { ErrorCode } from "../../../protocol/error-codes.ts";
 import type { RequestOf } from "../../../protocol/message.ts";
 import { DescribeLogDirs } from "../../../protocol/messages/describe-log-dirs.ts";
-import type { Holdings } from "../holdings.ts";
+import { type Holdings, partitionIdOf } from "../holdings.ts";
 
 interface Replica {
   readonly directoryId: string | undefined;
   readonly topicName: string;
   readonly partitionIndex: number;
   readonly partitionSize: bigint;
+  readonly offsetLag?: bigint;
+  readonly isFutureKey?: boolean;
 }
 
 export function describeLogDirsRoute(holdings: Holdings): Route {
@@ -48,5 +50,15 @@ function* replicasOf(holdings: Holdings, topic: Topic, wanted?: ReadonlySet<numb
     const log = holdings.logOf(topic, partitionIndex, partition);
     if (!log.isOnline) continue;
     yield { directoryId: log.directoryId, topicName: topic.name, partitionIndex, partitionSize: BigInt(log.sizeBytes) };
+    const move = holdings.logs.moveOf(partitionIdOf(topic, partitionIndex));
+    if (!move) continue;
+    yield {
+      directoryId: move.directoryId,
+      topicName: topic.name,
+      partitionIndex,
+      partitionSize: BigInt(move.sizeBytes),
+      offsetLag: log.endOffset - move.endOffset,
+      isFutureKey: true,
+    };
   }
 }
