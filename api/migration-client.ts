@@ -68,7 +68,7 @@ export class MigrationClient {
     yield* this.#service.watch(deadlineOf(options, Number.POSITIVE_INFINITY));
   }
 
-  /** Compares ZooKeeper with the metadata log. */
+  /** Compares the metadata log with ZooKeeper and the brokers. It lists the first 1,000 differences. */
   async verify(options: CallOptions = {}): Promise<VerifyReport> {
     return this.#service.verify(deadlineOf(options, WORK_TIMEOUT_MS));
   }

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { VerifyReport } from "../../migration/phases/migration.ts";
+import { MAX_DIFFERENCES_LISTED, type VerifyReport } from "../../migration/phases/migration.ts";
 import { EXIT_CODES } from "../exit-codes.ts";
 import { examples } from "../options.ts";
 import { count, progress, report } from "../output.ts";
@@ -7,25 +7,25 @@ import { connect, deadlineOf, LONG_TIMEOUT_SECONDS, type RemoteFlags, remoteVerb
 
 export function verifyCommand(): Command {
   return remoteVerb("verify", LONG_TIMEOUT_SECONDS)
-    .description("compare ZooKeeper with Pontoon's metadata log")
+    .description("compare the metadata log with ZooKeeper, and with what each broker says, its defaults included")
     .addHelpText("after", examples("pontoon migrate verify", "pontoon migrate verify --json"))
     .action(async (flags: RemoteFlags) => {
       const client = await connect(flags);
-      progress("Comparing ZooKeeper with the metadata log.");
-      const result = await withActivity(client, client.verify(deadlineOf(flags)));
+      progress("Comparing the metadata log with ZooKeeper and the brokers.");
+      const result = await withActivity(client, client.verify(deadlineOf(flags), MAX_DIFFERENCES_LISTED));
       report(flags, result, renderVerify(result));
       if (!result.passed) process.exitCode = EXIT_CODES.failed;
     });
 }
 
 function renderVerify(result: VerifyReport): string[] {
-  const { passed, topicsCompared, partitionsCompared, differenceCount, differences } = result;
+  const { passed, topicsCompared, partitionsCompared, brokersCompared, differenceCount, differences } = result;
   const unlisted = differenceCount - differences.length;
-  const compared = `${count(topicsCompared, "topic")} and ${count(partitionsCompared, "partition")}`;
+  const compared = `${count(topicsCompared, "topic")}, ${count(partitionsCompared, "partition")} and ${count(brokersCompared, "broker")}`;
   return [
-    ...differences.flatMap(({ path, inZooKeeper, inLog }) => [
+    ...differences.flatMap(({ path, inZooKeeper, inLog, node }) => [
       path,
-      `  in ZooKeeper: ${inZooKeeper}`,
+      node ? `  ${`on node ${node.id}:`.padEnd(13)} ${node.says}` : `  in ZooKeeper: ${inZooKeeper}`,
       `  in the log:   ${inLog}`,
     ]),
     ...(unlisted > 0 ? [`... and ${unlisted} more`] : []),

@@ -15,6 +15,7 @@ import { Superseded } from "../mirror/errors.ts";
 import { raiseLevel } from "../mirror/level.ts";
 import { confirmRemovalRecord, type Removal, removalOf } from "../mirror/removals.ts";
 import { pause, type Tenure } from "../mirror/tenure.ts";
+import { defaultsRecords } from "./defaults.ts";
 import { noteReplicaStates } from "./failed-replicas.ts";
 import { levelObstacle } from "./levels.ts";
 import { type BrokerProbe, hasSeveralLogDirs, probeBroker } from "./probe.ts";
@@ -119,6 +120,7 @@ export class Channel {
     this.probe = await this.#untilAnswered("survey", () => probeBroker(dial, dataAddress, recipient.broker.id));
     this.#scope.signal.throwIfAborted();
     tenure.leadership.append(releaseRecords(tenure.leadership.ledger.working, recipient.broker.id, this.probe.release));
+    tenure.leadership.append(defaultsRecords(tenure.leadership.ledger.working, this.probe));
     if (hasSeveralLogDirs(this.probe)) raiseLevel(tenure.leadership, levelObstacle);
     onProgress();
     const client = dial(dataAddress);

@@ -9,6 +9,7 @@ import { AlterPartition } from "../../src/protocol/messages/alter-partition.ts";
 import { DescribeConfigs, ResourceType } from "../../src/protocol/messages/describe-configs.ts";
 import { Fetch } from "../../src/protocol/messages/fetch.ts";
 import { LeaderAndIsr } from "../../src/protocol/messages/leader-and-isr.ts";
+import { layersOf, type SettingLayers } from "./setting-layers.ts";
 
 /** As finely as ApiVersions tells them apart. A broker does not say its release. */
 export const RELEASE_RANGES = ["2.7 or older", "2.8", "3.0", "3.1", "3.2", "3.3", "3.4", "3.5 to 3.9"] as const;
@@ -26,6 +27,7 @@ export interface BrokerProbe {
   readonly protocolVersion: string | undefined;
   /** The values in force, defaults included. Secrets and unset keys are absent. */
   readonly settings: ReadonlyMap<string, string>;
+  readonly layers: SettingLayers;
 }
 
 const TIMEOUT_MS = 10_000;
@@ -36,13 +38,20 @@ export async function probeBroker(dial: Dial, address: Address, brokerId: number
   try {
     const release = releaseOf(await client.versions(TIMEOUT_MS));
     const resource = { resourceType: ResourceType.BROKER, resourceName: String(brokerId), configurationKeys: null };
-    const [result] = (await client.call(DescribeConfigs, { resources: [resource] }, { timeoutMs: TIMEOUT_MS })).results;
+    const request = { resources: [resource], includeSynonyms: true };
+    const [result] = (await client.call(DescribeConfigs, request, { timeoutMs: TIMEOUT_MS })).results;
     if (result?.errorCode !== 0) {
       const why = result ? `${errorNameOf(result.errorCode)}, ${result.errorMessage ?? "no detail"}` : "an empty reply";
       throw new NetworkError(address, `it will not describe broker ${brokerId} (${why})`);
     }
     const settings = new Map(result.configs.flatMap(({ name, value }) => (value ? [[name, value] as const] : [])));
-    return { brokerId, release, protocolVersion: settings.get("inter.broker.protocol.version"), settings };
+    return {
+      brokerId,
+      release,
+      protocolVersion: settings.get("inter.broker.protocol.version"),
+      settings,
+      layers: layersOf(result.configs),
+    };
   } finally {
     client.close();
   }

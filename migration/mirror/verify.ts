@@ -30,27 +30,25 @@ export interface Difference {
   readonly inLog: string;
 }
 
-export interface VerifyReport {
-  readonly passed: boolean;
+export interface MirrorReport {
   readonly topicsCompared: number;
   readonly partitionsCompared: number;
-  /** All that were found; `differences` lists at most the first 1,000. */
+  /** All that were found; `differences` lists those up to the limit. */
   readonly differenceCount: number;
   readonly differences: readonly Difference[];
 }
 
-const MAX_DIFFERENCES_LISTED = 1_000;
 /** A topic with a change on its way to ZooKeeper is compared again, up to this many times. */
 const MAX_ROUNDS = 50;
 const NOTHING = "nothing";
 
-export async function verifyMirror(tenure: Tenure): Promise<VerifyReport> {
+export async function verifyMirror(tenure: Tenure, limit: number): Promise<MirrorReport> {
   const { claim, leadership, lane, scope } = tenure;
   const { ledger, config } = leadership;
   const differences: Difference[] = [];
   const report = { topicsCompared: 0, partitionsCompared: 0, differenceCount: 0, differences };
   const note = (difference: Difference): void => {
-    if (report.differenceCount++ < MAX_DIFFERENCES_LISTED) differences.push(difference);
+    if (report.differenceCount++ < limit) differences.push(difference);
   };
 
   await claim.zookeeper.sync();
@@ -81,7 +79,7 @@ export async function verifyMirror(tenure: Tenure): Promise<VerifyReport> {
   await untilCaughtUp(leadership, scope.signal, "released");
   await compareEntities(tenure, note);
   for (const difference of await lane.run(() => clusterWideDifferences(tenure))) note(difference);
-  return { passed: report.differenceCount === 0, ...report };
+  return report;
 }
 
 /** An entry with a change on its way to ZooKeeper is passed over: the push reads and sets exactly that entry. */

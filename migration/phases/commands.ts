@@ -6,7 +6,6 @@ import type { PluginHost } from "../../src/node/plugin.ts";
 import { ClaimLost, Superseded } from "../mirror/errors.ts";
 import { isMirrored } from "../mirror/state.ts";
 import { pause, untilCaughtUp } from "../mirror/tenure.ts";
-import { type VerifyReport, verifyMirror } from "../mirror/verify.ts";
 import type { PreflightReport } from "../preflight/finding.ts";
 import { runPreflight } from "../preflight/preflight.ts";
 import { type ZooKeeper, ZooKeeperError } from "../zookeeper/zookeeper.ts";
@@ -14,12 +13,13 @@ import type { BridgeConfig } from "./config.ts";
 import { logBackup, loggedBackup, saveFinalBackup } from "./final-backup.ts";
 import { finalizeObstacle, idsOf, notActing, refusal, wrongPhase } from "./guards.ts";
 import type { Acting } from "./hold-claim.ts";
-import type { Backup, Migration, MigrationStatus } from "./migration.ts";
+import type { Backup, Migration, MigrationStatus, VerifyReport } from "./migration.ts";
 import { askForRollback, finalize, move } from "./moves.ts";
 import type { Sessions } from "./sessions.ts";
 import { upgradedThatMayRun } from "./stand-down.ts";
 import { finalizedStatus, migrationStatus, withZooKeeperView } from "./status.ts";
 import type { Term } from "./term.ts";
+import { verifyCluster } from "./verify/verify.ts";
 
 /** A command that comes just after a start or a failover waits this long for the connection and the claim. */
 const SETTLE_TIMEOUT_MS = 5_000;
@@ -78,9 +78,11 @@ export class MigrationCommands implements Migration {
     return zookeeper ? explained(withZooKeeperView(status, term, zookeeper)).catch(() => waiting) : waiting;
   }
 
-  async verify(): Promise<VerifyReport> {
+  async verify({ limit }: { readonly limit: number }): Promise<VerifyReport> {
+    const { host, config, dial } = this.#context;
     const acting = await this.#acting(this.#context.term());
-    const report = await explained(verifyMirror(acting));
+    const controllerSettings = host.config.settings;
+    const report = await explained(verifyCluster({ tenure: acting, config, dial, controllerSettings, limit }));
     if (!report.passed) acting.adoption.compareAllSoon();
     return report;
   }
@@ -149,10 +151,10 @@ export class MigrationCommands implements Migration {
   async #checkStoresAgree(term: Term): Promise<void> {
     const acting = await this.#acting(term);
     await explained(Promise.all([acting.adoption.compareAll(), acting.producerIds.catchUp()]));
-    const { differenceCount, differences } = await explained(verifyMirror(acting));
+    const { differenceCount, differences } = await this.verify({ limit: 1 });
     if (differenceCount === 0) return;
     throw refusal(
-      `ZooKeeper and the log differ in ${differenceCount} place(s), the first at ${differences[0]?.path}.`,
+      `ZooKeeper, the log and the brokers differ in ${differenceCount} place(s), the first at ${differences[0]?.path}.`,
       "`pontoon migrate verify` lists them. Mend them, or use --force to keep what the log has.",
     );
   }

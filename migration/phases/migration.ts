@@ -1,10 +1,10 @@
 // The migration as an operator sees it. The gRPC service and the commands are built on these types.
 import type { Phase } from "../mirror/phase.ts";
-import type { VerifyReport } from "../mirror/verify.ts";
+import type { Difference as MirrorDifference, MirrorReport } from "../mirror/verify.ts";
 import type { PreflightReport } from "../preflight/finding.ts";
 
 export { PHASES } from "../mirror/phase.ts";
-export type { Phase, VerifyReport };
+export type { Phase };
 
 export type BrokerKind = "legacy" | "stock" | "pontoon";
 
@@ -50,6 +50,21 @@ export interface MigrationStatus {
   readonly next: string;
 }
 
+/** The most differences that a caller can ask to have listed. */
+export const MAX_DIFFERENCES_LISTED = 100_000;
+
+export interface Difference extends MirrorDifference {
+  /** Set where it is a broker or a controller that differs from the log. `inZooKeeper` is then empty. */
+  readonly node?: { readonly id: number; readonly says: string };
+}
+
+export interface VerifyReport extends MirrorReport {
+  readonly passed: boolean;
+  /** Those that are up. */
+  readonly brokersCompared: number;
+  readonly differences: readonly Difference[];
+}
+
 /** Where finalize saved ZooKeeper's tree. */
 export interface Backup {
   readonly controllerId: number;
@@ -71,7 +86,7 @@ export interface Migration {
   /** Begins only if the report passed. */
   start(options: { readonly allowDown: readonly number[] }): Promise<PreflightReport>;
   status(): Promise<MigrationStatus>;
-  verify(): Promise<VerifyReport>;
+  verify(options: { readonly limit: number }): Promise<VerifyReport>;
   rollback(): Promise<void>;
   /** Null if there was no ZooKeeper to save. */
   finalize(options: { readonly force: boolean }): Promise<Backup | null>;

@@ -32,8 +32,9 @@ export class MigrationClient {
     }
   }
 
-  async verify(deadlineMs: number): Promise<VerifyReport> {
-    return decodeVerify((await this.#control.call(METHODS.Verify, {}, deadlineMs)).report);
+  /** Without a limit, the controller chooses how many differences to list. */
+  async verify(deadlineMs: number, limit = 0): Promise<VerifyReport> {
+    return decodeVerify((await this.#control.call(METHODS.Verify, { limit }, deadlineMs)).report);
   }
 
   async rollback(deadlineMs: number): Promise<void> {

@@ -12,8 +12,9 @@ export const SERVICE_NAME = "pontoon.v1.MigrationService";
 export const PROTO = loadProto("pontoon/v1/migration.proto");
 export const METHODS = PROTO[SERVICE_NAME] as unknown as MigrationServiceDefinition;
 
-/** So that a full report fits in the 4 MiB that gRPC clients accept by default. */
 const MAX_DIFFERENCE_CHARACTERS = 1_500;
+/** Inside the 64 MiB that Pontoon's own client accepts. */
+const MAX_DIFFERENCES_BYTES = 48 * 1024 * 1024;
 
 const PHASE_NAMES = {
   zookeeper: "PHASE_ZOOKEEPER",
@@ -77,16 +78,23 @@ export function decodePreflight(message: PreflightMessage | null): PreflightRepo
 }
 
 export function encodeVerify(report: VerifyReport): VerifyMessage {
+  const differences: VerifyMessage["differences"] = [];
+  let bytes = 0;
+  for (const { path, inZooKeeper, inLog, node } of report.differences) {
+    const [inZookeeper = "", logged = "", says = ""] = [inZooKeeper, inLog, node?.says ?? ""].map((text) =>
+      clip(text, MAX_DIFFERENCE_CHARACTERS),
+    );
+    bytes += Buffer.byteLength(path + inZookeeper + logged + says);
+    if (bytes > MAX_DIFFERENCES_BYTES) break;
+    differences.push({ path, inZookeeper, inLog: logged, node: node ? { id: node.id, says } : null });
+  }
   return {
     passed: report.passed,
     topicsCompared: String(report.topicsCompared),
     partitionsCompared: String(report.partitionsCompared),
     differenceCount: String(report.differenceCount),
-    differences: report.differences.map(({ path, inZooKeeper, inLog }) => ({
-      path,
-      inZookeeper: clip(inZooKeeper, MAX_DIFFERENCE_CHARACTERS),
-      inLog: clip(inLog, MAX_DIFFERENCE_CHARACTERS),
-    })),
+    brokersCompared: report.brokersCompared,
+    differences,
   };
 }
 
@@ -96,8 +104,14 @@ export function decodeVerify(message: VerifyMessage | null): VerifyReport {
     passed: message.passed,
     topicsCompared: Number(message.topicsCompared),
     partitionsCompared: Number(message.partitionsCompared),
+    brokersCompared: message.brokersCompared,
     differenceCount: Number(message.differenceCount),
-    differences: message.differences.map(({ path, inZookeeper, inLog }) => ({ path, inZooKeeper: inZookeeper, inLog })),
+    differences: message.differences.map(({ path, inZookeeper, inLog, node }) => ({
+      path,
+      inZooKeeper: inZookeeper,
+      inLog,
+      ...(node && { node }),
+    })),
   };
 }
 

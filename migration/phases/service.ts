@@ -3,9 +3,11 @@ import { isDeepStrictEqual } from "node:util";
 import { type Clock, delay } from "../../src/base/clock.ts";
 import { OperatorError } from "../../src/base/errors.ts";
 import { type ControlService, serverStream, unary } from "../../src/control/service.ts";
-import type { Migration, MigrationStatus } from "./migration.ts";
+import { MAX_DIFFERENCES_LISTED, type Migration, type MigrationStatus } from "./migration.ts";
 import { encodePreflight, encodeStatus, encodeVerify, METHODS, PROTO, SERVICE_NAME } from "./service-messages.ts";
 
+/** So many differences fit in the 4 MiB that gRPC clients accept by default. */
+const DEFAULT_LIMIT = 1_000;
 const WATCH_INTERVAL_MS = 100;
 /** Each watcher reads the status on the controller's own thread. Those past this many are turned away. */
 const MAX_WATCHERS = 32;
@@ -19,7 +21,11 @@ export function migrationService(migration: Migration, clock: Clock): ControlSer
       unary(METHODS.Preflight, async (request) => ({ report: encodePreflight(await migration.preflight(request)) })),
       unary(METHODS.StartMigration, async (request) => ({ report: encodePreflight(await migration.start(request)) })),
       unary(METHODS.GetStatus, async () => ({ status: encodeStatus(await migration.status()) })),
-      unary(METHODS.Verify, async () => ({ report: encodeVerify(await migration.verify()) })),
+      unary(METHODS.Verify, async ({ limit }) => ({
+        report: encodeVerify(
+          await migration.verify({ limit: Math.min(limit || DEFAULT_LIMIT, MAX_DIFFERENCES_LISTED) }),
+        ),
+      })),
       unary(METHODS.RollbackMigration, () => migration.rollback().then(() => ({}))),
       unary(METHODS.FinalizeMigration, async (request) => ({ backup: await migration.finalize(request) })),
       serverStream(METHODS.WatchStatus, async function* (_request, gone) {

@@ -118,13 +118,19 @@ describe("the migrate verbs", () => {
   });
 
   it("verify shows progress, lists the differences and exits with 1", async () => {
-    const differences = [{ path: "/config/topics/orders", inZooKeeper: "retention.ms=1", inLog: "nothing" }];
-    quorum.verify = { ...quorum.verify, passed: false, differenceCount: 3, differences };
+    const differences = [
+      { path: "/config/topics/orders", inZooKeeper: "retention.ms=1", inLog: "nothing" },
+      { path: "/brokers/ids", inZooKeeper: "", inLog: "live brokers [1,2]", node: { id: 2, says: "live brokers [2]" } },
+    ];
+    quorum.verify = { ...quorum.verify, passed: false, differenceCount: 4, differences };
     quorum.update({ activity: "Comparing topics." });
     quorum.onCommand = () => shown("Comparing topics.");
     const { code, stdout } = await migrate("verify");
     assert.equal(code, 1);
-    assert.match(stdout, /orders\n +in ZooKeeper: retention\.ms=1\n.*and 2 more\nVerify failed: 3 differences/s);
+    assert.match(
+      stdout,
+      /orders\n +in ZooKeeper: retention\.ms=1\n.*on node 2: +live brokers \[2\]\n.*and 2 more\nVerify failed: 4 differences/s,
+    );
   });
 
   it("rollback lists the brokers still to swap back until the hand-back", async () => {

@@ -143,6 +143,30 @@ describeWithKafka("the way back", (kafka) => {
     }
   });
 
+  it("stays open while a swap has changed a default, which `verify` names, until the file is mended", async () => {
+    const broker = cluster.broker(1);
+    const { configFile } = broker;
+    const edited = `${readFileSync(configFile, "latin1")}min.insync.replicas=2\nlog.retention.ms=${168 * 3_600_000}\n`;
+    await broker.restart({ configFile: cluster.workspace.write("edited.properties", edited) });
+    await controllers.nodes[0].restart({ "default.replication.factor": "1" });
+    await bridge.until("the bridge", ({ canFinalize }) => canFinalize);
+    const [verified, refused] = await Promise.all([bridge.verify(), controllers.run("migrate", "finalize", "--yes")]);
+    assert.deepEqual(
+      verified.differences.map(({ inLog, node }) => [node.id, inLog, node.says]),
+      [
+        [
+          3000,
+          "the default default.replication.factor=2 in ZooKeeper mode",
+          "the default default.replication.factor=1",
+        ],
+        [1, "the default min.insync.replicas=1 in ZooKeeper mode", "the default min.insync.replicas=2"],
+      ],
+    );
+    assert.equal(refused.exitCode, 3);
+    await broker.restart({ configFile });
+    await cluster.admin.waitForFullIsrs();
+  });
+
   it("stays open if finalize cannot save the tree", async () => {
     await controllers.nodes[0].restart({ "pontoon.zookeeper.backup.dir": cluster.workspace.path("no-such-folder") });
     await bridge.until("the bridge", ({ canFinalize }) => canFinalize);

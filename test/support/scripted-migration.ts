@@ -39,6 +39,7 @@ export class ScriptedQuorum {
     passed: true,
     topicsCompared: 2,
     partitionsCompared: 6,
+    brokersCompared: 2,
     differenceCount: 0,
     differences: [],
   };

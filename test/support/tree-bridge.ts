@@ -156,7 +156,7 @@ class TreeBridge {
   }
 
   async differences() {
-    return (await verifyMirror(this.term.acting)).differences;
+    return (await verifyMirror(this.term.acting, Infinity)).differences;
   }
 
   async close() {

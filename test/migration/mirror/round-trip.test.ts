@@ -56,7 +56,7 @@ async function withPausedBridge(address, znodes, use) {
     const owe = async (records) => {
       leadership.append(records);
       await leadership.whenReleased();
-      assert.deepEqual((await verifyMirror(tenure)).differences, []);
+      assert.deepEqual((await verifyMirror(tenure, Infinity)).differences, []);
       return readTree(zookeeper);
     };
     await owe([]);
