@@ -1,15 +1,19 @@
-import { Command, InvalidArgumentError } from "commander";
+import { Command, InvalidArgumentError, Option } from "commander";
 import type { RehearsalRequest } from "../migration/rehearsal/rehearse.ts";
 import { isShape, SHAPES, type Shape } from "../migration/rehearsal/shapes.ts";
+import { OperatorError } from "../src/base/errors.ts";
 import { splitList } from "../src/base/settings.ts";
 import { EXIT_CODES } from "./exit-codes.ts";
-import { examples, jsonOption } from "./options.ts";
+import { allowDownOption, examples, jsonOption } from "./options.ts";
 import { progress, report, table } from "./output.ts";
 import { renderRehearsal } from "./rehearse-summary.ts";
 
 interface Flags extends RehearsalRequest {
   readonly json?: boolean;
   readonly report?: string;
+  readonly copyOf?: string;
+  readonly config?: string;
+  readonly allowDown?: readonly number[];
 }
 
 export function rehearseCommand(): Command {
@@ -36,6 +40,14 @@ export function rehearseCommand(): Command {
       (home: string, earlier: readonly string[] = []) => [...earlier, home],
     )
     .option("--report <FILE>", "also write the result as one self-contained HTML page, for a change review")
+    .addOption(
+      new Option(
+        "--copy-of <ZK>",
+        "instead, import a local copy of this ZooKeeper's tree; it is only read, and no broker is called",
+      ).conflicts(["from", "to", "rollback", "shape", "report"]),
+    )
+    .option("--config <FILE>", "with --copy-of: a broker's file, for its ZooKeeper login, defaults and password secret")
+    .addOption(allowDownOption("with --copy-of: pass although these brokers are down"))
     .addOption(jsonOption())
     .addHelpText(
       "after",
@@ -50,6 +62,7 @@ ${examples(
   "pontoon rehearse --from 2.8.2 --rollback --report rehearsal.html",
   "pontoon rehearse --from 3.3.2,3.9.1 --shape ensemble,chroot,racks",
   "pontoon rehearse --from 3.6.2 --to 4.0.1 --json",
+  "pontoon rehearse --copy-of zk1:2181,zk2:2181/kafka",
   "pontoon rehearse --kafka-home /opt/kafka_2.13-3.9.1 --kafka-home /opt/kafka_2.13-4.2.1",
 )}`,
     )
@@ -57,6 +70,10 @@ ${examples(
 }
 
 async function rehearseMigration(flags: Flags): Promise<void> {
+  if (flags.copyOf !== undefined) return (await import("./rehearse-copy.ts")).rehearseCopy(flags.copyOf, flags);
+  if (flags.config !== undefined || flags.allowDown) {
+    throw new OperatorError("--config and --allow-down go with --copy-of.", "See `pontoon rehearse --help`.", "usage");
+  }
   const [{ rehearse }, { stepProgress }, { checkWritable, writeReportPage }] = await Promise.all([
     import("../migration/rehearsal/rehearse.ts"),
     import("./live.ts"),

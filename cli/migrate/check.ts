@@ -33,6 +33,7 @@ async function check(flags: Flags): Promise<void> {
   const settings = await settingsOf(flags);
   const { listenerNamesOf } = await import("../../migration/preflight/carried-settings.ts");
   const { withZooKeeper, zooKeeperConfigOf } = await import("../../migration/zookeeper/connect.ts");
+  const { askForClients } = await import("../../migration/zookeeper/four-letters.ts");
   const { Passwords } = await import("../../migration/zookeeper/passwords.ts");
   const { readClusterId } = await import("../../migration/zookeeper/cluster-id.ts");
   const { runPreflight } = await import("../../migration/preflight/preflight.ts");
@@ -42,10 +43,11 @@ async function check(flags: Flags): Promise<void> {
   const fromFile =
     flags.config === undefined ? {} : { ...listenerNamesOf(settings.properties), passwords: new Passwords(settings) };
 
+  const zookeeperClients = await Promise.all(config.servers.map(askForClients));
   const preflight = await withZooKeeper(config, async (zookeeper) => {
     await readClusterId(zookeeper, config);
     const dial = tcpDial("pontoon-preflight");
-    return runPreflight({ zookeeper, dial, ...fromFile, controllerIds, allowDown });
+    return runPreflight({ zookeeper, dial, ...fromFile, controllerIds, allowDown, zookeeperClients });
   });
   report(flags, preflight, renderFindings(preflight));
   if (!preflight.passed) process.exitCode = EXIT_CODES.failed;

@@ -11,8 +11,8 @@ export function renderFindings({ passed, findings, targets }: PreflightReport): 
   return [
     ...table(LEVELS.flatMap(at).flatMap(rowsOf)),
     "",
-    ...(targets.length > 0 ? [`Brokers can be restarted as: ${targets.join(", ")}`] : []),
     `Preflight ${passed ? "passed" : "failed"}: ${tally}.`,
+    ...(targets.length > 0 ? [`Brokers can be restarted as: ${targets.join(", ")}`] : []),
   ];
 }
 

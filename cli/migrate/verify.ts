@@ -19,9 +19,19 @@ export function verifyCommand(): Command {
 }
 
 function renderVerify(result: VerifyReport): string[] {
-  const { passed, topicsCompared, partitionsCompared, brokersCompared, differenceCount, differences } = result;
-  const unlisted = differenceCount - differences.length;
+  const { passed, topicsCompared, partitionsCompared, brokersCompared, differenceCount } = result;
   const compared = `${count(topicsCompared, "topic")}, ${count(partitionsCompared, "partition")} and ${count(brokersCompared, "broker")}`;
+  return [
+    ...renderDifferences(result),
+    `Verify ${passed ? "passed" : "failed"}: ${count(differenceCount, "difference")} in ${compared}.`,
+  ];
+}
+
+export function renderDifferences({
+  differences,
+  differenceCount,
+}: Pick<VerifyReport, "differences" | "differenceCount">): string[] {
+  const unlisted = differenceCount - differences.length;
   return [
     ...differences.flatMap(({ path, inZooKeeper, inLog, node }) => [
       path,
@@ -29,6 +39,5 @@ function renderVerify(result: VerifyReport): string[] {
       `  in the log:   ${inLog}`,
     ]),
     ...(unlisted > 0 ? [`... and ${unlisted} more`] : []),
-    `Verify ${passed ? "passed" : "failed"}: ${count(differenceCount, "difference")} in ${compared}.`,
   ];
 }

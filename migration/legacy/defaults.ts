@@ -59,6 +59,12 @@ export function staticDefaultsOf({ file, defaults }: Pick<SettingLayers, "file" 
   return new Map(entries.flatMap(([key, value]) => (value === undefined ? [] : [[key, value]])));
 }
 
+/** As `staticDefaultsOf`, with dynamic values in place of the file's. */
+export function defaultsInForce({ own, shared, file, defaults }: SettingLayers): Map<string, string> {
+  const dynamic = [...shared, ...own].flatMap(([key, value]) => (value ? [[key, value.trim()] as const] : []));
+  return staticDefaultsOf({ file: new Map([...file, ...dynamic]), defaults });
+}
+
 function spelled(value: string, scale: number): string {
   if (/^[+-]?\d+$/.test(value)) return String(BigInt(value) * BigInt(scale));
   return /^(true|false)$/i.test(value) ? value.toLowerCase() : value.replace(/\s*,\s*/g, ",");

@@ -28,7 +28,7 @@ export function legacyBrokerOf({ id, epoch, endpoints, rack }: BrokerZnode): Bro
 
 /** For an id that holds replicas, but was down at the import. */
 export function absentBrokerOf(id: number): Broker {
-  return { ...legacyBrokerOf({ id, epoch: UNKNOWN_EPOCH, endpoints: [], rack: null }), fenced: true };
+  return { ...legacyBrokerOf({ id, epoch: UNKNOWN_EPOCH, sessionId: 0n, endpoints: [], rack: null }), fenced: true };
 }
 
 /** Whether the log has this broker as its znode describes it. */

@@ -12,8 +12,6 @@ const CONTROLLER_DEFAULTS: Readonly<Record<string, number | boolean>> = {
   "leader.imbalance.check.interval.seconds": 300,
 };
 
-export const CONTROLLER_DEFAULT_KEYS = Object.keys(CONTROLLER_DEFAULTS);
-
 /** Each one's value in force, spelled as a broker reports it. */
 export function controllerDefaultsOf(settings: Settings): Map<string, string> {
   const read = (key: string, fallback: number | boolean): number | boolean =>

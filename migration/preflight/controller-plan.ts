@@ -12,7 +12,7 @@ import { DEFAULT_RESERVED_MAX_ID, isGeneratedId, listenerNamesOf } from "./carri
 import { Sample } from "./sample.ts";
 import { readTopics } from "./topic-scan.ts";
 
-const FIRST_CONTROLLER_ID = 3000;
+export const FIRST_CONTROLLER_ID = 3000;
 const MAX_PORT = 65_535;
 // Counted from the quorum's port. The one between them is kept for a console.
 const CONTROL_PORT_OFFSET = 1;

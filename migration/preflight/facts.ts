@@ -9,6 +9,7 @@ import { type BrokerProbe, probeBroker } from "../legacy/probe.ts";
 import { type EntitySurvey, surveyEntities } from "../mirror/entities/survey.ts";
 import { decodeMarker } from "../mirror/marker.ts";
 import { type BrokerZnode, readBrokers } from "../zookeeper/brokers.ts";
+import type { ServerClients } from "../zookeeper/four-letters.ts";
 import { decodeJson } from "../zookeeper/json.ts";
 import { Passwords } from "../zookeeper/passwords.ts";
 import { Paths } from "../zookeeper/paths.ts";
@@ -35,6 +36,8 @@ export interface Plan {
   readonly passwords?: Passwords;
   /** Brokers that may be down although they hold replicas. */
   readonly allowDown: readonly number[];
+  /** Asked before the caller's own session is opened. */
+  readonly zookeeperClients?: readonly ServerClients[];
 }
 
 export interface Facts {
@@ -50,6 +53,8 @@ export interface Facts {
   readonly topics: TopicFacts;
   readonly entities: EntitySurvey;
   readonly malformed: Sample;
+  /** Consumer groups from before offsets moved into Kafka. */
+  readonly groupsInZooKeeper: readonly string[];
   /** The znodes that show Apache's own migration to have begun. */
   readonly apacheMigration: readonly string[];
   readonly marker: { readonly phase: string; readonly isLive: boolean } | undefined;
@@ -58,7 +63,7 @@ export interface Facts {
 const controllerSchema = z.object({ kraftControllerEpoch: z.int32().default(-1) });
 
 /** Rejects with MalformedZnode if one hides the brokers, as the rest would mislead. */
-export async function gatherFacts(zookeeper: ZooKeeper, dial: Dial, plan: Plan): Promise<Facts> {
+export async function gatherFacts(zookeeper: ZooKeeper, dial: Dial | undefined, plan: Plan): Promise<Facts> {
   const malformed = new Sample();
   const read = async <T>(path: string, decode: (path: string, data: Buffer) => T): Promise<T | undefined> =>
     decodeOrNote(path, await zookeeper.get(path), decode, malformed);
@@ -68,7 +73,7 @@ export async function gatherFacts(zookeeper: ZooKeeper, dial: Dial, plan: Plan):
   for (const { path, problem } of entities.malformed) malformed.add(`${path} (${problem})`);
   const [answers, topics, clusterId, clusterDefaults, controller, epoch, marker, migration, idSequence] =
     await Promise.all([
-      Promise.all(brokers.map((broker) => ask(dial, broker, plan))),
+      Promise.all(dial ? brokers.map((broker) => ask(dial, broker, plan)) : []),
       scanTopics(zookeeper, malformed),
       read(Paths.clusterId, decodeClusterId),
       read(Paths.config("brokers/<default>"), decodeConfig),
@@ -89,6 +94,7 @@ export async function gatherFacts(zookeeper: ZooKeeper, dial: Dial, plan: Plan):
     topics,
     entities,
     malformed,
+    groupsInZooKeeper: ((await zookeeper.children(Paths.consumers)) ?? []).sort(),
     apacheMigration: [
       // ZooKeeper's security tool leaves this znode behind with no data.
       ...(migration?.data.length ? [Paths.apacheMigration] : []),

@@ -13,16 +13,19 @@ import {
   checkRacks,
   checkReleases,
 } from "./checks/brokers.ts";
+import { checkBrokerPlugIns, checkOldConsumers, checkRetiredSettings } from "./checks/left-behind.ts";
 import { checkEntities, checkPartitions, checkTopics, checkZnodes } from "./checks/metadata.ts";
 import { checkDefaults, checkFeatures } from "./checks/settings.ts";
 import { checkClusterId, checkControllerIds, checkOtherMigrations } from "./checks/takeover.ts";
+import { checkZooKeeperClients } from "./checks/zookeeper-clients.ts";
 import { type Facts, gatherFacts, type Plan } from "./facts.ts";
 import type { Finding, PreflightReport } from "./finding.ts";
 import { Sample } from "./sample.ts";
 
 export interface PreflightOptions extends Plan {
   readonly zookeeper: ZooKeeper;
-  readonly dial: Dial;
+  /** Without it no broker is asked anything. */
+  readonly dial: Dial | undefined;
 }
 
 const CHECKS: readonly ((facts: Facts, plan: Plan) => Finding[])[] = [
@@ -35,7 +38,11 @@ const CHECKS: readonly ((facts: Facts, plan: Plan) => Finding[])[] = [
   checkListeners,
   checkRacks,
   checkFeatures,
+  checkBrokerPlugIns,
+  checkRetiredSettings,
   checkDefaults,
+  checkZooKeeperClients,
+  checkOldConsumers,
   checkZnodes,
   checkEntities,
   checkTopics,

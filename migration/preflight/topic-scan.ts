@@ -8,7 +8,7 @@ import {
   MalformedZnode,
   type TopicInfo,
 } from "../zookeeper/znodes.ts";
-import type { Znode, ZooKeeper } from "../zookeeper/zookeeper.ts";
+import { MAX_MULTI_BYTES, operationBytes, type Znode, type ZooKeeper } from "../zookeeper/zookeeper.ts";
 import { Sample } from "./sample.ts";
 
 // Only this much is held at once, whatever the cluster's size.
@@ -27,9 +27,11 @@ export class TopicFacts {
   /** Every broker id that a replica list names. */
   readonly replicaHolders = new Set<number>();
   readonly withoutId = new Sample();
+  readonly sharingAnId = new Sample();
   readonly tiered = new Sample();
   readonly removedConfigs = new Sample();
   readonly offline = new Sample();
+  readonly unstarted = new Sample();
   readonly underReplicated = new Sample();
   /** Why Pontoon brokers could not serve some topic, or empty. */
   pontoonObstacle = "";
@@ -48,12 +50,15 @@ export async function scanTopics(zookeeper: ZooKeeper, malformed: Sample): Promi
   decodeOrNote(Paths.reassignPartitions, moves, decodeRequestedMoves, malformed);
   decodeOrNote(Paths.preferredReplicaElection, elections, decodeRequestedElections, malformed);
   const beingDeleted = new Set(await zookeeper.children(Paths.deleteTopics));
+  const namesById = new Map<string, string>();
   for await (const topics of readTopics(zookeeper, malformed)) {
     for (const { name, topicId, assignment } of topics) {
       facts.topicCount++;
       facts.partitionCount += assignment.length;
       for (const replicas of assignment) for (const id of replicas) facts.replicaHolders.add(id);
       if (topicId === undefined) facts.withoutId.add(name);
+      else if (namesById.has(topicId)) facts.sharingAnId.add(`${namesById.get(topicId)} and ${name}`);
+      else namesById.set(topicId, name);
     }
     await scanConfigs(zookeeper, topics, facts, malformed);
     for (const partitions of partitionsOf(topics)) {
@@ -62,7 +67,8 @@ export async function scanTopics(zookeeper: ZooKeeper, malformed: Sample): Promi
       for (const [at, { name, index, replicaCount }] of partitions.entries()) {
         const state = decodeOrNote(paths[at] ?? "", znodes[at], decodePartitionState, malformed);
         if (beingDeleted.has(name)) continue;
-        if (!state || state.leader < 0) facts.offline.add(`${name}-${index}`);
+        if (!znodes[at]) facts.unstarted.add(`${name}-${index}`);
+        else if (!state || state.leader < 0) facts.offline.add(`${name}-${index}`);
         else if (state.isr.length < replicaCount) facts.underReplicated.add(`${name}-${index}`);
       }
     }
@@ -83,13 +89,16 @@ export async function* readTopics(zookeeper: ZooKeeper, malformed: Sample): Asyn
   }
 }
 
-/** Undefined if the znode is missing or malformed. */
+/** Undefined if the znode is missing or malformed. One that is only too large is noted, and decoded. */
 export function decodeOrNote<T>(
   path: string,
   znode: Znode | undefined,
   decode: (path: string, data: Buffer) => T,
   malformed: Sample,
 ): T | undefined {
+  if (znode && operationBytes({ type: "create", path, data: znode.data }) > MAX_MULTI_BYTES) {
+    malformed.add(`${path} (it has ${znode.data.length} bytes, and Pontoon can write back at most ${MAX_MULTI_BYTES})`);
+  }
   try {
     return znode && decode(path, znode.data);
   } catch (error) {

@@ -88,7 +88,7 @@ export async function rehearse(
   });
 }
 
-function fetchRelease(choice: ReleaseChoice, say: RehearsalOptions["say"]): Promise<KafkaRelease> {
+export function fetchRelease(choice: ReleaseChoice, say: RehearsalOptions["say"]): Promise<KafkaRelease> {
   if (typeof choice === "string" && !isCached(choice) && canResolve(choice)) {
     say(`Fetching Kafka ${choice} through Maven; this happens only once ...`);
   }
@@ -141,7 +141,7 @@ async function perform(workspace: Workspace, steps: Steps, route: Route): Promis
   };
 }
 
-function explain(error: unknown): RehearsalReport["failure"] {
+export function explain(error: unknown): RehearsalReport["failure"] {
   if (error instanceof OperatorError) return { message: error.message, fix: error.fix };
   if (error instanceof JavaException) return { message: `Kafka's client failed with ${error}`, fix: KEEP_LOGS };
   throw error;

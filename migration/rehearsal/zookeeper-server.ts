@@ -1,5 +1,4 @@
-import { connect } from "node:net";
-import { text } from "node:stream/consumers";
+import { askFourLetters } from "../zookeeper/four-letters.ts";
 import type { Command } from "./child.ts";
 import { javaCommand } from "./java.ts";
 import { LOOPBACK } from "./ports.ts";
@@ -7,7 +6,6 @@ import { type KafkaRelease, LEGACY_VERSION, type ReleaseChoice, resolveRelease }
 import { Service } from "./service.ts";
 import type { Workspace } from "./workspace.ts";
 
-const PROBE_TIMEOUT_MS = 1_000;
 const ENSEMBLE_IDS = [1, 2, 3];
 /** For clients, for followers, and for elections. */
 const PORTS_PER_MEMBER = 3;
@@ -97,8 +95,6 @@ export class ZooKeeperServer extends Service {
 
   /** `standalone`, `leader` or `follower`. Undefined until it serves, which is later than it listens. */
   async mode(): Promise<string | undefined> {
-    const socket = connect(this.port, LOOPBACK).setTimeout(PROBE_TIMEOUT_MS, () => socket.destroy());
-    socket.write("srvr");
-    return /^Mode: (\w+)/m.exec(await text(socket).catch(() => ""))?.[1];
+    return /^Mode: (\w+)/m.exec(await askFourLetters({ host: LOOPBACK, port: this.port }, "srvr"))?.[1];
   }
 }

@@ -192,6 +192,7 @@ function znodeOf(data: Buffer | undefined, stat: Stat): Znode {
     createdMs: Number(stat.ctime.readBigInt64BE()),
     modifiedMs: Number(stat.mtime.readBigInt64BE()),
     ephemeral: stat.ephemeralOwner.readBigInt64BE() !== 0n,
+    sessionId: stat.ephemeralOwner.readBigInt64BE(),
     childCount: stat.numChildren,
   };
 }

@@ -6,6 +6,7 @@ export interface BrokerZnode extends BrokerInfo {
   readonly id: number;
   /** The zxid that created the registration, so it changes whenever the broker registers again. */
   readonly epoch: bigint;
+  readonly sessionId: bigint;
 }
 
 /** The live brokers, by rising id. The watcher fires when one comes, goes or changes its listeners. */
@@ -16,7 +17,9 @@ export async function readBrokers(zookeeper: ZooKeeper, watcher?: Watcher): Prom
   return ids.flatMap((id, index) => {
     const znode = znodes[index];
     if (!znode || isGateway(Paths.broker(id), znode.data)) return [];
-    return [{ id, epoch: znode.createdZxid, ...decodeBroker(Paths.broker(id), znode.data) }];
+    return [
+      { id, epoch: znode.createdZxid, sessionId: znode.sessionId, ...decodeBroker(Paths.broker(id), znode.data) },
+    ];
   });
 }
 

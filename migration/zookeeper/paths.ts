@@ -8,6 +8,7 @@ export const Paths = {
   clusterId: "/cluster/id",
   marker: "/pontoon",
   apacheMigration: "/migration",
+  consumers: "/consumers",
   brokerIds: "/brokers/ids",
   brokerIdSequence: "/brokers/seqid",
   topics: "/brokers/topics",

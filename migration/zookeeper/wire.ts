@@ -179,9 +179,10 @@ function readZnode(reader: Reader): Znode {
   const modifiedMs = Number(reader.int64());
   const version = reader.int32();
   reader.skip(8); // The versions of the children and of the ACL.
-  const ephemeral = reader.int64() !== 0n;
+  const sessionId = reader.int64();
+  const ephemeral = sessionId !== 0n;
   reader.skip(4); // The data's length, again.
   const childCount = reader.int32();
   reader.skip(8); // The zxid of the last change to the children.
-  return { data, version, createdZxid, modifiedZxid, createdMs, modifiedMs, ephemeral, childCount };
+  return { data, version, createdZxid, modifiedZxid, createdMs, modifiedMs, ephemeral, sessionId, childCount };
 }

@@ -9,6 +9,8 @@ export interface Znode {
   readonly createdMs: number;
   readonly modifiedMs: number;
   readonly ephemeral: boolean;
+  /** Of an ephemeral znode's owner, and otherwise 0. */
+  readonly sessionId: bigint;
   readonly childCount: number;
 }
 

@@ -57,9 +57,18 @@ describeWithKafka("migrate check and migrate init", (kafka) => {
     ]);
     assert.deepEqual([text.code, json.code], [0, 0], text.stdout + text.stderr);
     assert.match(text.stdout, /Topics: 1, partitions: 4[\s\S]*Preflight passed: 0 errors, 0 warnings/);
+    assert.match(text.stdout, /\nBrokers can be restarted as: pontoon, .*4.2.1 and later\n$/);
     const { passed, targets } = JSON.parse(json.stdout);
     assert.deepEqual([passed, targets.at(-1)], [true, "4.2.1 and later"]);
     assert.deepEqual(await changeStamps(zookeeper), before);
+  });
+
+  it("finds a controller id that a broker has, and counts ZooKeeper's other clients", async () => {
+    await open(cluster.zookeeperConnect);
+    const { code, stdout } = await migrate("check", "--config", config, "--controller-ids", "1,3000");
+    assert.equal(code, 1);
+    assert.match(stdout, /ERROR +controller-ids +Taken: 1 is a broker's id\n/);
+    assert.match(stdout, /ok +zookeeper-clients +2 connection\(s\) for 1 broker\(s\); .* without cons in/);
   });
 
   it("writes controller files that pass preflight and hold no secret", async () => {
@@ -165,6 +174,6 @@ describeWithKafka("migrate check and migrate init", (kafka) => {
     ]);
     assert.deepEqual([refused.code, allowed.code], [1, 0]);
     assert.match(refused.stdout, /ERROR +brokers-up +Hold replicas and are down: 7/);
-    assert.match(allowed.stdout, /WARNING +partitions +No leader: stranded-0/);
+    assert.match(allowed.stdout, /WARNING +partitions +Never started: stranded-0/);
   });
 });

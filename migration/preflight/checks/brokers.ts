@@ -46,9 +46,13 @@ export function checkBrokersUp(facts: Facts, { allowDown }: Plan): Finding[] {
   );
 }
 
-export function checkBrokersAnswer({ brokers, unreachable }: Facts): Finding[] {
+export function checkBrokersAnswer({ brokers, probes, unreachable }: Facts): Finding[] {
   const check = "brokers-reachable";
   if (brokers.length === 0) return [];
+  if (probes.length + unreachable.count === 0) {
+    const saw = "The brokers were not asked, so releases, settings and targets are unchecked";
+    return [{ check, level: "warning", saw, wanted: "Every broker's own word.", fix: "Run `pontoon migrate check`." }];
+  }
   return orOk(
     check,
     "Every registered broker answers",

@@ -13,7 +13,7 @@ export function checkZnodes({ malformed }: Pick<Facts, "malformed">): Finding[] 
     "Every znode that was read is well formed",
     flag(malformed, {
       check,
-      saw: "Cannot be parsed",
+      saw: "Cannot be parsed, or too large",
       wanted: "Znodes as Kafka writes them.",
       fix: "Look at them with zookeeper-shell.sh, and repair them, or delete those that Kafka did not write.",
     }),
@@ -48,6 +48,12 @@ export function checkTopics({ topics }: Facts): Finding[] {
       wanted: "An id on every topic.",
       fix: "Nothing: the takeover gives each an id, as Kafka's next controller would.",
     }),
+    flag(topics.sharingAnId, {
+      check,
+      saw: "The same topic id",
+      wanted: "An id of its own for every topic. Kafka could not elect another controller either.",
+      fix: "Give each topic's znode the id that is in its partitions' partition.metadata, with zookeeper-shell.sh.",
+    }),
     flag(topics.tiered, {
       check,
       saw: "remote.storage.enable is on",
@@ -75,6 +81,13 @@ export function checkPartitions({ topics }: Facts): Finding[] {
       saw: "No leader",
       wanted: "A leader for every partition.",
       fix: "Start the brokers that hold them. The migration cannot be finalized while a partition is offline.",
+    }),
+    flag(topics.unstarted, {
+      check,
+      level: "warning",
+      saw: "Never started",
+      wanted: "A leader for every partition.",
+      fix: "Start a broker that holds them. They then start as new, under either controller.",
     }),
     flag(topics.underReplicated, {
       check,

@@ -1,7 +1,9 @@
 // What the brokers say of their own settings.
 
+import { groupBy } from "../../../src/base/group-by.ts";
+import { defaultsInForce } from "../../legacy/defaults.ts";
 import type { BrokerProbe } from "../../legacy/probe.ts";
-import { CONTROLLER_DEFAULT_KEYS, controllerDefaultsOf } from "../carried-settings.ts";
+import { controllerDefaultsOf } from "../carried-settings.ts";
 import type { Facts, Plan } from "../facts.ts";
 import type { Finding } from "../finding.ts";
 import { Sample } from "../sample.ts";
@@ -49,18 +51,6 @@ const UNSUPPORTED_FEATURES: readonly Feature[] = [
   },
 ];
 
-/** Each broker applies these by itself, so a difference shows only as a topic that behaves unevenly. */
-const OTHER_DEFAULT_KEYS = [
-  "min.insync.replicas",
-  "auto.create.topics.enable",
-  "log.cleanup.policy",
-  "log.retention.bytes",
-  "log.retention.hours",
-  "log.retention.minutes",
-  "log.retention.ms",
-  "message.max.bytes",
-];
-
 export function checkFeatures({ probes }: Facts): Finding[] {
   if (probes.length === 0) return [];
   return UNSUPPORTED_FEATURES.flatMap(({ check, keys, isOn, absence, fix }) => {
@@ -82,7 +72,6 @@ export function checkDefaults({ probes, clusterDefaults }: Facts, { controllerSe
   const check = "defaults";
   if (probes.length === 0) return [];
   const describe = (key: string): string => [...valuesOf(probes, key)].join(" or ");
-  const uneven = [...CONTROLLER_DEFAULT_KEYS, ...OTHER_DEFAULT_KEYS].filter((key) => valuesOf(probes, key).size > 1);
   // Where brokers differ, any of their values could be in force today, so the controller may have any of them.
   const changed = [...(controllerSettings ? controllerDefaultsOf(controllerSettings) : [])].filter(
     ([key, value]) => !clusterDefaults.has(key) && !valuesOf(probes, key).has(value),
@@ -96,7 +85,7 @@ export function checkDefaults({ probes, clusterDefaults }: Facts, { controllerSe
       wanted: "The same defaults, so that topics are made and led as before.",
       fix: "Set the brokers' values on every controller, and restart the controllers.",
     }),
-    flag(Sample.of(uneven.map((key) => `${key} is ${describe(key)}`)), {
+    flag(Sample.of(unevenDefaults(probes)), {
       check,
       level: "warning",
       saw: "The brokers differ",
@@ -104,6 +93,19 @@ export function checkDefaults({ probes, clusterDefaults }: Facts, { controllerSe
       fix: "Choose one value for each, and make sure that the controllers' files have the one that you mean.",
     }),
   );
+}
+
+/** A key that an older release lacks is no difference. */
+function unevenDefaults(probes: readonly BrokerProbe[]): string[] {
+  const values = probes.flatMap(({ brokerId, layers }) =>
+    [...defaultsInForce(layers)].map(([key, value]) => ({ brokerId, key, value })),
+  );
+  return groupBy(values, ({ key }) => key).flatMap(([key, all]) => {
+    const camps = groupBy(all, ({ value }) => value).map(
+      ([value, camp]) => `${value} (broker ${Sample.of(camp.map(({ brokerId }) => brokerId))})`,
+    );
+    return camps.length > 1 ? [`${key} is ${camps.join(" or ")}`] : [];
+  });
 }
 
 function valuesOf(probes: readonly BrokerProbe[], key: string): Set<string> {

@@ -50,7 +50,7 @@ export function checkOtherMigrations({ apacheMigration, marker }: Facts): Findin
 
 export function checkControllerIds(facts: Facts, { controllerIds }: Plan): Finding[] {
   const check = "controller-ids";
-  if (controllerIds.length === 0) return [];
+  if (controllerIds.length === 0) return orOk(check, "None were named; `pontoon migrate init` picks free ones");
   const reservedMaxIds = facts.probes.map(({ settings }) =>
     Number(settings.get("reserved.broker.max.id") ?? DEFAULT_RESERVED_MAX_ID),
   );

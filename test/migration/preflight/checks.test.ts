@@ -12,12 +12,18 @@ const endpoint = (name, securityProtocol = 0) => ({ name, host: "broker", port: 
 function verdict({ broker = {}, probe = {}, settings = {}, holders = [], facts = {}, plan = {} } = {}) {
   const topics = new TopicFacts();
   for (const id of [1, 2, ...holders]) topics.replicaHolders.add(id);
-  const brokerOf = (id) => ({ id, epoch: 1n, endpoints: [endpoint("PLAINTEXT")], rack: null });
+  const brokerOf = (id) => ({ id, epoch: 1n, sessionId: BigInt(id), endpoints: [endpoint("PLAINTEXT")], rack: null });
   const probeOf = (brokerId, values = {}) => ({
     brokerId,
     release: "3.5 to 3.9",
     protocolVersion: "3.9-IV0",
     settings: new Map([...controllerDefaultsOf(settingsOf()), ...Object.entries(values)]),
+    layers: {
+      file: new Map(Object.entries(values)),
+      defaults: controllerDefaultsOf(settingsOf()),
+      own: new Map(),
+      shared: new Map(),
+    },
   });
   const report = judge(
     {
@@ -30,6 +36,7 @@ function verdict({ broker = {}, probe = {}, settings = {}, holders = [], facts =
       topics,
       entities: { counts: {}, locked: [], malformed: [], needsRaisedLevel: false },
       malformed: new Sample(),
+      groupsInZooKeeper: [],
       apacheMigration: [],
       marker: undefined,
       ...facts,
@@ -85,7 +92,24 @@ const PROBLEMS = {
   ],
   "brokers whose defaults differ": [
     { ...setting("num.partitions", "6"), ...controller({ "num.partitions": "6" }) },
-    /^warning defaults: .*num.partitions is 1 or 6/,
+    /^warning defaults: .*num.partitions is 1 \(broker 1\) or 6 \(broker 2\)/,
+  ],
+  "a metrics reporter, which only stock brokers can keep": [
+    setting("metric.reporters", "org.apache.kafka.common.metrics.JmxReporter,a.B"),
+    /^warning broker-plug-ins: [^,]*metric.reporters=a.B on broker 2$/,
+  ],
+  "a retired broker config": [
+    setting("quota.producer.default", "9"),
+    /^warning retired-configs: .*default on broker 2$/,
+  ],
+  "offsets in ZooKeeper": [{ facts: { groupsInZooKeeper: ["billing"] } }, /^warning old-consumers: .*: billing$/],
+  "other programs on ZooKeeper": [
+    {
+      plan: {
+        zookeeperClients: [{ sessions: ["a", "b", "tool", "tool"].map((host, at) => ({ id: BigInt(at + 1), host })) }],
+      },
+    },
+    /^warning zookeeper-clients: .*: 2 from tool$/,
   ],
   "a broker that is down": [{ holders: [3] }, /^error brokers-up: .*: 3$/],
   "a broker that may be down": [{ holders: [3], plan: { allowDown: [3] } }, /^warning brokers-up: .*: 3$/],
@@ -118,6 +142,25 @@ describe("preflight's checks", () => {
 
   it("accept a broker with several log directories", () => {
     assert.deepEqual(verdict(setting("log.dirs", "/a,/b")).problems, []);
+  });
+
+  it("take the second session from a broker's host for its authorizer's", () => {
+    const sessions = ["a", "b", "a", "b"].map((host, at) => ({ id: BigInt(at + 1), host }));
+    const { problems } = verdict({
+      ...setting("authorizer.class.name", "a.B"),
+      plan: { zookeeperClients: [{ sessions }] },
+    });
+    assert.match(
+      problems.find((problem) => problem.includes("zookeeper-clients")),
+      /: 1 from a$/,
+    );
+  });
+
+  it("say so when ZooKeeper only counts its clients", () => {
+    const { findings } = verdict({ plan: { zookeeperClients: [{ server: "zk:2181", connectionCount: 5 }] } });
+    const { level, saw } = findings.find(({ check }) => check === "zookeeper-clients");
+    assert.equal(level, "ok");
+    assert.match(saw, /^5 connection\(s\) for 2 broker\(s\); zk:2181 will not say who/);
   });
 
   it("accept generated broker ids that have not reached the controllers'", () => {

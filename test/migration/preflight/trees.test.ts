@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
 import { planControllers, surveyCluster } from "../../../migration/preflight/controller-plan.ts";
 import { runPreflight } from "../../../migration/preflight/preflight.ts";
+import { Sample } from "../../../migration/preflight/sample.ts";
+import { scanTopics } from "../../../migration/preflight/topic-scan.ts";
 import { readBrokers } from "../../../migration/zookeeper/brokers.ts";
 import { readClusterId } from "../../../migration/zookeeper/cluster-id.ts";
 import { encodeConfig, encodePartitionState, encodeTopic } from "../../../migration/zookeeper/znodes.ts";
@@ -120,6 +122,20 @@ describeWithKafka("reading the znode trees of real clusters", (kafka) => {
     assert.match(stray.of("znodes")[0], /^error: .*\/brokers\/ids\/backup \(its name is not a broker id\)/);
   });
 
+  it("names a znode that is too large to write back, and topics that share an id", async () => {
+    const tree = fixtureTree("3.9.1");
+    const zookeeper = await openTree("3.9.1", { "/brokers/topics/twin": tree.get("/brokers/topics/sessions") });
+    const padded = Buffer.concat([tree.get("/brokers/topics/stranded"), Buffer.alloc(950_000, " ")]);
+    const getMany = async (paths) =>
+      (await zookeeper.getMany(paths)).map((znode, at) =>
+        paths[at] === "/brokers/topics/stranded" ? { ...znode, data: padded } : znode,
+      );
+    const malformed = new Sample();
+    const topics = await scanTopics({ getMany, children: (path) => zookeeper.children(path) }, malformed);
+    assert.match(String(malformed), /^\/brokers\/topics\/stranded \(it has 950\d+ bytes/);
+    assert.equal(String(topics.sharingAnId), "sessions and twin");
+  });
+
   it("counts every partition of a topic that takes several reads", async () => {
     const wide = "/brokers/topics/wide";
     const { of } = await preflightOf("3.3.2", {
@@ -129,7 +145,7 @@ describeWithKafka("reading the znode trees of real clusters", (kafka) => {
       [`${wide}/partitions/24999/state`]: encodePartitionState({ leader: 1, leaderEpoch: 0, isr: [1] }, 1),
     });
     assert.equal(of("topics").length, 1);
-    assert.match(of("partitions")[0], /^warning: No leader: wide-0, .* and 24989 more$/);
+    assert.match(of("partitions")[0], /^warning: Never started: wide-0, .* and 24989 more$/);
     assert.equal(of("partitions")[1], "warning: Under-replicated: wide-24999");
   });
 
