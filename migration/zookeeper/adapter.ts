@@ -1,6 +1,7 @@
 import type { Stat } from "node-zookeeper-client";
 import { messageOf } from "../../src/base/errors.ts";
-import { addOperation } from "./library.ts";
+import { addOperation, type Exposure } from "./library.ts";
+import { holdsSecrets } from "./security.ts";
 import { codeOf, type Session } from "./session.ts";
 import { batchesOf, Code, multiReadRequest, type RawRequest, ReplyError, readMultiRead, syncRequest } from "./wire.ts";
 import {
@@ -35,12 +36,14 @@ const LOGIN_DEMANDS: readonly (number | undefined)[] = [Code.NO_AUTH, Code.AUTH_
 export class Adapter implements ZooKeeper {
   readonly #session: Session;
   readonly #chroot: string;
+  readonly #setsAcls: boolean;
   readonly #deferredWatchers = new WeakMap<Watcher, Watcher>();
   #hasMultiRead = true;
 
-  constructor(session: Session, chroot: string) {
+  constructor(session: Session, chroot: string, setsAcls: boolean) {
     this.#session = session;
     this.#chroot = chroot;
+    this.#setsAcls = setsAcls;
   }
 
   get state(): SessionState {
@@ -95,7 +98,9 @@ export class Adapter implements ZooKeeper {
     try {
       await this.#session.call(({ client }, settle) => {
         const transaction = client.transaction();
-        for (const operation of operations) addOperation(transaction, this.#rooted(operation.path), operation);
+        for (const operation of operations) {
+          addOperation(transaction, this.#rooted(operation.path), operation, this.#exposureOf(operation.path));
+        }
         transaction.commit(settle);
       });
       return { ok: true };
@@ -157,6 +162,12 @@ export class Adapter implements ZooKeeper {
     return this.#session.call((link, settle) => link.send(request, settle));
   }
 
+  /** As Kafka has it. Old consumers write under /consumers, so that stays open. */
+  #exposureOf(path: string): Exposure {
+    if (!this.#setsAcls || path === "/consumers") return "open";
+    return holdsSecrets(path) ? "secret" : "readable";
+  }
+
   #rooted(path: string): string {
     return path === "/" ? this.#chroot || "/" : this.#chroot + path;
   }
@@ -179,7 +190,9 @@ function failureOf(error: unknown, action: string): ZooKeeperError {
     const cause = code === Code.CONNECTION_LOSS ? "the connection was lost" : messageOf(error);
     return new ZooKeeperError("unreachable", `ZooKeeper did not answer a request to ${action}: ${cause}.`);
   }
-  const cause = LOGIN_DEMANDS.includes(code) ? `it demands a login (${messageOf(error)})` : messageOf(error);
+  const cause = LOGIN_DEMANDS.includes(code)
+    ? `it demands a login with more rights (${messageOf(error)})`
+    : messageOf(error);
   return new ZooKeeperError("refused", `ZooKeeper refused to ${action}: ${cause}.`);
 }
 

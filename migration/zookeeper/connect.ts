@@ -2,7 +2,9 @@ import { type Address, formatAddress, parseAddress } from "../../src/base/addres
 import { systemClock } from "../../src/base/clock.ts";
 import { OperatorError } from "../../src/base/errors.ts";
 import { type Settings, splitList } from "../../src/base/settings.ts";
+import { clientTlsOptions, loadTls } from "../../src/security/tls/tls-options.ts";
 import { Adapter } from "./adapter.ts";
+import { type ZooKeeperSecurity, zooKeeperSecurityOf } from "./security.ts";
 import { Session } from "./session.ts";
 import { MAX_CHROOT_BYTES, type ZooKeeper, ZooKeeperError } from "./zookeeper.ts";
 
@@ -12,7 +14,7 @@ export interface ZooKeeperLocation {
   readonly chroot: string;
 }
 
-export interface ZooKeeperConfig extends ZooKeeperLocation {
+export interface ZooKeeperConfig extends ZooKeeperLocation, ZooKeeperSecurity {
   readonly sessionTimeoutMs: number;
   /** The longest that opening a session may take. It fails sooner once every server has been tried. */
   readonly connectionTimeoutMs: number;
@@ -40,24 +42,20 @@ export function formatZooKeeperConnect({ servers, chroot }: ZooKeeperLocation): 
 export function zooKeeperConfigOf(settings: Settings): ZooKeeperConfig {
   const wanted = "HOST:PORT,HOST:PORT,... with any chroot once, at the end, as in zk1:2181,zk2:2181/kafka";
   const location = settings.parsed("zookeeper.connect", wanted, parseZooKeeperConnect);
-  if (settings.boolean("zookeeper.ssl.client.enable", false)) {
-    throw new OperatorError(
-      `${settings.source} sets zookeeper.ssl.client.enable, and Pontoon cannot reach ZooKeeper over TLS.`,
-      "Give Pontoon a plaintext client port of ZooKeeper, in a config without that key.",
-    );
-  }
   const timeoutMs = (key: string, fallback: number): number => settings.integer(key, { min: 1, fallback });
   const sessionTimeoutMs = timeoutMs("zookeeper.session.timeout.ms", DEFAULT_SESSION_TIMEOUT_MS);
   const connectionTimeoutMs = timeoutMs("zookeeper.connection.timeout.ms", sessionTimeoutMs);
-  return { ...location, sessionTimeoutMs, connectionTimeoutMs };
+  return { ...location, ...zooKeeperSecurityOf(settings), sessionTimeoutMs, connectionTimeoutMs };
 }
 
 /** Opens a new session, or rejects with an OperatorError that says what each server did. */
 export async function openZooKeeper(config: ZooKeeperConfig): Promise<ZooKeeper> {
+  const { servers, login } = config;
+  const tls = config.tls && clientTlsOptions(config.tls, await loadTls(config.tls, systemClock.wallMs()));
   const problems = new Map<string, string>();
   const addresses = new Set(config.servers.map(formatAddress));
   let isOpening = true;
-  const session = new Session(config.servers, config.sessionTimeoutMs, (server, problem) => {
+  const session = new Session({ servers, tls, login }, config.sessionTimeoutMs, (server, problem) => {
     // A second failure of one server means that all the others have had their turn.
     const isRepeat = problems.has(formatAddress(server));
     problems.set(formatAddress(server), problem);
@@ -65,7 +63,7 @@ export async function openZooKeeper(config: ZooKeeperConfig): Promise<ZooKeeper>
     if (isOpening && isHopeless) session.abandon("No server could be reached");
   });
   const cancelDeadline = systemClock.after(config.connectionTimeoutMs, () => session.abandon("Time ran out"));
-  const zookeeper = new Adapter(session, config.chroot);
+  const zookeeper = new Adapter(session, config.chroot, config.setsAcls ?? false);
   try {
     // The first read shows whether the server demands a login, and whether it has multi-read. One that has not
     // hangs up, which does no harm while nothing else is in flight.
@@ -78,7 +76,7 @@ export async function openZooKeeper(config: ZooKeeperConfig): Promise<ZooKeeper>
     const seen = [...addresses].map((address) => `${address} (${problems.get(address) ?? "no answer in time"})`);
     throw new OperatorError(
       `Cannot reach ZooKeeper at ${seen.join(", ")}.`,
-      "Check that ZooKeeper runs, and that this is its plaintext client port. Pontoon does not speak TLS to ZooKeeper.",
+      "Check that ZooKeeper runs and has any login named above, and that this is its TLS port only with zookeeper.ssl.client.enable.",
     );
   } finally {
     isOpening = false;
@@ -113,7 +111,7 @@ export async function withZooKeeper<T>(config: ZooKeeperConfig, use: (zookeeper:
 function operatorErrorOf(error: ZooKeeperError): OperatorError {
   const fix =
     error.reason === "refused"
-      ? "Pontoon cannot log in to ZooKeeper. It needs a ZooKeeper, and znodes, that are open to clients without SASL."
+      ? "Give Pontoon the brokers' own login: their JAAS file for SASL (with --jaas or KAFKA_OPTS), or their zookeeper.ssl.keystore."
       : "Check that ZooKeeper is healthy and within reach, and try again.";
   return new OperatorError(error.message, fix);
 }

@@ -2,7 +2,6 @@
 
 import type { Socket } from "node:net";
 import library, { type Client, type Transaction } from "node-zookeeper-client";
-import type { Address } from "../../src/base/address.ts";
 import type { Operation } from "./zookeeper.ts";
 
 export interface Request {
@@ -20,8 +19,7 @@ export const ManagerState = { connecting: 1, connected: 2 } as const;
 
 export interface ConnectionManager {
   readonly state: number;
-  readonly socket: Socket | undefined;
-  readonly connectTimeoutHandler: NodeJS.Timeout | undefined;
+  socket: Socket | undefined;
   xid: number;
   /** The newest change seen. A server that is behind it refuses the session, and watches resume from it. */
   zxid: Buffer;
@@ -35,7 +33,11 @@ export interface ConnectionManager {
   };
   /** Writes at once while connected. Otherwise it holds the request without limit, so it is not called then. */
   queue(request: Request, callback?: Packet["callback"]): void;
-  findNextServer(connectTo: (server: Address) => void): void;
+  setState(state: number): void;
+  connect(): void;
+  /** Sends the handshake. */
+  onSocketConnected(): void;
+  onSocketDrain(): void;
   onSocketData(bytes: Buffer): void;
   onSocketClosed(): void;
   onSocketTimeout(): void;
@@ -54,9 +56,21 @@ const CREATE_MODES = {
   sequential: library.CreateMode.PERSISTENT_SEQUENTIAL,
 };
 
-export function addOperation(transaction: Transaction, path: string, operation: Operation): void {
+/** The scheme `auth` stands for every identity that the session has. */
+const CREATOR_ALL = new library.ACL(library.Permission.ALL, new library.Id("auth", ""));
+const ANYONE = new library.Id("world", "anyone");
+const ACLS = {
+  open: [new library.ACL(library.Permission.ALL, ANYONE)],
+  readable: [CREATOR_ALL, new library.ACL(library.Permission.READ, ANYONE)],
+  secret: [CREATOR_ALL],
+};
+
+/** What everyone but its creator may do with a new znode. */
+export type Exposure = keyof typeof ACLS;
+
+export function addOperation(transaction: Transaction, path: string, operation: Operation, exposure: Exposure): void {
   if (operation.type === "create") {
-    transaction.create(path, operation.data, CREATE_MODES[operation.mode ?? "persistent"]);
+    transaction.create(path, operation.data, ACLS[exposure], CREATE_MODES[operation.mode ?? "persistent"]);
     return;
   }
   if (operation.type === "set") transaction.setData(path, operation.data);

@@ -1,12 +1,27 @@
 import { randomInt } from "node:crypto";
+import { connect } from "node:net";
+import type { ConnectionOptions } from "node:tls";
 import type { Client } from "node-zookeeper-client";
 import type { Address } from "../../src/base/address.ts";
 import { type Cancel, systemClock } from "../../src/base/clock.ts";
 import { systemCodeOf } from "../../src/base/errors.ts";
+import { connectSecurely, tlsProblemOf } from "../../src/network/connection.ts";
 import { FrameSplitter } from "../../src/network/framing.ts";
 import { DecodeError, Reader } from "../../src/protocol/reader.ts";
+import { digestLogin } from "./digest-login.ts";
 import { type ConnectionManager, createClient, ManagerState, type Packet } from "./library.ts";
-import { Code, Opcode, RawRequest, ReplyError, readMultiFailure, setWatchesRequests, Xid } from "./wire.ts";
+import type { ZooKeeperLogin } from "./security.ts";
+import {
+  Code,
+  Opcode,
+  RawRequest,
+  ReplyError,
+  readMultiFailure,
+  readSaslToken,
+  saslRequest,
+  setWatchesRequests,
+  Xid,
+} from "./wire.ts";
 
 const MAX_HANDSHAKE_MS = 3000;
 const MAX_RECONNECT_PAUSE_MS = 500;
@@ -23,6 +38,12 @@ const SOCKET_PROBLEMS: Readonly<Record<string, string>> = {
   EAI_AGAIN: "the host name could not be looked up",
 };
 
+export interface Ensemble {
+  readonly servers: readonly Address[];
+  readonly tls: ConnectionOptions | undefined;
+  readonly login: ZooKeeperLogin | undefined;
+}
+
 export interface LinkEvents {
   /** A server answered a handshake or a ping that was sent at this time, so the session was alive then. */
   alive(sentAtMs: number): void;
@@ -35,12 +56,14 @@ interface Attempt {
   readonly server: Address;
   readonly startedAtMs: number;
   readonly splitter: FrameSplitter;
+  /** While a login is under way. The library is given the handshake only after it, so that no call goes out before. */
+  login?: { readonly handshake: Buffer; readonly steps: ReturnType<typeof digestLogin> };
   pingedAtMs?: number;
   problem?: string;
 }
 
 /**
- * Keeps one session's client connected to some server. It takes over the library's choice of server, its timers and
+ * Keeps one session's client connected to some server. It takes over the library's sockets, its timers and
  * its framing, which as they come can hang without end, outlive the session, and throw from a socket's event.
  */
 export class Link {
@@ -48,9 +71,8 @@ export class Link {
   /** When bytes last arrived. */
   heardAtMs = systemClock.nowMs();
   readonly #manager: ConnectionManager;
-  readonly #servers: readonly Address[];
+  readonly #ensemble: Ensemble;
   readonly #events: LinkEvents;
-  readonly #passToLibrary: (bytes: Buffer) => void;
   #nextServer: number;
   #attemptsSinceUp = 0;
   #attempt: Attempt | undefined;
@@ -58,18 +80,14 @@ export class Link {
   #cancelTimer: Cancel = () => {};
   #stopped = false;
 
-  constructor(servers: readonly Address[], sessionTimeoutMs: number, events: LinkEvents) {
+  constructor(ensemble: Ensemble, sessionTimeoutMs: number, events: LinkEvents) {
     const { client, manager } = createClient(sessionTimeoutMs);
     this.client = client;
     this.#manager = manager;
-    this.#servers = servers;
+    this.#ensemble = ensemble;
     this.#events = events;
-    this.#nextServer = randomInt(servers.length);
-    this.#passToLibrary = manager.onSocketData.bind(manager);
-    const failCallsAndReconnect = manager.onSocketClosed.bind(manager);
-    manager.findNextServer = (connectTo) => this.#scheduleAttempt(connectTo);
-    manager.onSocketData = (chunk) => this.#receive(chunk);
-    manager.onSocketClosed = () => this.#closed(failCallsAndReconnect);
+    this.#nextServer = randomInt(ensemble.servers.length);
+    manager.connect = () => this.#scheduleAttempt();
     // The library pings only when nothing flows either way, and restores all watches in one packet of any size.
     manager.onSocketTimeout = () => {};
     manager.watcherManager.isEmpty = () => true;
@@ -110,30 +128,43 @@ export class Link {
     this.#manager.socket?.destroy();
   }
 
-  #scheduleAttempt(connectTo: (server: Address) => void): void {
-    const server = this.#servers[this.#nextServer++ % this.#servers.length];
+  #scheduleAttempt(): void {
+    const { servers } = this.#ensemble;
+    this.#manager.setState(ManagerState.connecting);
+    const server = servers[this.#nextServer++ % servers.length];
     if (this.#stopped || !server) return;
-    const triedAll = this.#attemptsSinceUp > 0 && this.#attemptsSinceUp % this.#servers.length === 0;
+    const triedAll = this.#attemptsSinceUp > 0 && this.#attemptsSinceUp % servers.length === 0;
     this.#attemptsSinceUp++;
     this.#cancelTimer = systemClock.after(triedAll ? randomInt(MAX_RECONNECT_PAUSE_MS) : 0, () => {
       this.#attempt = { server, startedAtMs: systemClock.nowMs(), splitter: new FrameSplitter(MAX_REPLY_BYTES) };
       this.#manager.zxid = Buffer.alloc(8);
       this.#manager.zxid.writeBigInt64BE(this.#newestZxid);
-      connectTo(server);
-      this.#manager.socket?.on("error", (error) => {
-        const code = systemCodeOf(error);
-        this.drop(SOCKET_PROBLEMS[code ?? ""] ?? code ?? error.message);
-      });
-      // The library's timer ends with the TCP handshake, so a server that accepts and stays silent would hold us.
-      clearTimeout(this.#manager.connectTimeoutHandler);
-      const limitMs = Math.min(MAX_HANDSHAKE_MS, Math.ceil(this.sessionTimeoutMs / this.#servers.length));
+      this.#connect(server);
+      // This covers any login too, so a server that accepts and stays silent does not hold us.
+      const limitMs = Math.min(MAX_HANDSHAKE_MS, Math.ceil(this.sessionTimeoutMs / servers.length));
       this.#cancelTimer = systemClock.after(limitMs, () => this.drop(`no answer within ${limitMs} ms`));
     });
   }
 
-  #closed(failCallsAndReconnect: () => void): void {
+  #connect(server: Address): void {
+    const { tls } = this.#ensemble;
+    const socket = (tls ? connectSecurely(server, tls) : connect(server)).setNoDelay();
+    this.#manager.socket = socket;
+    socket.on(tls ? "secureConnect" : "connect", () => this.#manager.onSocketConnected());
+    socket.on("data", (chunk: Buffer) => this.#receive(chunk));
+    socket.on("drain", () => this.#manager.onSocketDrain());
+    socket.on("close", () => this.#closed());
+    socket.on("error", (error) => {
+      const code = systemCodeOf(error);
+      const tlsProblem = tls && tlsProblemOf(error);
+      this.drop(tlsProblem ? `TLS failed: ${tlsProblem}` : (SOCKET_PROBLEMS[code ?? ""] ?? code ?? error.message));
+    });
+  }
+
+  #closed(): void {
     this.#cancelTimer();
-    failCallsAndReconnect();
+    // This fails the calls in flight, and connects again.
+    this.#manager.onSocketClosed();
     if (this.#stopped || !this.#attempt) return;
     this.#events.down(this.#attempt.server, this.#attempt.problem ?? "it closed the connection");
   }
@@ -144,7 +175,8 @@ export class Link {
     try {
       for (const frame of attempt.splitter.push(chunk)) {
         if (this.#manager.socket?.destroyed) return;
-        if (this.#manager.state === ManagerState.connecting) this.#finishHandshake(attempt, frame);
+        if (attempt.login) this.#stepLogin(attempt, attempt.login, readSaslToken(frame));
+        else if (this.#manager.state === ManagerState.connecting) this.#takeHandshake(attempt, frame);
         else this.#route(attempt, frame);
       }
     } catch (error) {
@@ -155,9 +187,32 @@ export class Link {
     if (this.isUp) this.heardAtMs = systemClock.nowMs();
   }
 
-  #finishHandshake(attempt: Attempt, frame: Buffer): void {
+  #takeHandshake(attempt: Attempt, frame: Buffer): void {
     const extraBytes = frame.length - HANDSHAKE_REPLY_BYTES;
     if (extraBytes < 0 || extraBytes > 1 || frame.readInt32BE() !== 0) throw new DecodeError("not a handshake");
+    const { login } = this.#ensemble;
+    const isExpired = frame.readInt32BE(4) <= 0;
+    if (!login || isExpired) {
+      this.#finishHandshake(attempt, frame);
+      return;
+    }
+    attempt.login = { handshake: frame, steps: digestLogin(login) };
+    this.#stepLogin(attempt, attempt.login, Buffer.alloc(0));
+  }
+
+  #stepLogin(attempt: Attempt, { handshake, steps }: NonNullable<Attempt["login"]>, token: Buffer | undefined): void {
+    const step = token && steps.next(token);
+    if (step && !step.done) {
+      this.#manager.socket?.write(saslRequest(step.value).toBuffer());
+    } else if (step?.value) {
+      attempt.login = undefined;
+      this.#finishHandshake(attempt, handshake);
+    } else {
+      this.drop(`it did not accept the login of ${this.#ensemble.login?.origin}`);
+    }
+  }
+
+  #finishHandshake(attempt: Attempt, frame: Buffer): void {
     this.#cancelTimer();
     this.#pass(frame);
     if (!this.isUp) {
@@ -212,6 +267,6 @@ export class Link {
     const bytes = Buffer.allocUnsafe(4 + frame.length);
     bytes.writeInt32BE(frame.length);
     frame.copy(bytes, 4);
-    this.#passToLibrary(bytes);
+    this.#manager.onSocketData(bytes);
   }
 }

@@ -1,6 +1,6 @@
 import type { Address } from "../../src/base/address.ts";
 import { type Cancel, systemClock } from "../../src/base/clock.ts";
-import { Link } from "./link.ts";
+import { type Ensemble, Link } from "./link.ts";
 import { Code, Opcode, RawRequest } from "./wire.ts";
 import { type SessionState, ZooKeeperError } from "./zookeeper.ts";
 
@@ -34,8 +34,8 @@ export class Session {
   #cancelHeartbeat: Cancel | undefined;
   #cancelDistrust: Cancel | undefined;
 
-  constructor(servers: readonly Address[], timeoutMs: number, onDown: (server: Address, problem: string) => void) {
-    this.#link = new Link(servers, timeoutMs, {
+  constructor(ensemble: Ensemble, timeoutMs: number, onDown: (server: Address, problem: string) => void) {
+    this.#link = new Link(ensemble, timeoutMs, {
       alive: (sentAtMs) => this.#trust(sentAtMs),
       down: (server, problem) => {
         this.#announce();

@@ -14,6 +14,7 @@ export const Opcode = {
   multi: 14,
   multiRead: 22,
   setWatches: 101,
+  sasl: 102,
 } as const;
 
 export const Xid = { notification: -1, ping: -2 } as const;
@@ -80,6 +81,20 @@ export class RawRequest implements Request {
 
 export function syncRequest(): RawRequest {
   return new RawRequest(Opcode.sync, (writer) => writeString(writer, "/"));
+}
+
+export function saslRequest(token: Buffer): RawRequest {
+  return new RawRequest(Opcode.sasl, (writer) => {
+    writer.int32(token.length);
+    writer.raw(token);
+  });
+}
+
+/** From a whole reply, header included. Undefined if the server refuses. */
+export function readSaslToken(frame: Buffer): Buffer | undefined {
+  const reader = new Reader(frame);
+  reader.skip(12); // The request's number, and the zxid.
+  return reader.int32() === 0 ? reader.raw(Math.max(reader.int32(), 0)) : undefined;
 }
 
 export function multiReadRequest(paths: readonly string[]): RawRequest {

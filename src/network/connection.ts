@@ -1,5 +1,5 @@
 import { connect, isIP, type Socket } from "node:net";
-import { connect as connectTls } from "node:tls";
+import { type ConnectionOptions, connect as connectTls } from "node:tls";
 import { type Address, formatAddress } from "../base/address.ts";
 import { messageOf, systemCodeOf } from "../base/errors.ts";
 import { FrameSplitter, writeFrame } from "./framing.ts";
@@ -17,6 +17,16 @@ export class NetworkError extends Error {
   }
 }
 
+export function connectSecurely({ host, port }: Address, options: ConnectionOptions): Socket {
+  return connectTls({ ...options, host, port, servername: isIP(host) ? undefined : host });
+}
+
+/** Undefined if it is the network that failed under a TLS socket. */
+export function tlsProblemOf(error: Error & { reason?: string; syscall?: string }): string | undefined {
+  const isNetwork = error.syscall || systemCodeOf(error) === "ECONNRESET" || error instanceof AggregateError;
+  return isNetwork ? undefined : (error.reason ?? error.message);
+}
+
 interface Exchange {
   readonly resolve: (frame: Buffer) => void;
   readonly reject: (error: NetworkError) => void;
@@ -32,8 +42,7 @@ export class Connection {
 
   constructor(address: Address, guard?: ClientGuard) {
     this.#address = address;
-    const servername = isIP(address.host) ? undefined : address.host;
-    this.#socket = guard?.tls ? connectTls({ ...guard.tls, ...address, servername }) : connect(address);
+    this.#socket = guard?.tls ? connectSecurely(address, guard.tls) : connect(address);
     this.#socket.setNoDelay().setKeepAlive(true);
     const splitter = new FrameSplitter();
     this.#socket.on("data", (chunk: Buffer) => {
@@ -43,10 +52,11 @@ export class Connection {
         this.close(`the reply is not Kafka's plaintext protocol (${messageOf(error)})`);
       }
     });
-    this.#socket.on("error", (error: Error & { reason?: string; syscall?: string }) => {
+    this.#socket.on("error", (error) => {
       const code = systemCodeOf(error);
-      if (guard?.tls && !error.syscall && code !== "ECONNRESET" && !(error instanceof AggregateError)) {
-        const failure = new NetworkError(address, `TLS failed for ${guard.origin}: ${error.reason ?? error.message}`);
+      const tlsProblem = guard?.tls && tlsProblemOf(error);
+      if (tlsProblem) {
+        const failure = new NetworkError(address, `TLS failed for ${guard.origin}: ${tlsProblem}`);
         guard.onRefused?.(failure.message);
         this.#fail(failure);
         return;

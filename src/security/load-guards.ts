@@ -17,8 +17,8 @@ import {
 } from "./listener-settings.ts";
 import { scramAccounts } from "./sasl/accounts.ts";
 import { logIn } from "./sasl/client-login.ts";
-import { JAAS_FILE_KEY, jaasKeyOf, type LoginModule } from "./sasl/jaas.ts";
-import type { ClientMechanism, Password, ServerMechanism } from "./sasl/mechanism.ts";
+import { JAAS_FILE_KEY, jaasKeyOf, type LoginModule, passwordIn } from "./sasl/jaas.ts";
+import type { ClientMechanism, ServerMechanism } from "./sasl/mechanism.ts";
 import { plainClient, plainServer } from "./sasl/plain.ts";
 import { isScramName } from "./sasl/scram.ts";
 import { scramClient, scramServer } from "./sasl/scram-exchange.ts";
@@ -132,11 +132,6 @@ function requiredModule({ settings, listenerName }: GuardSources, name: string):
     `it has no JAAS entry with ${LOGIN_MODULES.get(name)}`,
     `Set ${jaasKeyOf(listenerName, name)}, or name the brokers' JAAS file with ${JAAS_FILE_KEY}, --jaas or KAFKA_OPTS.`,
   );
-}
-
-export function passwordIn({ options }: LoginModule): Password | undefined {
-  const [username, password] = [options.get("username"), options.get("password")];
-  return username && password ? { username, password } : undefined;
 }
 
 function refuseUnsupported({ settings, listenerName }: GuardSources, mechanisms: readonly string[]): void {

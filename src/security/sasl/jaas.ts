@@ -1,9 +1,11 @@
 // JAAS text, from a sasl.jaas.config value or from the file that a JVM would be given. It is full of passwords, so no
 // message here quotes it.
+
 import { readFileSync } from "node:fs";
 import { messageOf, OperatorError, systemCodeOf } from "../../base/errors.ts";
 import type { Settings } from "../../base/settings.ts";
 import { listenerPrefix, ScopedSettings } from "../scoped-settings.ts";
+import type { Password } from "./mechanism.ts";
 
 export const JAAS_FILE_KEY = "pontoon.jaas.file";
 
@@ -27,12 +29,16 @@ interface Token {
 const TOKEN = /\s+|\/\/.*|\/\*[\s\S]*?\*\/|"((?:\\.|[^"\\\n])*)"|'((?:\\.|[^'\\\n])*)'|([^\s{};="'/]+)|(.)/g;
 const ESCAPES: Readonly<Record<string, string>> = { a: "\x07", b: "\b", f: "\f", n: "\n", r: "\r", t: "\t", v: "\v" };
 
-/** The key if it is set, and otherwise the file that KAFKA_OPTS gives Kafka's own scripts. */
 export function jaasPathOf(settings: Settings): string | undefined {
-  const given = /-Djava\.security\.auth\.login\.config==?["']?(?:file:)?([^\s"']+)/.exec(
-    process.env["KAFKA_OPTS"] ?? "",
+  return (
+    settings.optional(JAAS_FILE_KEY) ?? jvmPropertyOf("java.security.auth.login.config")?.replace(/^=?(file:)?/, "")
   );
-  return settings.optional(JAAS_FILE_KEY) ?? given?.[1];
+}
+
+/** As KAFKA_OPTS gives it to Kafka's own scripts. */
+export function jvmPropertyOf(name: string): string | undefined {
+  const flags = (process.env["KAFKA_OPTS"] ?? "").split(/\s+/);
+  return flags.findLast((flag) => flag.startsWith(`-D${name}=`))?.slice(`-D${name}=`.length);
 }
 
 /** As in Kafka, inline text counts only under both the listener's name and the mechanism's. */
@@ -57,6 +63,11 @@ export function jaasEntryOf(settings: Settings, key: string, sections: readonly 
   const all = new Parser(readJaasFile(path), path).sections();
   const name = sections.find((each) => all.has(each));
   return name === undefined ? undefined : { modules: all.get(name) ?? [], origin: `${name} in ${path}` };
+}
+
+export function passwordIn({ options }: LoginModule): Password | undefined {
+  const [username, password] = [options.get("username"), options.get("password")];
+  return username && password ? { username, password } : undefined;
 }
 
 export function formatLoginModule({ className, options }: LoginModule): string {

@@ -49,7 +49,6 @@ describe("zookeeper.connect", () => {
     const connect = { "zookeeper.connect": "zk" };
     assert.throws(() => configOf({}), /server.properties has no zookeeper.connect/);
     assert.throws(() => configOf({ ...connect, "zookeeper.session.timeout.ms": "18s" }), /timeout.ms to "18s"/);
-    assert.throws(() => configOf({ ...connect, "zookeeper.ssl.client.enable": "true" }), /over TLS/);
   });
 });
 
