@@ -7,7 +7,7 @@ import { envelopeRoute } from "../../src/controller/apis/envelope.ts";
 import { type Leadership, notController } from "../../src/controller/leadership.ts";
 import { ADMIN_APIS } from "../../src/controller/routes.ts";
 import type { Dial } from "../../src/network/client.ts";
-import { type Dispatch, dispatcher, type Peer, type Route, route } from "../../src/network/dispatch.ts";
+import { type Dispatch, dispatcher, type Peer, type Protect, type Route, route } from "../../src/network/dispatch.ts";
 import { DescribeConfigs, ResourceType } from "../../src/protocol/messages/describe-configs.ts";
 import { DescribeLogDirs } from "../../src/protocol/messages/describe-log-dirs.ts";
 import { ListGroups } from "../../src/protocol/messages/list-groups.ts";
@@ -21,6 +21,8 @@ export interface GatewayOptions {
   readonly listenerName: string;
   readonly nodeId: number;
   readonly dial: Dial;
+  /** A broker takes a relayed request for its own kind's, so the client is judged here or nowhere. */
+  readonly protect: Protect;
   /** Undefined unless this node holds the claim and drives the brokers. */
   readonly acting: () => Acting | undefined;
 }
@@ -30,19 +32,13 @@ const RELAYED = {
   Metadata: { key: 3, min: 0, max: 12, max28: 11 },
   FindCoordinator: { key: 10, min: 0, max: 4, max28: 3 },
   InitProducerId: { key: 22, min: 0, max: 4, max28: 4 },
-  DescribeAcls: { key: 29, min: 1, max: 3, max28: 2 },
-  CreateAcls: { key: 30, min: 1, max: 3, max28: 2 },
-  DeleteAcls: { key: 31, min: 1, max: 3, max28: 2 },
-  DescribeClientQuotas: { key: 48, min: 0, max: 1, max28: 1 },
-  AlterClientQuotas: { key: 49, min: 0, max: 1, max28: 1 },
-  DescribeUserScramCredentials: { key: 50, min: 0, max: 0, max28: 0 },
   DescribeCluster: { key: 60, min: 0, max: 0, max28: 0 },
 } as const;
 
 /** A broker that hangs must not hold up a reply for longer. */
 const BROKERS_TOLD_TIMEOUT_MS = 3_000;
 
-export function gatewayDispatch({ listenerName, nodeId, dial, acting }: GatewayOptions): Dispatch {
+export function gatewayDispatch({ listenerName, nodeId, dial, protect, acting }: GatewayOptions): Dispatch {
   const relay = new Relay(listenerName, dial);
   const relayed: Route["serve"] = (body, { peer }) => relay.send(body.buffer, peer, acting());
   const active = (): Leadership => {
@@ -63,6 +59,7 @@ export function gatewayDispatch({ listenerName, nodeId, dial, acting }: GatewayO
     envelopeRoute(
       ADMIN_APIS.map((api) => api({ active, beforeReply, enveloped: true })),
       active,
+      protect,
     ),
     describeConfigs(nodeId, relayed),
     route(ListGroups, () => ({})),
@@ -71,14 +68,16 @@ export function gatewayDispatch({ listenerName, nodeId, dial, acting }: GatewayO
     route(DescribeLogDirs, () => ({ results: [{ logDir: "" }] })),
   ];
   const dispatchUpTo = (highest: "max" | "max28"): Dispatch =>
-    dispatcher([
-      ...own,
-      ...Object.values(RELAYED).map((api) => ({
-        key: api.key,
-        versions: { min: api.min, max: api[highest] },
-        serve: relayed,
-      })),
-    ]);
+    dispatcher(
+      protect([
+        ...own,
+        ...Object.values(RELAYED).map((api) => ({
+          key: api.key,
+          versions: { min: api.min, max: api[highest] },
+          serve: relayed,
+        })),
+      ]),
+    );
   const [newer, older] = [dispatchUpTo("max"), dispatchUpTo("max28")];
   // A connection keeps the versions that it was first told of.
   const chosen = new WeakMap<Peer, Dispatch>();

@@ -52,6 +52,7 @@ function withBridge(host: PluginHost, config: BridgeConfig, clusterId: string | 
         listenerName: address.name,
         nodeId: config.nodeId,
         dial,
+        protect: host.protect,
         acting: () => bridge.term?.acting,
       }),
     })),

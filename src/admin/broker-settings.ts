@@ -167,6 +167,14 @@ const TRANSACTIONS = {
   "transactional.id.expiration.ms": fixed(int(1), 7 * DAY_MS),
 };
 
+const ACCESS = {
+  "allow.everyone.if.no.acl.found": fixed(FLAG, false),
+  "authorizer.class.name": fixed(TEXT, ""),
+  "quota.window.num": fixed(int(1), 11),
+  "quota.window.size.seconds": fixed(int(1), 1),
+  "super.users": fixed(TEXT),
+};
+
 export const BROKER_SETTINGS: ReadonlyMap<string, BrokerSetting> = new Map(
   Object.entries({
     ...NODE,
@@ -178,6 +186,7 @@ export const BROKER_SETTINGS: ReadonlyMap<string, BrokerSetting> = new Map(
     ...THROTTLES,
     ...GROUPS,
     ...TRANSACTIONS,
+    ...ACCESS,
   }),
 );
 

@@ -1,4 +1,5 @@
 // One broker's life: it registers, catches up, asks to serve, and at the end hands its leaderships over.
+
 import type { EffectiveSettings } from "../admin/effective-settings.ts";
 import { invariant, OperatorError } from "../base/errors.ts";
 import { randomUuid, type Uuid } from "../base/uuid.ts";
@@ -6,7 +7,9 @@ import { EMPTY_IMAGE, type Endpoint, type Image } from "../metadata/image.ts";
 import type { Release } from "../metadata/ledger.ts";
 import type { Route } from "../network/dispatch.ts";
 import type { Voter } from "../raft/quorum.ts";
+import type { AccessConfig } from "../security/config.ts";
 import type { LogStore } from "../storage/log-store.ts";
+import { type BrokerAccess, brokerAccess } from "./access.ts";
 import { forwarder } from "./apis/forward.ts";
 import { clusterRoutes } from "./cluster-routes.ts";
 import type { BrokerContext, BrokerPart } from "./context.ts";
@@ -33,6 +36,7 @@ export interface BrokerOptions extends Pick<BrokerContext, Given> {
   readonly rack: string | null;
   readonly lockId: Uuid;
   readonly settings: EffectiveSettings;
+  readonly access: AccessConfig;
   readonly logs: LogStore;
   readonly openMetadata: (onImage: ImageListener) => MetadataSource;
   /** Called before any partition is judged. Throws if the data belongs to another history. */
@@ -41,6 +45,7 @@ export interface BrokerOptions extends Pick<BrokerContext, Given> {
 
 export class Broker {
   readonly context: BrokerContext;
+  readonly access: BrokerAccess;
   readonly #options: BrokerOptions;
   readonly #incarnationId: Uuid;
   readonly #images: Images;
@@ -81,9 +86,10 @@ export class Broker {
       autoCreateTopic: (name) => void creator.create(name),
       verifyClaim: (claim) => transactions.verifyClaim(claim),
     };
-    const creator = new TopicCreator(this.context);
+    this.access = brokerAccess(this.context, options.access);
     const forward = forwarder(this.#channels.clients, images);
-    this.#clusterRoutes = clusterRoutes(this.context, { images, settings, creator, forward });
+    const creator = new TopicCreator(this.context, forward);
+    this.#clusterRoutes = clusterRoutes(this.context, { images, settings, creator, forward, access: options.access });
     this.#directories = new DirectoryReporter(this.context, logs);
     this.#metadata = options.openMetadata((image, delta) => images.offer(image, delta));
     const replicas = createReplicas(this.context, logs);
@@ -93,7 +99,8 @@ export class Broker {
   }
 
   routes(listenerName: string): Route[] {
-    return [...this.#clusterRoutes(listenerName), ...this.#parts.flatMap((part) => part.routes(listenerName))];
+    const ofParts = this.#parts.flatMap((part) => part.routes(listenerName));
+    return this.access.protect([...this.#clusterRoutes(listenerName), ...ofParts]);
   }
 
   /** Resolves when the broker's own image shows it unfenced. `onCaughtUp` comes before anyone else can see that. */

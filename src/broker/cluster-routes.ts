@@ -1,20 +1,30 @@
 // The APIs that need only the image or the controller.
+import { ACCESS_READS } from "../admin/access-routes.ts";
 import { describeCluster } from "../admin/describe-cluster.ts";
 import { describeConfigs } from "../admin/describe-configs.ts";
 import type { EffectiveSettings } from "../admin/effective-settings.ts";
 import { type Route, route } from "../network/dispatch.ts";
+import { CreateAcls, DeleteAcls } from "../protocol/messages/acls.ts";
 import { AlterConfigs, IncrementalAlterConfigs } from "../protocol/messages/alter-configs.ts";
 import { AlterPartitionReassignments } from "../protocol/messages/alter-partition-reassignments.ts";
+import { AlterClientQuotas } from "../protocol/messages/client-quotas.ts";
 import { CreatePartitions } from "../protocol/messages/create-partitions.ts";
 import { CreateTopics } from "../protocol/messages/create-topics.ts";
+import {
+  CreateDelegationToken,
+  ExpireDelegationToken,
+  RenewDelegationToken,
+} from "../protocol/messages/delegation-tokens.ts";
 import { DeleteTopics } from "../protocol/messages/delete-topics.ts";
 import { DescribeCluster } from "../protocol/messages/describe-cluster.ts";
 import { DescribeConfigs } from "../protocol/messages/describe-configs.ts";
 import { DescribeQuorum } from "../protocol/messages/describe-quorum.ts";
 import { ElectLeaders } from "../protocol/messages/elect-leaders.ts";
 import { ListPartitionReassignments } from "../protocol/messages/list-partition-reassignments.ts";
+import { AlterUserScramCredentials } from "../protocol/messages/scram-credentials.ts";
 import { UnregisterBroker } from "../protocol/messages/unregister-broker.ts";
 import { UpdateFeatures } from "../protocol/messages/update-features.ts";
+import type { AccessConfig } from "../security/config.ts";
 import { alterConfigsRoute } from "./apis/alter-configs.ts";
 import { type Forward, forwardedRoute } from "./apis/forward.ts";
 import { metadataRoute } from "./apis/metadata.ts";
@@ -32,6 +42,13 @@ const FORWARDED = [
   UnregisterBroker,
   UpdateFeatures,
   DescribeQuorum,
+  CreateAcls,
+  DeleteAcls,
+  AlterClientQuotas,
+  AlterUserScramCredentials,
+  CreateDelegationToken,
+  RenewDelegationToken,
+  ExpireDelegationToken,
 ];
 
 export interface ClusterServices {
@@ -39,6 +56,7 @@ export interface ClusterServices {
   readonly settings: EffectiveSettings;
   readonly creator: TopicCreator;
   readonly forward: Forward;
+  readonly access: AccessConfig;
 }
 
 export function clusterRoutes(context: BrokerContext, services: ClusterServices): BrokerPart["routes"] {
@@ -46,6 +64,7 @@ export function clusterRoutes(context: BrokerContext, services: ClusterServices)
   const { settings, forward } = services;
   const shared: Route[] = [
     ...FORWARDED.map((api) => forwardedRoute(api, forward)),
+    ...ACCESS_READS.map((read) => read(() => ({ access: image().access, config: services.access }))),
     alterConfigsRoute(AlterConfigs, forward, context),
     alterConfigsRoute(IncrementalAlterConfigs, forward, context),
     route(DescribeConfigs, (request) => describeConfigs(request, image(), settings, context.logger)),

@@ -1,4 +1,5 @@
 import type { Settings } from "../base/settings.ts";
+import { type AccessConfig, accessConfigOf } from "../security/config.ts";
 
 export interface ControllerConfig {
   readonly defaultPartitions: number;
@@ -9,6 +10,7 @@ export interface ControllerConfig {
   readonly brokerLeaseMs: number;
   /** Undefined when leaders are not moved back to their preferred replicas. */
   readonly rebalanceIntervalMs: number | undefined;
+  readonly access: AccessConfig;
 }
 
 /** The defaults are Kafka's. */
@@ -25,5 +27,6 @@ export function controllerConfigOf(settings: Settings): ControllerConfig {
     deleteTopicsEnabled: settings.boolean("delete.topic.enable", true),
     brokerLeaseMs: settings.integer("broker.session.timeout.ms", { min: 1, fallback: 9_000 }),
     rebalanceIntervalMs: settings.boolean("auto.leader.rebalance.enable", true) ? rebalanceSeconds * 1000 : undefined,
+    access: accessConfigOf(settings),
   };
 }

@@ -1,4 +1,5 @@
 // What the active controller does without being asked.
+
 import { every } from "../base/clock.ts";
 import { metadataLevelRecord } from "../metadata/build-records.ts";
 import { type Image, metadataLevelOf } from "../metadata/image.ts";
@@ -8,6 +9,7 @@ import { fenceBrokers } from "./brokers.ts";
 import type { Slices } from "./decision.ts";
 import { preferAllLeaders, repairAll, UNCLEAN_ELECTION_KEY } from "./elections.ts";
 import type { Leadership } from "./leadership.ts";
+import { removeExpiredTokens } from "./tokens.ts";
 
 const LEASE_CHECK_INTERVAL_MS = 250;
 /** A check that comes this late means that the process was paused, with heartbeats unread. */
@@ -25,6 +27,11 @@ export function startDuties(leadership: Leadership): void {
   if (config.rebalanceIntervalMs !== undefined) {
     const rebalance = (): void => leadership.inBackground(leadership.decideExclusively(preferAllLeaders));
     timers.push(every(clock, config.rebalanceIntervalMs, rebalance));
+  }
+  if (config.access.tokens) {
+    const sweep = (): void =>
+      leadership.inBackground(leadership.decide((image) => removeExpiredTokens(image, clock.wallMs())));
+    timers.push(every(clock, config.access.tokens.expiryCheckIntervalMs, sweep));
   }
   leadership.ended.addEventListener("abort", () => {
     for (const cancel of timers) cancel();

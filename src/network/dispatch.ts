@@ -31,6 +31,8 @@ export interface Peer {
 export interface Call {
   readonly header: RequestHeader;
   readonly peer: Peer;
+  /** Set for a consumer's Fetch under an authorizer. Its session reads topics that the request does not name. */
+  readonly mayRead?: (topicName: string) => boolean;
 }
 
 /** How one API is served. Dispatch and the ApiVersions reply are both built from these. */
@@ -46,12 +48,15 @@ export class HangUp extends Error {
   override readonly name = "HangUp";
 }
 
+/** The handler inside each `serve` that `route` or `bulkRoute` made, so that `intercept` need not encode for it. */
+export const HANDLERS = new WeakMap<Route["serve"], unknown>();
+
 export function route<Request extends Shape, Response extends Shape>(
   api: Api<Request, Response>,
   handle: (request: Decoded<Request>, call: Call) => NoInfer<Draft<Response> | Promise<Draft<Response>>>,
   versions: VersionRange = api.versions,
 ): Route {
-  return {
+  const made: Route = {
     key: api.key,
     versions,
     async serve(body, call) {
@@ -60,6 +65,8 @@ export function route<Request extends Shape, Response extends Shape>(
       return encodeReply(api, response, apiVersion, correlationId);
     },
   };
+  HANDLERS.set(made.serve, handle);
+  return made;
 }
 
 /** As `route`, for the APIs that carry records. The handler may give no reply or a later one, and bytes are not copied. */
@@ -70,7 +77,7 @@ export function bulkRoute<Request extends Shape, Response extends Shape>(
     call: Call,
   ) => Promise<NoInfer<Draft<Response> | Later<Draft<Response>>> | undefined>,
 ): Route {
-  return {
+  const made: Route = {
     key: api.key,
     versions: api.versions,
     async serve(body, call) {
@@ -86,7 +93,12 @@ export function bulkRoute<Request extends Shape, Response extends Shape>(
       return response instanceof Later ? new Later(response.answer.then(encode)) : encode(response);
     },
   };
+  HANDLERS.set(made.serve, handle);
+  return made;
 }
+
+/** Puts routes behind a node's authorizer and quotas. */
+export type Protect = (routes: readonly Route[]) => Route[];
 
 /** Takes a request's frame and gives the reply's. A rejection ends the connection. */
 export type Dispatch = (frame: Buffer, peer: Peer) => Promise<Reply>;

@@ -7,6 +7,7 @@ import type { Listener } from "../base/address.ts";
 import { OperatorError } from "../base/errors.ts";
 import type { Settings } from "../base/settings.ts";
 import type { Voter } from "../raft/quorum.ts";
+import { type AccessConfig, accessConfigOf } from "../security/config.ts";
 import { declaredProtocolOf, isSecurityKey } from "../security/listener-settings.ts";
 import { readStoredOwner } from "../storage/data-directory.ts";
 import { configuredNodeIdOf, impliedListeners, OLD_ADDRESS_KEYS, withImpliedListeners } from "./broker-keys.ts";
@@ -22,13 +23,14 @@ export interface BrokerConfig {
   /** Absolute. */
   readonly logDirectories: readonly string[];
   readonly metadataDirectory: string;
+  readonly access: AccessConfig;
   /** Keys of the file that have no effect. */
   readonly ignoredKeys: readonly string[];
 }
 
 /** Ignoring one of these would let through what the operator has forbidden, or lose sight of data. */
 const UNSAFE_TO_IGNORE = {
-  "authorizer.class.name": "check ACLs",
+  "client.quota.callback.class": "run a Java quota callback",
   "create.topic.policy.class.name": "run a Java policy",
   "alter.config.policy.class.name": "run a Java policy",
   "remote.log.storage.system.enable": "read tiered storage",
@@ -38,9 +40,12 @@ const CONTROLLER_KEYS = [
   "auto.leader.rebalance.enable",
   "broker.session.timeout.ms",
   "controller.quorum.election.timeout.ms",
+  "controller.quota.window.num",
+  "controller.quota.window.size.seconds",
   "delete.topic.enable",
   "leader.imbalance.check.interval.seconds",
   "pontoon.control.listener",
+  "pontoon.quorum.users",
   "unclean.leader.election.enable",
 ];
 
@@ -71,6 +76,7 @@ export function brokerConfigOf(file: Settings, { isCombined }: { isCombined: boo
     interBrokerListenerName: interBrokerListenerOf(settings, listeners),
     logDirectories,
     metadataDirectory: resolve(settings.optional("metadata.log.dir") ?? logDirectories[0] ?? ""),
+    access: accessConfigOf(settings),
     ignoredKeys: [...settings.properties.keys()].filter((key) => !isUsed(key)).sort(),
   };
 }

@@ -14,6 +14,8 @@ export interface BrokerListeners {
   readonly advertised: readonly Endpoint[];
   readonly security: NodeSecurity;
   serve(dispatchFor: (listenerName: string) => Dispatch): void;
+  /** Asked for each new connection, as `ListenOptions.throttleConnection` is. */
+  throttleBy(throttle: (host: string) => number): void;
   close(): Promise<void>;
 }
 
@@ -35,6 +37,8 @@ export async function bindListeners(
     logger,
   });
   const dispatches = new Map<string, Dispatch>();
+  let throttle: ((host: string) => number) | undefined;
+  const throttleConnection = (host: string): number => throttle?.(host) ?? 0;
   const close = async (): Promise<void> => {
     security.close();
     await Promise.all(servers.splice(0).map((server) => server.close()));
@@ -44,7 +48,7 @@ export async function bindListeners(
       const dispatch: Dispatch = (frame, peer) =>
         dispatches.get(bound.name)?.(frame, peer) ?? Promise.reject(new HangUp("the broker is starting"));
       const guard = await security.guardOf(bound.name);
-      const server = await listen({ address: bound, configKey, guard, dispatch, logger });
+      const server = await listen({ address: bound, configKey, guard, dispatch, throttleConnection, logger });
       servers.push(server);
       advertised.push(endpointOn(settings, { ...told, port: told.port || server.port }));
     }
@@ -59,6 +63,9 @@ export async function bindListeners(
     security,
     serve(dispatchFor) {
       for (const { name } of advertised) dispatches.set(name, dispatchFor(name));
+    },
+    throttleBy(given) {
+      throttle = given;
     },
     close,
   };

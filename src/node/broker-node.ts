@@ -104,6 +104,7 @@ export async function startBroker(options: BrokerNodeOptions): Promise<RunningBr
     broker = new Broker({
       ...{ ...world, ...owner, voters, settings, logs, openMetadata },
       interBrokerListenerName: config.interBrokerListenerName,
+      access: config.access,
       advertised: listeners.advertised,
       rack: config.settings.optional("broker.rack") ?? null,
       lockId: lockIdOf(onlinePaths()),
@@ -139,6 +140,7 @@ async function serve(broker: Broker, listeners: BrokerListeners, signal: AbortSi
       started.then(() => dispatchFor(name)(frame, peer));
   const started: Promise<void> = broker.start(signal, () => {
     listeners.security.follow(broker.context.image);
+    listeners.throttleBy(broker.access.throttleConnection);
     listeners.serve(heldFor);
   });
   await started;

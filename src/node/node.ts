@@ -8,6 +8,7 @@ import { NO_PLUGIN } from "../controller/plugin.ts";
 import { controllerRoutes } from "../controller/routes.ts";
 import { feedConfigOf } from "../feed/config.ts";
 import type { Feed, Standing } from "../feed/feed.ts";
+import type { Image } from "../metadata/image.ts";
 import { type Dispatch, dispatcher, HangUp } from "../network/dispatch.ts";
 import { listen } from "../network/server.ts";
 import { openQuorum } from "../raft/open-quorum.ts";
@@ -15,6 +16,7 @@ import type { Quorum } from "../raft/quorum.ts";
 import { NodeSecurity } from "../security/node-security.ts";
 import { openDataDirectory, readStoredClusterId } from "../storage/data-directory.ts";
 import { CONTROL_KEY, derivedClusterId, type NodeConfig } from "./config.ts";
+import { controllerAccess } from "./controller-access.ts";
 import type { PluginFactory } from "./plugin.ts";
 
 const WITHOUT_ZOOKEEPER: Standing = { phase: "finalized", isCurrent: true };
@@ -53,12 +55,21 @@ export async function startNode(options: NodeOptions): Promise<RunningNode> {
   const feeds = feedConfig && (await import("../feed/feed.ts"));
   let feed: Feed | undefined;
   const feedProblem = (): string => feed?.problem ?? "";
+  let quorum: Quorum | undefined;
+  const access = controllerAccess({
+    ...basics,
+    config,
+    committed: (): Image => controller.ledger.committed,
+    highWatermark: () => quorum?.status().highWatermark ?? -1n,
+    isWhole: (image): boolean => plugin?.standingOf?.(image).isCurrent ?? true,
+  });
   const plugin = await createPlugin?.({
     ...world,
     config,
     clusterId: knownClusterId,
     isNew: !storedClusterId,
     feedProblem,
+    protect: access.protectAsBroker,
     prepareToCall: (listenerName) => security.prepareToCall(listenerName),
   });
   const clusterId = knownClusterId ?? plugin?.clusterId ?? derivedClusterId(voters);
@@ -78,7 +89,6 @@ export async function startNode(options: NodeOptions): Promise<RunningNode> {
   const close = async (): Promise<void> => {
     for (const part of opened.splice(0).reverse()) await part.close();
   };
-  let quorum: Quorum | undefined;
   let dispatch: Dispatch = () => Promise.reject(new HangUp("the node is starting"));
   const activeControlAddress = (): string | undefined => {
     const leaderId = quorum?.status().leaderId;
@@ -122,7 +132,7 @@ export async function startNode(options: NodeOptions): Promise<RunningNode> {
     controller.attach(running);
     security.follow(() => controller.ledger.committed);
     const quorumRoutes = [...running.routes, describeControllersRoute(clusterId, boundVoters, running)];
-    const routes = controllerRoutes(() => controller.active(), quorumRoutes);
+    const routes = controllerRoutes(() => controller.active(), quorumRoutes, access.protectAsController);
     dispatch = dispatcher(routes, () => featuresOf(controller.ledger.released));
     plugin?.start(() => controller.ledger.committed);
     running.start();

@@ -7,7 +7,7 @@ import type { ControllerPlugin } from "../controller/plugin.ts";
 import type { Standing } from "../feed/feed.ts";
 import type { Image } from "../metadata/image.ts";
 import type { Dial } from "../network/client.ts";
-import type { Dispatch } from "../network/dispatch.ts";
+import type { Dispatch, Protect } from "../network/dispatch.ts";
 import type { NodeConfig } from "./config.ts";
 
 /** What a node gives its plug-in. */
@@ -25,6 +25,8 @@ export interface PluginHost {
   readonly logger: Logger;
   /** Why the Redis feed is not being written, or empty. */
   readonly feedProblem: () => string;
+  /** Everything that a plug-in's listener serves must go through this. It judges callers as a broker would. */
+  readonly protect: Protect;
   /** Stops the node. */
   readonly onFatal: (error: unknown) => void;
 }
@@ -42,7 +44,7 @@ export interface NodePlugin {
   readonly listeners: readonly PluginListener[];
   readonly services: readonly ControlService[];
   fitToLead(): boolean;
-  /** For the Redis feed. Without it, the cluster is one that never had ZooKeeper. */
+  /** For the Redis feed, and for the authorizer, which trusts no ACLs that are not current. Without it, the cluster is one that never had ZooKeeper. */
   standingOf?(image: Image): Standing;
   /** Nothing may be left running before this. */
   start(committed: () => Image): void;

@@ -60,7 +60,7 @@ describe("a broker's file", () => {
   });
 
   for (const [values, message] of [
-    [{ "authorizer.class.name": "kafka.security.authorizer.AclAuthorizer" }, /cannot check ACLs/],
+    [{ "authorizer.class.name": "com.example.Authorizer" }, /a class that Pontoon cannot run/],
     [{ "remote.log.storage.system.enable": "true" }, /cannot read tiered storage/],
     [{ "listener.security.protocol.map": "PLAINTEXT:SSL" }, /the listener PLAINTEXT .* has TLS and no keystore/],
     [{ listeners: "PLAINTEXT://:1,OTHER://:2" }, /which protocol the listener OTHER has/],

@@ -10,7 +10,11 @@ import { MAX_IN_FLIGHT, type TopicCreator } from "../topic-creator.ts";
 
 const CREATION_WAIT_MS = 500;
 /** Asking again would not help. For anything else the client is told to. */
-const FINAL_REFUSALS: readonly number[] = [ErrorCode.INVALID_TOPIC_EXCEPTION, ErrorCode.INVALID_REPLICATION_FACTOR];
+const FINAL_REFUSALS: readonly number[] = [
+  ErrorCode.INVALID_TOPIC_EXCEPTION,
+  ErrorCode.INVALID_REPLICATION_FACTOR,
+  ErrorCode.TOPIC_AUTHORIZATION_FAILED,
+];
 
 export function metadataRoute(
   context: BrokerContext,
@@ -18,7 +22,8 @@ export function metadataRoute(
   { images, creator }: { readonly images: Images; readonly creator: TopicCreator },
 ): Route {
   const { clusterId, nodeId, clock } = context;
-  return route(Metadata, async (request, { header }) => {
+  return route(Metadata, async (request, call) => {
+    const { header } = call;
     const describe = (onMissing: (name: string) => number): ReturnType<typeof describeTopics> =>
       describeTopics(request, header.apiVersion, { clusterId, nodeId, listenerName, image: images.current }, onMissing);
     const outcomes = new Map<string, number>();
@@ -31,7 +36,7 @@ export function metadataRoute(
 
     const names = [...outcomes.keys()].slice(0, MAX_IN_FLIGHT);
     const creations = names.map(async (name) => {
-      const errorCode = await creator.create(name);
+      const errorCode = await creator.create(name, call);
       if (FINAL_REFUSALS.includes(errorCode)) outcomes.set(name, errorCode);
       return errorCode === ErrorCode.NONE || errorCode === ErrorCode.TOPIC_ALREADY_EXISTS ? [name] : [];
     });

@@ -15,6 +15,8 @@ export interface FetchTerms {
   readonly readsCommitted: boolean;
   /** A stock leader may send a consumer that names its rack to a follower (KIP-392). */
   readonly mayReadFollower: boolean;
+  /** Without it, every topic may be read. */
+  readonly mayRead: ((topicName: string) => boolean) | undefined;
   readonly minBytes: number;
   readonly maxBytes: number;
 }
@@ -87,6 +89,8 @@ export class FetchRound {
     const { usesTopicIds, isFollower } = this.#session;
     const { wanted, index } = partition;
     const topic = usesTopicIds ? topicById(image, partition.topic) : image.topics.get(partition.topic);
+    const name = usesTopicIds ? topic?.name : partition.topic;
+    if (name !== undefined && this.#terms.mayRead?.(name) === false) return ErrorCode.TOPIC_AUTHORIZATION_FAILED;
     if (!topic || (finding.topic && finding.topic.id !== topic.id)) {
       return usesTopicIds ? ErrorCode.UNKNOWN_TOPIC_ID : ErrorCode.UNKNOWN_TOPIC_OR_PARTITION;
     }

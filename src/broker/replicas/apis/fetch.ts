@@ -24,7 +24,7 @@ const NO_RECORDS = Buffer.alloc(0);
 export function fetchRoute(leaders: Leaders, sessions: SessionCache, listenerName: string): Route {
   const { holdings } = leaders;
   const { clock } = holdings.context;
-  return bulkRoute(Fetch, async (request, { header: { apiVersion }, peer }) => {
+  return bulkRoute(Fetch, async (request, { header: { apiVersion }, peer, mayRead }) => {
     const replicaId = apiVersion >= 15 ? request.replicaState.replicaId : request.replicaId;
     const isFollower = replicaId >= 0;
     const nowMs = clock.nowMs();
@@ -42,6 +42,7 @@ export function fetchRoute(leaders: Leaders, sessions: SessionCache, listenerNam
       brokerEpoch: request.replicaState.replicaEpoch,
       readsCommitted: !isFollower && request.isolationLevel === READ_COMMITTED,
       mayReadFollower: !isFollower && request.rackId !== "",
+      mayRead,
       minBytes: request.minBytes,
       maxBytes: Math.min(request.maxBytes, holdings.settings.fetchMaxBytes),
     });
