@@ -86,6 +86,82 @@ services:
       - --from-beginning
     depends_on: *after-brokers
 
+  # The profile bridge-release: brokers 4 and 5 are Kafka 3.9 with zookeeper.metadata.migration.enable, and 6 and 7 are
+  # Pontoon's. `docker compose up -d --wait bridge-consumer` starts them without the brokers and clients above.
+  broker-4:
+    profiles: [bridge-release]
+    extends: { file: deploy/services.yml, service: kafka }
+    ports: ["127.0.0.1:19392:19392"]
+    volumes:
+      - ./deploy/bridge-release/broker-4.properties:/etc/pontoon/node.properties:ro
+      - broker-4:/var/lib/kafka/data
+
+  broker-5:
+    profiles: [bridge-release]
+    extends: { file: deploy/services.yml, service: kafka }
+    ports: ["127.0.0.1:19492:19492"]
+    volumes:
+      - ./deploy/bridge-release/broker-5.properties:/etc/pontoon/node.properties:ro
+      - broker-5:/var/lib/kafka/data
+
+  takeover:
+    profiles: [bridge-release]
+    extends: { file: deploy/services.yml, service: command }
+    command: [bash, /opt/scripts/take-over.sh]
+    depends_on:
+      redis: { condition: service_started }
+      controller-1: { condition: service_healthy }
+      controller-2: { condition: service_healthy }
+      controller-3: { condition: service_healthy }
+      broker-4: { condition: service_healthy }
+      broker-5: { condition: service_healthy }
+
+  broker-6:
+    profiles: [bridge-release]
+    extends: { file: deploy/services.yml, service: fresh-broker }
+    ports: ["127.0.0.1:19592:19592"]
+    volumes:
+      - ./deploy/bridge-release/broker-6.properties:/etc/pontoon/node.properties:ro
+      - broker-6:/var/lib/kafka/data
+    depends_on: &after-takeover
+      takeover: { condition: service_completed_successfully }
+
+  broker-7:
+    profiles: [bridge-release]
+    extends: { file: deploy/services.yml, service: fresh-broker }
+    ports: ["127.0.0.1:19692:19692"]
+    volumes:
+      - ./deploy/bridge-release/broker-7.properties:/etc/pontoon/node.properties:ro
+      - broker-7:/var/lib/kafka/data
+    depends_on: *after-takeover
+
+  bridge-producer:
+    profiles: [bridge-release]
+    extends: { file: deploy/services.yml, service: apache }
+    command:
+      - /opt/kafka/bin/kafka-verifiable-producer.sh
+      - --bootstrap-server=broker-4:9092,broker-5:9092,broker-6:9092,broker-7:9092
+      - --topic=bridged-numbers
+      - --throughput=20
+      - --producer.config=/etc/pontoon/producer.properties
+    volumes:
+      - ./deploy/migration/producer.properties:/etc/pontoon/producer.properties:ro
+    depends_on:
+      broker-6: { condition: service_healthy }
+      broker-7: { condition: service_healthy }
+
+  bridge-consumer:
+    profiles: [bridge-release]
+    extends: { file: deploy/services.yml, service: apache }
+    command:
+      - /opt/kafka/bin/kafka-console-consumer.sh
+      - --bootstrap-server=broker-4:9092,broker-5:9092,broker-6:9092,broker-7:9092
+      - --topic=bridged-numbers
+      - --group=bridged-readers
+      - --from-beginning
+    depends_on:
+      bridge-producer: { condition: service_started }
+
 volumes:
   zookeeper:
   redis:
@@ -95,3 +171,7 @@ volumes:
   broker-1:
   broker-2:
   broker-3:
+  broker-4:
+  broker-5:
+  broker-6:
+  broker-7:

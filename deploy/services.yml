@@ -69,6 +69,11 @@ services:
       <<: *checks
       test: [CMD, bash, /opt/scripts/kafka-answers.sh, "9093"]
 
+  # One `pontoon` command, run to its end.
+  command:
+    <<: *pontoon
+    restart: "no"
+
   # A broker, as Apache Kafka in ZooKeeper mode.
   kafka:
     <<: *apache

@@ -11,6 +11,8 @@ export const ALL_REPLACED = { BROKER_1: "pontoon", BROKER_2: "pontoon", BROKER_3
 
 export interface ComposeService {
   readonly name: string;
+  /** Empty for a service that a plain `up` starts. */
+  readonly profiles: string[];
   readonly image?: string;
   readonly build?: string;
   readonly command: string[];
@@ -40,6 +42,7 @@ export function readComposeFile(file: string, variables: Variables = {}) {
     });
     return {
       name,
+      profiles: own.profiles ?? [],
       image: service.image,
       build: base.build && resolve(dirname(baseFile), base.build),
       command: service.command,

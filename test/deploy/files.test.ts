@@ -69,14 +69,14 @@ for (const [title, file, variables] of [
       }
     });
 
-    it("has three brokers with configs that a Pontoon broker accepts", () => {
+    it("has brokers with configs that a Pontoon broker accepts", () => {
       const ids = named("broker-").map((service) => {
         const config = brokerConfigOf(settingsOf(service, VOTERS), { isCombined: false });
         for (const { advertised } of config.listeners) assertReachable(service, advertised);
         for (const directory of config.logDirectories) assertOnVolume(service, directory);
         return config.nodeId;
       });
-      assert.deepEqual(ids, [1, 2, 3]);
+      assert.deepEqual(ids, file === FRESH_FILE ? [1, 2, 3] : [1, 2, 3, 4, 5, 6, 7]);
     });
   });
 }

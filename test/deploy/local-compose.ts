@@ -70,10 +70,13 @@ export class LocalCompose {
         if (condition === "service_healthy") await this.healthy(other);
       });
       await Promise.all(waits);
-      await this.start(name);
+      if (!this.#runsToItsEnd(name)) return this.start(name);
+      const { exitCode, stdout, stderr } = await this.run(name);
+      assert.equal(exitCode, 0, `${name}: ${stdout}${stderr}`);
     };
-    await Promise.all((names.length > 0 ? names : this.services.map(({ name }) => name)).map(start));
-    for (const name of starts.keys()) await this.healthy(name);
+    const byDefault = this.services.filter(({ profiles }) => profiles.length === 0).map(({ name }) => name);
+    await Promise.all((names.length > 0 ? names : byDefault).map(start));
+    for (const name of starts.keys()) if (!this.#runsToItsEnd(name)) await this.healthy(name);
   }
 
   /** Just this one, and without waiting. */
@@ -146,6 +149,10 @@ export class LocalCompose {
     const service = this.services.find((each) => each.name === name);
     assert.ok(service, `${this.file} has a service ${name}`);
     return service;
+  }
+
+  #runsToItsEnd(name: string) {
+    return this.services.some(({ dependsOn }) => dependsOn[name]?.condition === "service_completed_successfully");
   }
 
   #writeHosts() {

@@ -40,6 +40,7 @@ async function carryOut(compose: LocalCompose, command: string) {
     exec: ([name, ...words]) => compose.exec(name, words),
     "run --rm": ([name, ...words]) => compose.run(name, words),
     "logs --tail 3": ([name]) => ({ exitCode: 0, stdout: compose.container(name).tail(), stderr: "" }),
+    "--profile bridge-release down --volumes": () => compose.down({ volumes: true }),
     "down --volumes": () => compose.down({ volumes: true }),
   };
   const form = Object.keys(forms).find((each) => rest.startsWith(each));

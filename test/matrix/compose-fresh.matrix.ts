@@ -65,15 +65,22 @@ describe("the compose client", () => {
     ["compose.fresh.yml", FRESH_FILE, {}],
   ] as const) {
     it(`accepts ${title}, and reads it as the tests do`, () => {
-      const args = ["--env-file", devNull, "-f", file, "config", "--format", "json"];
+      const args = ["--env-file", devNull, "-f", file, "--profile", "*", "config", "--format", "json"];
       const env = { HOME: process.env["HOME"], ...variables };
       const { services } = JSON.parse(execFileSync(client, args, { env, encoding: "utf8" }));
       const ours = readComposeFile(file, variables).services;
       assert.deepEqual(Object.keys(services).sort(), ours.map(({ name }) => name).sort());
       for (const { name, ports: _, graceMs, dependsOn, ...service } of ours) {
-        const { image, build, command, environment = {}, volumes, ports = [], ...rest } = services[name];
+        const { image, build, command, environment = {}, volumes, ports = [], profiles = [], ...rest } = services[name];
         assert.deepEqual(service, {
-          ...{ image, build: build?.context, command, environment, healthCheck: rest.healthcheck?.test.slice(1) },
+          ...{
+            image,
+            build: build?.context,
+            command,
+            environment,
+            profiles,
+            healthCheck: rest.healthcheck?.test.slice(1),
+          },
           mounts: volumes.map(({ type, source, target }) => ({ type, source, target })),
           published: ports.map((each) => ({ host: each.host_ip, port: Number(each.published), target: each.target })),
         });
