@@ -1,5 +1,4 @@
 // What a cluster's legacy brokers can be restarted as.
-import { splitList } from "../../src/base/settings.ts";
 import type { Broker } from "../../src/metadata/image.ts";
 import { METADATA_VERSION, MetadataLevel } from "../../src/metadata/metadata-version.ts";
 import { isAtLeast, type ReleaseRange } from "./probe.ts";
@@ -67,16 +66,7 @@ export function stockLimit(
   return { highestLevel: Infinity, reason: "" };
 }
 
-export function targetsOf({ highestLevel }: StockLimit, pontoonObstacle: string): string[] {
-  const stock = STOCK_RELEASES.filter((release) => release.highestLevel <= highestLevel).map(({ name }) => name);
-  return pontoonObstacle ? stock : [PONTOON_TARGET, ...stock];
-}
-
-/** Why Pontoon brokers cannot serve this topic, or empty. `cleanupPolicy` is the one in force. */
-export function pontoonObstacleIn(topicName: string, cleanupPolicy: string | undefined): string {
-  if (topicName === "__transaction_state") {
-    return "The cluster has used transactions (it has __transaction_state), which Pontoon brokers lack.";
-  }
-  const isCompacted = topicName !== "__consumer_offsets" && splitList(cleanupPolicy ?? "").includes("compact");
-  return isCompacted ? `The topic ${topicName} is compacted, which Pontoon brokers cannot do.` : "";
+export function targetsOf({ highestLevel }: StockLimit): string[] {
+  const stock = STOCK_RELEASES.filter((release) => release.highestLevel <= highestLevel);
+  return [PONTOON_TARGET, ...stock.map(({ name }) => name)];
 }

@@ -117,7 +117,5 @@ function nextStep(term: Term): string {
   const obstacle = legacy.length > 0 ? upgradeObstacle(term) : finalizeObstacle(term, false);
   if (obstacle) return `${obstacle.message} ${obstacle.fix}`;
   if (legacy.length === 0) return "Run `pontoon migrate finalize`. After it there is no way back.";
-  const { targets, closedTargets } = openTargets(term);
-  if (targets.length === 0) return `No broker can be upgraded. ${closedTargets.join(" ")}`;
   return `Restart broker(s) ${idsOf(legacy)} upgraded, one at a time, with \`pontoon migrate broker\`.`;
 }

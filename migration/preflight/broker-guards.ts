@@ -1,6 +1,6 @@
 // The reasons not to swap a broker.
 import { OperatorError } from "../../src/base/errors.ts";
-import { type Settings, splitList } from "../../src/base/settings.ts";
+import type { Settings } from "../../src/base/settings.ts";
 import { brokerConfigOf } from "../../src/node/broker-config.ts";
 import { PONTOON_TARGET } from "../legacy/targets.ts";
 import type { Quorum } from "./broker-config.ts";
@@ -38,13 +38,11 @@ export function stillRunning(brokerId: number, { path }: LogDirectory): Operator
 }
 
 export function* phaseRefusals(to: SwapTarget, cluster: ClusterFacts): Generator<OperatorError> {
-  const isOpen = cluster.targets.some((target) => (target === PONTOON_TARGET) === (to === "pontoon"));
-  if (to !== "zookeeper" && !isOpen && cluster.closedTargets.length > 0) {
+  const isStockOpen = cluster.targets.some((target) => target !== PONTOON_TARGET);
+  if (to === "kafka" && !isStockOpen && cluster.closedTargets.length > 0) {
     yield refusal(
-      `This cluster cannot take ${to === "pontoon" ? "Pontoon" : "stock Kafka"} brokers. ${cluster.closedTargets.join(" ")}`,
-      cluster.targets.length > 0
-        ? `These targets are open: ${cluster.targets.join(", ")}.`
-        : "Mend that, or roll back.",
+      `This cluster cannot take stock Kafka brokers. ${cluster.closedTargets.join(" ")}`,
+      `These targets are open: ${cluster.targets.join(", ")}.`,
     );
   } else if (to !== "zookeeper" && !cluster.canUpgradeBrokers) {
     yield refusal(
@@ -88,12 +86,6 @@ export function* pontoonRefusals(next: Settings): Generator<OperatorError> {
   } catch (error) {
     if (!(error instanceof OperatorError)) throw error;
     yield refusal(error.message, error.fix);
-  }
-  if (splitList(next.optional("log.cleanup.policy") ?? "").includes("compact")) {
-    yield refusal(
-      `${next.source} sets log.cleanup.policy to compact, but a Pontoon broker cannot compact topics.`,
-      "Run a stock Kafka broker here, with --to kafka.",
-    );
   }
 }
 

@@ -1,7 +1,7 @@
 import { MetadataLevel } from "../../src/metadata/metadata-version.ts";
 import type { Dial } from "../../src/network/client.ts";
 import { hasSeveralLogDirs, unsupportedReason } from "../legacy/probe.ts";
-import { pontoonObstacleIn, stockLimit, targetsOf } from "../legacy/targets.ts";
+import { stockLimit, targetsOf } from "../legacy/targets.ts";
 import { RAISED_LEVEL } from "../mirror/level.ts";
 import { MalformedZnode } from "../zookeeper/znodes.ts";
 import type { ZooKeeper } from "../zookeeper/zookeeper.ts";
@@ -61,29 +61,17 @@ export async function runPreflight({ zookeeper, dial, ...plan }: PreflightOption
 }
 
 export function judge(facts: Facts, plan: Plan): PreflightReport {
-  const { targets, warnings } = judgeTargets(facts);
-  const findings = [...CHECKS.flatMap((check) => check(facts, plan)), ...warnings];
+  const targets = openTargetsOf(facts);
+  const findings = CHECKS.flatMap((check) => check(facts, plan));
   return { passed: findings.every(({ level }) => level !== "error"), findings, targets };
 }
 
-function judgeTargets(facts: Facts): { targets: string[]; warnings: Finding[] } {
-  const { probes, topics, clusterDefaults } = facts;
-  if (probes.length === 0 || probes.some(unsupportedReason)) return { targets: [], warnings: [] };
+function openTargetsOf(facts: Facts): string[] {
+  const { probes } = facts;
+  if (probes.length === 0 || probes.some(unsupportedReason)) return [];
   // Under a running bridge, a broker that is not in ZooKeeper may just be upgraded.
   const allAreKnown = facts.unreachable.count === 0 && (facts.marker?.isLive || absentBrokers(facts).length === 0);
   const level = facts.entities.needsRaisedLevel || probes.some(hasSeveralLogDirs) ? RAISED_LEVEL : MetadataLevel.BRIDGE;
   const limit = stockLimit([...probes.map(({ release }) => release), ...(allAreKnown ? [] : [undefined])], level);
-  const key = "log.cleanup.policy";
-  const defaultPolicy = clusterDefaults.get(key) ?? probes.map(({ settings }) => settings.get(key)).join();
-  const { topicWithoutPolicy } = topics;
-  const obstacle =
-    topics.pontoonObstacle || (topicWithoutPolicy ? pontoonObstacleIn(topicWithoutPolicy, defaultPolicy) : "");
-  const targets = targetsOf(limit, obstacle);
-  if (targets.length > 0) return { targets, warnings: [] };
-  const wanted = "Some kind of broker that can replace these.";
-  const fix = "Pontoon can take over, but the migration cannot be finished until one of the two is mended.";
-  return {
-    targets,
-    warnings: [{ check: "targets", level: "warning", saw: `${obstacle} ${limit.reason}`, wanted, fix }],
-  };
+  return targetsOf(limit);
 }

@@ -1,4 +1,3 @@
-import { pontoonObstacleIn } from "../legacy/targets.ts";
 import { decodeRequestedElections, decodeRequestedMoves } from "../zookeeper/admin-requests.ts";
 import { Paths } from "../zookeeper/paths.ts";
 import {
@@ -33,10 +32,6 @@ export class TopicFacts {
   readonly offline = new Sample();
   readonly unstarted = new Sample();
   readonly underReplicated = new Sample();
-  /** Why Pontoon brokers could not serve some topic, or empty. */
-  pontoonObstacle = "";
-  /** One that takes the brokers' default cleanup policy. */
-  topicWithoutPolicy: string | undefined;
 }
 
 interface Topic extends TopicInfo {
@@ -114,8 +109,6 @@ async function scanConfigs(zookeeper: ZooKeeper, topics: Topic[], facts: TopicFa
   for (const [index, { name }] of topics.entries()) {
     const config = decodeOrNote(paths[index] ?? "", znodes[index], decodeConfig, malformed);
     if (config?.get("remote.storage.enable")?.trim().toLowerCase() === "true") facts.tiered.add(name);
-    facts.pontoonObstacle ||= pontoonObstacleIn(name, config?.get("cleanup.policy"));
-    if (!config?.has("cleanup.policy")) facts.topicWithoutPolicy ??= name;
     for (const key of CONFIGS_REMOVED_IN_KAFKA_4) if (config?.has(key)) facts.removedConfigs.add(`${key} on ${name}`);
   }
 }

@@ -165,21 +165,6 @@ describeWithKafka("the mirror", (kafka) => {
     assert.deepEqual(await configOf("topics/raced"), {});
   });
 
-  it("refuses Pontoon brokers to a cluster that has a compacted topic, or transactions", async () => {
-    const swap = ["--config", cluster.broker(1).configFile, "--to", "pontoon", "--out", kafka.workspace.path("next")];
-    for (const [topic, configs, reason] of [
-      ["table", { "cleanup.policy": "compact,delete" }, /cannot take Pontoon brokers.*table is compacted/],
-      ["__transaction_state", {}, /cannot take Pontoon brokers.*has used transactions/],
-    ]) {
-      await cluster.admin.createTopic(topic, { configs });
-      const { exitCode, stderr } = await controllers.run("migrate", "broker", ...swap, "--yes");
-      assert.equal(exitCode, 3);
-      assert.match(stderr, reason);
-      await cluster.admin.deleteTopic(topic);
-    }
-    assert.deepEqual((await bridge.status()).targets, ["pontoon"]);
-  });
-
   it("serves old tools: a topic without an id, added partitions, and a deletion marker", async () => {
     await bridge.write("/admin/delete_topics/by-hand");
     await waitFor("the void marker to go", async () => !(await bridge.zookeeper.get("/admin/delete_topics/by-hand")));

@@ -116,15 +116,10 @@ describe("swapping a broker", () => {
     assertRejected({ out: "data" }, { kind: "usage" });
   });
 
-  for (const [line, message] of [
-    ["log.retention.hours=a week", /sets log.retention.hours/],
-    ["log.cleanup.policy=delete, compact", /cannot compact/],
-  ] as const) {
-    it(`refuses to make a Pontoon broker of one with ${line}`, () => {
-      files.writeConfig("broker.id=1", line);
-      assertRejected({ to: "pontoon" }, { message, kind: "refused" });
-    });
-  }
+  it("refuses to make a Pontoon broker of one with a setting that it would refuse", () => {
+    files.writeConfig("broker.id=1", "log.retention.hours=a week");
+    assertRejected({ to: "pontoon" }, { message: /sets log.retention.hours/, kind: "refused" });
+  });
 
   it("says to keep the folder of set-aside partitions that a stock broker has renamed", () => {
     files.write("data/__pontoon_set_aside_ab-0.cd-stray/orders-0.ef-stray/0.log", "records");

@@ -186,13 +186,8 @@ describe("preflight's checks", () => {
     assert.deepEqual(verdict({ facts: { unreachable: Sample.of(["broker 3"]) } }).targets, ["pontoon"]);
   });
 
-  it("warn when compaction closes the only target", () => {
-    const topics = Object.assign(new TopicFacts(), { topicWithoutPolicy: "orders" });
-    const compacting = { settings: { "log.cleanup.policy": "compact" }, facts: { topics } };
-    assert.ok(!verdict(compacting).targets.includes("pontoon"));
-    const { targets, problems } = verdict({ ...compacting, probe: { release: "2.8" } });
-    assert.deepEqual(targets, []);
-    assert.match(problems.at(-1), /^warning targets: The topic orders is compacted.*cannot replicate from Kafka 2.8/);
+  it("leave Pontoon brokers open to a cluster that compacts", () => {
+    assert.ok(verdict({ settings: { "log.cleanup.policy": "compact" } }).targets.includes("pontoon"));
   });
 
   it("vouch for no setting when no broker answered", () => {
