@@ -7,7 +7,7 @@ import org.apache.kafka.clients.producer.*;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.serialization.*;
 
-/** Apache's clients, for apache-directories.test.ts. Every topic has one partition. */
+/** Apache's clients, for the tests that share log directories with Kafka. Every topic has one partition. */
 public final class StorageClients {
   private static String bootstrap;
 
@@ -51,7 +51,8 @@ public final class StorageClients {
         List<java.util.concurrent.Future<RecordMetadata>> sent = new ArrayList<>();
         for (JsonNode record : group.get("records")) {
           ProducerRecord<String, String> next =
-              new ProducerRecord<>(topic, 0, record.get("timestampMs").asLong(), null, record.get("value").asText());
+              new ProducerRecord<>(topic, 0, record.get("timestampMs").asLong(), record.path("key").textValue(),
+                  record.path("value").textValue());
           // The old formats have neither idempotence nor headers.
           if (settings.path("enable.idempotence").asBoolean()) next.headers().add("header", null);
           sent.add(producer.send(next));
@@ -65,7 +66,7 @@ public final class StorageClients {
     return null;
   }
 
-  /** What read_committed sees of each topic, and the first offset at or after the time. */
+  /** What read_committed sees of each topic, as key=value where there are keys, and the first offset at or after the time. */
   private static Object consume(JsonNode topics, long timestampMs) {
     Map<String, Object> config = Map.of("bootstrap.servers", bootstrap, "isolation.level", "read_committed");
     try (Consumer<String, String> consumer = new KafkaConsumer<>(config, new StringDeserializer(), new StringDeserializer())) {
@@ -79,7 +80,9 @@ public final class StorageClients {
       consumer.seekToBeginning(times.keySet());
       Map<TopicPartition, Long> ends = consumer.endOffsets(times.keySet());
       while (ends.keySet().stream().anyMatch(partition -> consumer.position(partition) < ends.get(partition))) {
-        for (var record : consumer.poll(Duration.ofMillis(100))) values.get(record.topic()).add(record.value());
+        for (var record : consumer.poll(Duration.ofMillis(100))) {
+          values.get(record.topic()).add(record.key() == null ? record.value() : record.key() + "=" + record.value());
+        }
       }
       Map<String, Long> offsets = new HashMap<>();
       consumer.offsetsForTimes(times).forEach((at, found) -> offsets.put(at.topic(), found == null ? -1 : found.offset()));

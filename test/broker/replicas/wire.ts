@@ -5,6 +5,8 @@ import { join } from "node:path";
 import type { Client } from "../../../src/network/client.ts";
 import { errorNameOf } from "../../../src/protocol/error-codes.ts";
 import { entriesIn } from "../../../src/protocol/log-entry.ts";
+import { ConfigOperation, IncrementalAlterConfigs } from "../../../src/protocol/messages/alter-configs.ts";
+import { ResourceType } from "../../../src/protocol/messages/describe-configs.ts";
 import { ElectLeaders } from "../../../src/protocol/messages/elect-leaders.ts";
 import { Fetch } from "../../../src/protocol/messages/fetch.ts";
 import { ListOffsets } from "../../../src/protocol/messages/list-offsets.ts";
@@ -79,4 +81,22 @@ export function waitForIsr(cluster: PontoonCluster, topic: string, isr: number[]
 
 export async function electPreferredLeaders(client: Client) {
   assert.equal((await client.call(ElectLeaders, { topicPartitions: null })).errorCode, 0);
+}
+
+/** A broker is named by its id, and all brokers by "". A null removes the key. The client's broker has it on return. */
+export async function alterConfigs(
+  client: Client,
+  resource: { topic: string } | { broker: number | "" },
+  edits: Record<string, string | number | null>,
+) {
+  const configs = Object.entries(edits).map(([name, value]) => ({
+    name,
+    configOperation: value === null ? ConfigOperation.DELETE : ConfigOperation.SET,
+    value: value === null ? null : String(value),
+  }));
+  const [resourceType, name] =
+    "topic" in resource ? [ResourceType.TOPIC, resource.topic] : [ResourceType.BROKER, resource.broker];
+  const resources = [{ resourceType, resourceName: String(name), configs }];
+  const [answer] = (await client.call(IncrementalAlterConfigs, { resources })).responses;
+  assert.equal(answer.errorCode, 0, answer.errorMessage ?? "");
 }
