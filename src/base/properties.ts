@@ -1,6 +1,5 @@
-import { isUtf8 } from "node:buffer";
 import { readFileSync } from "node:fs";
-import { parseLines, stringify } from "dot-properties";
+import { Pair, parseLines, stringify } from "dot-properties";
 import { messageOf, OperatorError, systemCodeOf } from "./errors.ts";
 
 export type Properties = ReadonlyMap<string, string>;
@@ -38,8 +37,22 @@ export function readPropertiesText(path: string): string {
   if (bytes.includes(0)) {
     throw new OperatorError(`${path} is UTF-16 or not text.`, "Save it as plain ASCII or Latin-1 text.");
   }
-  const text = bytes.toString("latin1");
-  return isUtf8(bytes) ? text.replace(/^\u00ef\u00bb\u00bf/, "") : text;
+  const text = bytes.toString("latin1").replace(/^\u00ef\u00bb\u00bf/, "");
+  refuseBadEscapes(text.replace(/\r\n?/g, "\n"), path);
+  return text;
+}
+
+/** Java refuses the whole file for one. The line is not quoted, since it may hold a secret. */
+function refuseBadEscapes(text: string, path: string): void {
+  for (const node of parseLines(text, true)) {
+    if (!(node instanceof Pair)) continue;
+    const [start, , , end] = node.range;
+    if (!/(?<!\\)(\\\\)*\\u(?![0-9a-fA-F]{4})/.test(text.slice(start, end))) continue;
+    throw new OperatorError(
+      `Line ${text.slice(0, start).split("\n").length} of ${path} has a \\u without four hexadecimal digits after it.`,
+      "Write a backslash as two, or use forward slashes in a path.",
+    );
+  }
 }
 
 export function readProperties(path: string): Map<string, string> {

@@ -78,6 +78,21 @@ describe("reading a properties file", () => {
   it("drops a byte-order mark", () =>
     Workspace.use({}, async (workspace) => assert.deepEqual(read(workspace, Buffer.from("\ufeffa=1")), { a: "1" })));
 
+  it("drops the mark also where an editor has put Latin-1 after it", () =>
+    Workspace.use({}, async (workspace) => {
+      const bytes = Buffer.concat([Buffer.from("\ufeff"), Buffer.from("rack=zürich", "latin1")]);
+      assert.deepEqual(read(workspace, bytes), { rack: "zürich" });
+    }));
+
+  it("names the line of an escape that Java would refuse, and takes those that it would not", () =>
+    Workspace.use({}, async (workspace) => {
+      const fine = "# C:\\users\r\na=C:\\\\users\r\nb=\\\r\n  \\u00e9\r\n";
+      assert.deepEqual(read(workspace, Buffer.from(fine)), { a: "C:\\users", b: "é" });
+      assert.throws(() => read(workspace, Buffer.from(`${fine}c=C:\\users`)), {
+        message: /^Line 5 of .* has a \\u without/,
+      });
+    }));
+
   it("refuses UTF-16, a missing file and a folder, naming each", () =>
     Workspace.use({}, async (workspace) => {
       const refusal = (message: RegExp) => ({ name: "OperatorError", message });
