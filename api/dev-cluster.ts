@@ -16,6 +16,8 @@ export interface DevClusterOptions {
 export interface DevCluster {
   /** For a Kafka client's `bootstrap.servers`: HOST:PORT, with commas between the brokers. */
   readonly bootstrap: string;
+  /** For an AdminClient: the controller's gRPC address. */
+  readonly control: string;
   readonly directory: string;
   /** Safe to repeat. If the cluster had stopped by itself, this rejects with the cause. */
   close(): Promise<void>;
@@ -30,7 +32,15 @@ export async function startDevCluster({ brokers, port = 0, directory }: DevClust
   const failing = new AbortController();
   const { signal } = failing;
   const onFatal = (error: unknown): void => failing.abort(error);
-  const cluster = await node.startDevCluster({ brokers, port, directory, signal, onFatal, logger: silentLogger });
+  const cluster = await node.startDevCluster({
+    brokers,
+    port,
+    controlPort: 0,
+    directory,
+    signal,
+    onFatal,
+    logger: silentLogger,
+  });
 
   let closing: Promise<void> | undefined;
   const close = async (): Promise<void> => {
@@ -41,5 +51,5 @@ export async function startDevCluster({ brokers, port = 0, directory }: DevClust
   if (signal.aborted) await close();
   // The caller learns the cause from its own call of `close`.
   signal.addEventListener("abort", () => void close().catch(() => {}));
-  return { bootstrap: cluster.bootstrap, directory: cluster.directory, close };
+  return { bootstrap: cluster.bootstrap, control: cluster.control, directory: cluster.directory, close };
 }

@@ -1,18 +1,13 @@
-import { inspect } from "node:util";
 import type { Backup, MigrationStatus, VerifyReport } from "../migration/phases/migration.ts";
 import { MigrationClient as ServiceClient } from "../migration/phases/service-client.ts";
 import type { PreflightReport } from "../migration/preflight/finding.ts";
-import { type Address, parseAddress } from "../src/base/address.ts";
 import { systemClock } from "../src/base/clock.ts";
 import { invariant, OperatorError } from "../src/base/errors.ts";
-import { splitList } from "../src/base/settings.ts";
-import { wholeNumber } from "./options.ts";
+import type { ClientSecurity } from "../src/control/credentials.ts";
+import { MAX_INT32, parseAddresses, timeoutOf, wholeNumber } from "./options.ts";
 
-const DEFAULT_PORT = 9094;
 const STATUS_TIMEOUT_MS = 30_000;
 const WORK_TIMEOUT_MS = 600_000;
-/** The most that a timer can count, and the highest broker id. */
-const MAX_INT32 = 2 ** 31 - 1;
 
 export interface CallOptions {
   /** By default 30 s for `status`, none for `watch`, and otherwise 10 minutes. Work that has begun goes on after it. */
@@ -37,8 +32,8 @@ export class MigrationClient {
   readonly #service: ServiceClient;
 
   /** Takes the controllers' gRPC addresses, such as `"c1:9094,c2:9094,c3:9094"`. */
-  constructor(addresses: string | readonly string[]) {
-    this.#service = new ServiceClient({ addresses: parseAddresses(addresses), clock: systemClock });
+  constructor(addresses: string | readonly string[], { tls, login }: ClientSecurity = {}) {
+    this.#service = new ServiceClient({ addresses: parseAddresses(addresses), tls, login, clock: systemClock });
   }
 
   /** Checks whether the cluster can be migrated, and changes nothing. */
@@ -98,20 +93,8 @@ export class MigrationClient {
   }
 }
 
-function parseAddresses(given: string | readonly string[]): Address[] {
-  const addresses = splitList([given].flat().join()).map((item) => parseAddress(item, DEFAULT_PORT));
-  const usable = (address?: Address): address is Address => Boolean(address?.host && address.port);
-  if (addresses.length > 0 && addresses.every(usable)) return addresses;
-  throw new OperatorError(
-    `${inspect(given)} is not the address of a controller.`,
-    "Give HOST:PORT, or several with commas between them.",
-    "usage",
-  );
-}
-
 function deadlineOf({ timeoutMs }: CallOptions, defaultMs: number): number {
-  const waitMs = timeoutMs === undefined ? defaultMs : wholeNumber("timeoutMs", timeoutMs, { min: 1, max: MAX_INT32 });
-  return systemClock.nowMs() + waitMs;
+  return systemClock.nowMs() + timeoutOf(timeoutMs, defaultMs);
 }
 
 function allowDownOf({ allowDown = [] }: StartOptions): number[] {

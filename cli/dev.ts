@@ -1,5 +1,5 @@
-import { Command, InvalidArgumentError } from "commander";
-import { examples } from "./options.ts";
+import { Command } from "commander";
+import { examples, wholeNumber } from "./options.ts";
 import { report } from "./output.ts";
 import { runUntilStopped } from "./until-stopped.ts";
 
@@ -8,6 +8,7 @@ const LAST_PORT = 65_535;
 
 interface DevFlags {
   readonly port: number;
+  readonly controlPort?: number;
   readonly brokers?: number;
   readonly data?: string;
   readonly json?: boolean;
@@ -27,20 +28,18 @@ export function devCommand(): Command {
       "how many brokers (default: 1, or as many as --data holds)",
       wholeNumber(1, MAX_BROKERS),
     )
+    .option(
+      "--control-port <port>",
+      "the gRPC port (default: 9094 if that is free, or else any)",
+      wholeNumber(0, LAST_PORT),
+    )
     .option("--data <dir>", "keep the cluster in this folder; otherwise it is removed at the end")
-    .option("--json", "print the address as JSON")
+    .option("--json", "print the addresses as JSON")
     .addHelpText("after", examples("pontoon dev", "pontoon dev --brokers 3 --data ./kafka-data"))
     .action(runDev);
 }
 
-function wholeNumber(min: number, max: number): (text: string) => number {
-  return (text) => {
-    if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
-    throw new InvalidArgumentError(`Give a whole number from ${min} to ${max}.`);
-  };
-}
-
-async function runDev({ port, brokers, data, json }: DevFlags): Promise<void> {
+async function runDev({ port, controlPort, brokers, data, json }: DevFlags): Promise<void> {
   const [{ createLogger }, { startDevCluster }] = await Promise.all([
     import("../src/base/logger.ts"),
     import("../src/node/dev-cluster.ts"),
@@ -49,13 +48,15 @@ async function runDev({ port, brokers, data, json }: DevFlags): Promise<void> {
     const cluster = await startDevCluster({
       ...lifetime,
       port,
+      controlPort,
       brokers,
       directory: data,
       logger: createLogger("warn"),
     });
-    const { bootstrap, directory } = cluster;
-    report({ json }, { bootstrap, directory }, [
+    const { bootstrap, control, directory } = cluster;
+    report({ json }, { bootstrap, control, directory }, [
       `Ready. Bootstrap servers: ${bootstrap}`,
+      `For \`pontoon topics\` and its like: export PONTOON_CONTROL=${control}`,
       data === undefined
         ? "Stop it with Ctrl-C, which removes its data."
         : `Stop it with Ctrl-C. Its data stays in ${directory}.`,

@@ -22,6 +22,13 @@ export function parseNodeIds(text: string, earlier: readonly number[] = []): num
   throw new InvalidArgumentError("Give ids, with commas between them.");
 }
 
+export function wholeNumber(min: number, max: number): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
+    throw new InvalidArgumentError(`Give a whole number from ${min} to ${max}.`);
+  };
+}
+
 /** For `addHelpText("after", ...)`. Each argument is one command line. */
 export function examples(...commands: readonly string[]): string {
   return `\nExamples:\n${commands.map((command) => `  ${command}`).join("\n")}`;

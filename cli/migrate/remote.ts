@@ -1,75 +1,15 @@
-// What the verbs that talk to the quorum share: their flags, the client, and progress.
-import { Command, InvalidArgumentError, Option } from "commander";
+// What the verbs of the migration share: the client, and progress.
 import type { MigrationStatus } from "../../migration/phases/migration.ts";
 import type { MigrationClient } from "../../migration/phases/service-client.ts";
-import { type Address, parseAddress } from "../../src/base/address.ts";
 import { delay, systemClock } from "../../src/base/clock.ts";
 import { invariant, OperatorError } from "../../src/base/errors.ts";
-import { splitList } from "../../src/base/settings.ts";
-import { jsonOption } from "../options.ts";
-import { progress } from "../output.ts";
+import { clientOptionsOf, PROGRESS_INTERVAL_MS, progressLog, type RemoteFlags } from "../remote.ts";
 
-const DEFAULT_CONTROL = "127.0.0.1:9094";
-const DEFAULT_PORT = 9094;
-/** A week, well inside what a timer can count. */
-const MAX_TIMEOUT_SECONDS = 604_800;
-const PROGRESS_INTERVAL_MS = 1_000;
-export const SHORT_TIMEOUT_SECONDS = 30;
-export const LONG_TIMEOUT_SECONDS = 600;
+export { deadlineOf, LONG_TIMEOUT_SECONDS, type RemoteFlags, remoteVerb, SHORT_TIMEOUT_SECONDS } from "../remote.ts";
 
-export interface RemoteFlags {
-  readonly control: readonly Address[];
-  readonly timeout: number;
-  readonly json?: boolean;
-  readonly yes?: boolean;
-}
-
-export function remoteVerb(name: string, timeoutSeconds: number): Command {
-  const control = new Option("--control <HOST:PORT,...>", "the gRPC address of one or more controllers")
-    .env("PONTOON_CONTROL")
-    .argParser(parseControl)
-    .default(parseControl(DEFAULT_CONTROL), DEFAULT_CONTROL);
-  return new Command(name)
-    .addOption(control)
-    .option("--timeout <SECONDS>", "stop waiting after this long, and exit with 4", parseTimeout, timeoutSeconds)
-    .addOption(jsonOption());
-}
-
-function parseControl(text: string): Address[] {
-  const addresses = splitList(text).map((item) => parseAddress(item, DEFAULT_PORT));
-  const usable = (address?: Address): address is Address => Boolean(address?.host && address.port);
-  if (addresses.length > 0 && addresses.every(usable)) return addresses;
-  throw new InvalidArgumentError("Give HOST:PORT, or several with commas between them.");
-}
-
-function parseTimeout(text: string): number {
-  const seconds = Number(text);
-  if (seconds > 0 && seconds <= MAX_TIMEOUT_SECONDS) return seconds;
-  throw new InvalidArgumentError(`Give a number of seconds above 0, and at most ${MAX_TIMEOUT_SECONDS}.`);
-}
-
-export async function connect({ control }: RemoteFlags, show = progressLog()): Promise<MigrationClient> {
+export async function connect(flags: RemoteFlags, show = progressLog()): Promise<MigrationClient> {
   const { MigrationClient } = await import("../../migration/phases/service-client.ts");
-  const onRetry = (reason: string): void => show(`Looking for the active controller: ${reason}.`);
-  return new MigrationClient({ addresses: control, clock: systemClock, onRetry });
-}
-
-/** Counted from now. Verbs take a new one after they have asked, so that time at the prompt is free. */
-export function deadlineOf({ timeout }: RemoteFlags): number {
-  return systemClock.nowMs() + timeout * 1_000;
-}
-
-/** Prints each new line once, and one in which only numbers moved at most once a second. */
-function progressLog(): (line: string) => void {
-  const wording = (line: string): string => line.replace(/\d+/g, "");
-  let last = { line: "", atMs: 0 };
-  return (line) => {
-    const atMs = systemClock.nowMs();
-    const tooSoon = wording(line) === wording(last.line) && atMs - last.atMs < PROGRESS_INTERVAL_MS;
-    if (line === "" || line === last.line || tooSoon) return;
-    last = { line, atMs };
-    progress(line);
-  };
+  return new MigrationClient(await clientOptionsOf(flags, show));
 }
 
 /** Shows the controller's activity for as long as a call takes. */

@@ -13,6 +13,7 @@ import { formatZooKeeperConnect, openZooKeeper, withZooKeeper } from "../zookeep
 import { Bridge, observerAccessOf } from "./bridge.ts";
 import { finalizedCommands, MigrationCommands } from "./commands.ts";
 import { type BridgeConfig, bridgeConfigOf, GATEWAY_KEY } from "./config.ts";
+import { zooKeeperDirectory } from "./directory.ts";
 import { migrationService } from "./service.ts";
 import { Sessions } from "./sessions.ts";
 import type { Term } from "./term.ts";
@@ -57,6 +58,7 @@ function withBridge(host: PluginHost, config: BridgeConfig, clusterId: string | 
       }),
     })),
     services: [migrationService(new MigrationCommands({ host, config, sessions, dial, term }), clock)],
+    directory: zooKeeperDirectory(sessions),
     fitToLead: () => !needsZooKeeper() || sessions.connected !== undefined,
     standingOf(image) {
       const { stage } = stateOf(image);

@@ -4,13 +4,12 @@ import type { MigrationStatus__Output as StatusMessage } from "../../generated/p
 import type { PreflightReport__Output as PreflightMessage } from "../../generated/pontoon/v1/PreflightReport.ts";
 import type { VerifyReport__Output as VerifyMessage } from "../../generated/pontoon/v1/VerifyReport.ts";
 import { OperatorError } from "../../src/base/errors.ts";
-import { clip, loadProto } from "../../src/control/proto.ts";
+import { clip, protos } from "../../src/control/proto.ts";
 import type { Finding, PreflightReport } from "../preflight/finding.ts";
 import type { BrokerKind, MigrationStatus, Phase, VerifyReport } from "./migration.ts";
 
 export const SERVICE_NAME = "pontoon.v1.MigrationService";
-export const PROTO = loadProto("pontoon/v1/migration.proto");
-export const METHODS = PROTO[SERVICE_NAME] as unknown as MigrationServiceDefinition;
+export const METHODS = protos()[SERVICE_NAME] as unknown as MigrationServiceDefinition;
 
 const MAX_DIFFERENCE_CHARACTERS = 1_500;
 /** Inside the 64 MiB that Pontoon's own client accepts. */

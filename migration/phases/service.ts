@@ -2,9 +2,16 @@
 import { isDeepStrictEqual } from "node:util";
 import { type Clock, delay } from "../../src/base/clock.ts";
 import { OperatorError } from "../../src/base/errors.ts";
-import { type ControlService, serverStream, unary } from "../../src/control/service.ts";
+import {
+  type ControlService,
+  type Policy,
+  READS_CLUSTER,
+  serverStream,
+  streamLimit,
+  unary,
+} from "../../src/control/service.ts";
 import { MAX_DIFFERENCES_LISTED, type Migration, type MigrationStatus } from "./migration.ts";
-import { encodePreflight, encodeStatus, encodeVerify, METHODS, PROTO, SERVICE_NAME } from "./service-messages.ts";
+import { encodePreflight, encodeStatus, encodeVerify, METHODS, SERVICE_NAME } from "./service-messages.ts";
 
 /** So many differences fit in the 4 MiB that gRPC clients accept by default. */
 const DEFAULT_LIMIT = 1_000;
@@ -12,35 +19,37 @@ const WATCH_INTERVAL_MS = 100;
 /** Each watcher reads the status on the controller's own thread. Those past this many are turned away. */
 const MAX_WATCHERS = 32;
 
+/** These requests hold no secrets. */
+const CHANGES: Policy<object> = { needs: "Alter", change: (request) => request };
+
 export function migrationService(migration: Migration, clock: Clock): ControlService {
-  let watchers = 0;
+  const limited = streamLimit(
+    MAX_WATCHERS,
+    () =>
+      new OperatorError(
+        `${MAX_WATCHERS} callers already watch the status, which is the limit.`,
+        "Stop some of them, then try again. A command that was accepted goes on regardless.",
+      ),
+  );
   return {
     name: SERVICE_NAME,
-    proto: PROTO,
     methods: [
-      unary(METHODS.Preflight, async (request) => ({ report: encodePreflight(await migration.preflight(request)) })),
-      unary(METHODS.StartMigration, async (request) => ({ report: encodePreflight(await migration.start(request)) })),
-      unary(METHODS.GetStatus, async () => ({ status: encodeStatus(await migration.status()) })),
-      unary(METHODS.Verify, async ({ limit }) => ({
+      unary(METHODS.Preflight, READS_CLUSTER, async (request) => ({
+        report: encodePreflight(await migration.preflight(request)),
+      })),
+      unary(METHODS.StartMigration, CHANGES, async (request) => ({
+        report: encodePreflight(await migration.start(request)),
+      })),
+      unary(METHODS.GetStatus, READS_CLUSTER, async () => ({ status: encodeStatus(await migration.status()) })),
+      unary(METHODS.Verify, READS_CLUSTER, async ({ limit }) => ({
         report: encodeVerify(
           await migration.verify({ limit: Math.min(limit || DEFAULT_LIMIT, MAX_DIFFERENCES_LISTED) }),
         ),
       })),
-      unary(METHODS.RollbackMigration, () => migration.rollback().then(() => ({}))),
-      unary(METHODS.FinalizeMigration, async (request) => ({ backup: await migration.finalize(request) })),
-      serverStream(METHODS.WatchStatus, async function* (_request, gone) {
-        if (watchers >= MAX_WATCHERS) {
-          throw new OperatorError(
-            `${MAX_WATCHERS} callers already watch the status, which is the limit.`,
-            "Stop some of them, then try again. A command that was accepted goes on regardless.",
-          );
-        }
-        watchers++;
-        try {
-          for await (const status of changes(migration, clock, gone)) yield { status: encodeStatus(status) };
-        } finally {
-          watchers--;
-        }
+      unary(METHODS.RollbackMigration, CHANGES, () => migration.rollback().then(() => ({}))),
+      unary(METHODS.FinalizeMigration, CHANGES, async (request) => ({ backup: await migration.finalize(request) })),
+      serverStream(METHODS.WatchStatus, READS_CLUSTER, async function* (_request, { gone }) {
+        for await (const status of limited(changes(migration, clock, gone))) yield { status: encodeStatus(status) };
       }),
     ],
   };

@@ -1,8 +1,10 @@
 import { connect as connectHttp2 } from "node:http2";
-import { connect } from "node:net";
+import { connect, isIP } from "node:net";
+import { checkServerIdentity, connect as connectTls, type SecureContext } from "node:tls";
 import { Client, credentials } from "@grpc/grpc-js";
 import { type Address, formatAddress } from "../base/address.ts";
 import type { Clock } from "../base/clock.ts";
+import { systemCodeOf } from "../base/errors.ts";
 
 const CHANNEL_OPTIONS = {
   // A proxy in the environment is meant for the internet, and has no way to the controllers.
@@ -26,12 +28,18 @@ export class Channel {
   readonly address: string;
   /** Undefined if no HTTP/2 server answered in time. Never rejects. */
   readonly client: Promise<Client | undefined>;
+  /** If something there took the connection and there is no client even so: what it did, as in "ADDRESS ...". */
+  problem: string | undefined;
   readonly #endProbe: () => void;
   #client: Client | undefined;
 
-  constructor(address: Address, clock: Clock, timeoutMs: number) {
+  constructor(address: Address, secureContext: SecureContext | undefined, clock: Clock, timeoutMs: number) {
     this.address = formatAddress(address);
-    const socket = connect(address);
+    const { host, port } = address;
+    const servername = isIP(host) ? undefined : host;
+    const socket = secureContext
+      ? connectTls({ host, port, servername, secureContext, ALPNProtocols: ["h2"] })
+      : connect(address);
     const probe = connectHttp2("http://probe", { createConnection: () => socket }).on("error", () => {});
     const cancelTimer = clock.after(timeoutMs, () => this.#endProbe());
     this.#endProbe = () => {
@@ -39,12 +47,18 @@ export class Channel {
       socket.destroy();
       probe.destroy();
     };
+    socket.on("connect", () => {
+      this.problem = `takes connections, but does not speak gRPC ${secureContext ? "over" : "without"} TLS`;
+      socket.on("error", (error) => {
+        if (secureContext && isAboutCertificates(error)) this.problem = `fails TLS (${reasonOf(error)})`;
+      });
+    });
     this.client = new Promise((resolve) => {
       socket.on("close", () => resolve(undefined));
       probe.on("remoteSettings", () => {
         if (socket.destroyed) return;
-        const target = formatAddress({ host: socket.remoteAddress ?? address.host, port: address.port });
-        this.#client ??= new Client(target, credentials.createInsecure(), CHANNEL_OPTIONS);
+        const target = formatAddress({ host: socket.remoteAddress ?? host, port });
+        this.#client ??= clientOf(target, host, secureContext);
         resolve(this.#client);
       });
     });
@@ -54,4 +68,23 @@ export class Channel {
     this.#endProbe();
     this.#client?.close();
   }
+}
+
+/** The target is the IP address that answered, so the certificate is checked against the name that was asked for. */
+function clientOf(target: string, host: string, secureContext: SecureContext | undefined): Client {
+  if (!secureContext) return new Client(target, credentials.createInsecure(), CHANNEL_OPTIONS);
+  const checked = credentials.createFromSecureContext(secureContext, {
+    checkServerIdentity: (_name, certificate) => checkServerIdentity(host, certificate),
+  });
+  // TLS allows no IP address as the name that a client asks for.
+  const name = isIP(host) ? "controller.invalid" : host;
+  return new Client(target, checked, { ...CHANNEL_OPTIONS, "grpc.ssl_target_name_override": name });
+}
+
+function isAboutCertificates(error: Error): boolean {
+  return /CERT|VERIFY|ALERT/.test(systemCodeOf(error) ?? "");
+}
+
+function reasonOf(error: Error & { readonly reason?: string }): string {
+  return error.reason ?? error.message;
 }

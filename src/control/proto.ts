@@ -1,9 +1,21 @@
+import { readdirSync } from "node:fs";
 import { loadSync, type PackageDefinition } from "@grpc/proto-loader";
 import { packagePath } from "../base/package.ts";
 
-/** Loads a file under proto/. The options must match those of the `generate` script, which writes the types. */
-export function loadProto(file: string): PackageDefinition {
-  return loadSync(file, { includeDirs: [packagePath("proto")], longs: String, enums: String, defaults: true });
+const FOLDER = "pontoon/v1";
+
+let loaded: PackageDefinition | undefined;
+
+/**
+ * All the files at once, since proto-loader describes a package as one file, of which reflection takes one version.
+ * The options must match those of the `generate` script, which writes the types.
+ */
+export function protos(): PackageDefinition {
+  loaded ??= loadSync(
+    readdirSync(packagePath("proto", FOLDER)).map((file) => `${FOLDER}/${file}`),
+    { includeDirs: [packagePath("proto")], longs: String, enums: String, defaults: true },
+  );
+  return loaded;
 }
 
 /** Cuts text to a length, and marks the cut. The result is always valid Unicode. */

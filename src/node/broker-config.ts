@@ -44,7 +44,6 @@ const CONTROLLER_KEYS = [
   "controller.quota.window.size.seconds",
   "delete.topic.enable",
   "leader.imbalance.check.interval.seconds",
-  "pontoon.control.listener",
   "pontoon.quorum.users",
   "unclean.leader.election.enable",
 ];
@@ -67,7 +66,7 @@ export function brokerConfigOf(file: Settings, { isCombined }: { isCombined: boo
     (OLD_ADDRESS_KEYS.includes(key) && impliedListeners(file).size > 0) ||
     isActedOn(key) ||
     isSecurityKey(key) ||
-    (isCombined && (CONTROLLER_KEYS.includes(key) || key.startsWith("pontoon.feed.")));
+    (isCombined && (CONTROLLER_KEYS.includes(key) || /^pontoon\.(feed|control)\./.test(key)));
   return {
     settings,
     nodeId,

@@ -4,6 +4,7 @@ import { OperatorError } from "../base/errors.ts";
 import type { Settings } from "../base/settings.ts";
 import { type ControllerConfig, controllerConfigOf } from "../controller/config.ts";
 import type { Voter } from "../raft/quorum.ts";
+import { callerPortOf } from "../security/callers/config.ts";
 
 export const VOTERS_KEY = "controller.quorum.voters";
 export const CONTROL_KEY = "pontoon.control.listener";
@@ -14,6 +15,7 @@ export interface NodeConfig {
   readonly voters: readonly Voter[];
   readonly listener: Listener;
   readonly controlListener: Address;
+  readonly controlWarning: string | undefined;
   /** Where others reach the control listener. */
   readonly controlAddress: string;
   readonly directory: string;
@@ -41,7 +43,10 @@ export function nodeConfigOf(settings: Settings, { isCombined = false } = {}): N
     );
   }
   const listener = listenerOf(settings, self, isCombined);
-  const controlListener = settings.address(CONTROL_KEY, { host: listener.host, port: listener.port + 1 });
+  const usualControl = { host: listener.host, port: listener.port + 1 };
+  const { address: controlListener, warning } = callerPortOf(settings, CONTROL_KEY, usualControl, {
+    hostSuffices: true,
+  });
   const tuning = Object.entries(TUNING_KEYS).filter(([, { key }]) => settings.optional(key) !== undefined);
   return {
     settings,
@@ -49,6 +54,7 @@ export function nodeConfigOf(settings: Settings, { isCombined = false } = {}): N
     voters,
     listener,
     controlListener,
+    controlWarning: warning,
     controlAddress: formatAddress(reachableAt(controlListener, self)),
     directory: directoryOf(settings),
     controller: controllerConfigOf(settings),

@@ -19,11 +19,14 @@ const HOST = "127.0.0.1";
 const CONTROLLER_ID = 3000;
 /** Stands for the controller's port in a config that is read before that port is bound. */
 const PORT_TO_COME = 1;
+const USUAL_CONTROL_PORT = 9094;
 const SOURCE = "pontoon dev";
 
 export interface DevOptions {
   /** The first broker's; the others follow it. With 0, each takes any free port. */
   readonly port: number;
+  /** By default the usual one, unless it is taken or `port` is 0, and then any free one. */
+  readonly controlPort: number | undefined;
   /** By default, as many as the directory has held, or one. */
   readonly brokers: number | undefined;
   /** Without one, a temporary folder is used and then removed. */
@@ -35,6 +38,8 @@ export interface DevOptions {
 
 export interface DevCluster {
   readonly bootstrap: string;
+  /** The gRPC address. */
+  readonly control: string;
   readonly directory: string;
   close(): Promise<void>;
 }
@@ -60,8 +65,7 @@ export async function startDevCluster(options: DevOptions): Promise<DevCluster> 
       devBrokerConfig({ id, count, directory, controllerPort, port: options.port && options.port + id - 1 });
     for (let id = 1; id <= count; id++)
       bound.push(await bindListeners(configOf(id, PORT_TO_COME), loggerOf(id), "--port"));
-    const config = devControllerConfig(directory);
-    controller = await startNode({ config, logger: loggerOf(CONTROLLER_ID), withoutControl: true, onFatal });
+    controller = await startController(directory, options);
     const { port } = controller;
     const starts = bound.map(async (listeners, index) => {
       const id = index + 1;
@@ -73,7 +77,22 @@ export async function startDevCluster(options: DevOptions): Promise<DevCluster> 
     await close();
     throw error;
   }
-  return { bootstrap: bound.flatMap(({ advertised }) => advertised.map(formatAddress)).join(), directory, close };
+  const bootstrap = bound.flatMap(({ advertised }) => advertised.map(formatAddress)).join();
+  return { bootstrap, control: `${HOST}:${controller.controlPort}`, directory, close };
+}
+
+function startController(directory: string, { port, controlPort, logger, onFatal }: DevOptions): Promise<RunningNode> {
+  const config = devControllerConfig(directory);
+  const startOn = (wanted: number): Promise<RunningNode> =>
+    startNode({
+      config: { ...config, controlListener: { host: HOST, port: wanted } },
+      logger: logger.child({ nodeId: CONTROLLER_ID }),
+      lazyControl: { configKey: "--control-port" },
+      onFatal,
+    });
+  if (controlPort !== undefined || port === 0) return startOn(controlPort ?? 0);
+  // A start that is refused changes nothing, and one that failed for another reason fails again.
+  return startOn(USUAL_CONTROL_PORT).catch(() => startOn(0));
 }
 
 function temporaryDirectory(): string {

@@ -2,6 +2,7 @@ import { featuresOf } from "../admin/features.ts";
 import { systemClock } from "../base/clock.ts";
 import type { Logger } from "../base/logger.ts";
 import { systemRandom } from "../base/random.ts";
+import { startControlServer } from "../control/server.ts";
 import { describeControllersRoute } from "../controller/apis/describe-controllers.ts";
 import { Controller } from "../controller/controller.ts";
 import { NO_PLUGIN } from "../controller/plugin.ts";
@@ -10,12 +11,13 @@ import { feedConfigOf } from "../feed/config.ts";
 import type { Feed, Standing } from "../feed/feed.ts";
 import type { Image } from "../metadata/image.ts";
 import { type Dispatch, dispatcher, HangUp } from "../network/dispatch.ts";
-import { listen } from "../network/server.ts";
+import { listen, type Server } from "../network/server.ts";
 import { openQuorum } from "../raft/open-quorum.ts";
 import type { Quorum } from "../raft/quorum.ts";
 import { NodeSecurity } from "../security/node-security.ts";
 import { openDataDirectory, readStoredClusterId } from "../storage/data-directory.ts";
 import { CONTROL_KEY, derivedClusterId, type NodeConfig } from "./config.ts";
+import { openControl } from "./control.ts";
 import { controllerAccess } from "./controller-access.ts";
 import type { PluginFactory } from "./plugin.ts";
 
@@ -25,8 +27,10 @@ export interface NodeOptions {
   readonly config: NodeConfig;
   readonly logger: Logger;
   readonly plugin?: PluginFactory;
-  /** Leaves out the gRPC listener, which takes longer to load than all the rest. */
+  /** Leaves out the gRPC listener. */
   readonly withoutControl?: boolean;
+  /** Puts off loading gRPC until its first caller. The key is what chose its port, for the message if that is taken. */
+  readonly lazyControl?: { readonly configKey: string };
   /** The node cannot go on. The caller must end the process, or close the node. */
   readonly onFatal: (error: unknown) => void;
 }
@@ -37,6 +41,7 @@ export interface RunningNode {
   readonly quorum: Quorum;
   /** Where the quorum's listener is bound. */
   readonly port: number;
+  readonly controlPort: number | undefined;
   /** An active controller hands over first. */
   close(): Promise<void>;
 }
@@ -106,10 +111,16 @@ export async function startNode(options: NodeOptions): Promise<RunningNode> {
     for (const listener of plugin?.listeners ?? []) {
       opened.push(await listen({ ...listener, guard: await security.guardOf(listener.address.name), logger }));
     }
+    const { authorizer } = access;
+    const control = await openControl({ ...basics, config, controller, plugin, authorizer, dispatch: own.dispatch });
+    opened.push(control);
+    let grpc: Server | undefined;
     if (!options.withoutControl) {
-      const { startControlServer } = await import("../control/server.ts");
-      const control = { address: config.controlListener, configKey: CONTROL_KEY, services: plugin?.services ?? [] };
-      opened.push(await startControlServer({ ...control, activeControlAddress, logger }));
+      const { configKey = CONTROL_KEY } = options.lazyControl ?? {};
+      const port = { address: config.controlListener, configKey, lazily: options.lazyControl !== undefined };
+      grpc = await startControlServer({ ...basics, ...control, ...port, activeControlAddress });
+      opened.push(grpc);
+      if (config.controlWarning) logger.warn({ problem: config.controlWarning }, "the gRPC port has no login");
     }
     const directory = openDataDirectory({ path: config.directory, nodeId, clusterId, source: settings.source });
     opened.push(directory);
@@ -136,7 +147,7 @@ export async function startNode(options: NodeOptions): Promise<RunningNode> {
     dispatch = dispatcher(routes, () => featuresOf(controller.ledger.released));
     plugin?.start(() => controller.ledger.committed);
     running.start();
-    return { clusterId, controller, quorum: running, port: server.port, close };
+    return { clusterId, controller, quorum: running, port: server.port, controlPort: grpc?.port, close };
   } catch (error) {
     await close();
     throw error;

@@ -8,6 +8,7 @@ import type { Standing } from "../feed/feed.ts";
 import type { Image } from "../metadata/image.ts";
 import type { Dial } from "../network/client.ts";
 import type { Dispatch, Protect } from "../network/dispatch.ts";
+import type { Directory } from "../security/callers/directory.ts";
 import type { NodeConfig } from "./config.ts";
 
 /** What a node gives its plug-in. */
@@ -46,6 +47,8 @@ export interface NodePlugin {
   fitToLead(): boolean;
   /** For the Redis feed, and for the authorizer, which trusts no ACLs that are not current. Without it, the cluster is one that never had ZooKeeper. */
   standingOf?(image: Image): Standing;
+  /** Where the users and ACLs are, by which operators are judged, while the image is not current. */
+  readonly directory?: Directory;
   /** Nothing may be left running before this. */
   start(committed: () => Image): void;
   close(): Promise<void>;

@@ -19,7 +19,7 @@ describe("the pontoon command", () => {
     [["migrate", "stats"], /unknown command 'stats'.*Did you mean/],
     [["migrate", "status", "--control", "http://c1:9094"], /Give HOST:PORT/],
     [["migrate", "status", "--timeout", "soon"], /number of seconds/],
-    [["migrate", "start", "--allow-down", "1,two"], /Give broker ids/],
+    [["migrate", "start", "--allow-down", "1,two"], /Give ids/],
     [["migrate", "broker", "--to", "kraft"], /Give pontoon, kafka or zookeeper/],
   ] as const) {
     it(`exits with 2, one message and a JSON error on \`${args.join(" ")}\``, async () => {

@@ -6,8 +6,7 @@ import { loadSync } from "@grpc/proto-loader";
 import { service as healthService } from "grpc-health-check";
 import { METHODS, SERVICE_NAME } from "../../migration/phases/service-messages.ts";
 import { OperatorError } from "../../src/base/errors.ts";
-import { silentLogger } from "../../src/base/logger.ts";
-import { startControlServer } from "../../src/control/server.ts";
+import { serveOpenly } from "../support/control.ts";
 import { ScriptedQuorum } from "../support/scripted-migration.ts";
 import { waitFor } from "../support/wait.ts";
 
@@ -81,13 +80,7 @@ describe("the control server, as any gRPC client sees it", () => {
   });
 
   it("says which key to change when its port is in use", async () => {
-    const second = startControlServer({
-      address: { host: "127.0.0.1", port: quorum.servers[0].port },
-      configKey: "pontoon.control.listener",
-      services: [],
-      activeControlAddress: () => undefined,
-      logger: silentLogger,
-    });
+    const second = serveOpenly([], { address: { host: "127.0.0.1", port: quorum.servers[0].port } });
     await assert.rejects(second, {
       name: "OperatorError",
       message: /pontoon\.control\.listener\): the port is in use/,

@@ -1,10 +1,9 @@
 import assert from "node:assert/strict";
-import { METHODS, PROTO, SERVICE_NAME } from "../../migration/phases/service-messages.ts";
+import { METHODS, SERVICE_NAME } from "../../migration/phases/service-messages.ts";
 import { systemClock } from "../../src/base/clock.ts";
-import { silentLogger } from "../../src/base/logger.ts";
 import { ControlClient } from "../../src/control/client.ts";
-import { startControlServer } from "../../src/control/server.ts";
-import { serverStream } from "../../src/control/service.ts";
+import { READS_CLUSTER, serverStream } from "../../src/control/service.ts";
+import { serveOpenly } from "../support/control.ts";
 
 describe("a server stream", () => {
   it("produces only a little ahead of its reader, and stops when the reader leaves", async () => {
@@ -13,20 +12,14 @@ describe("a server stream", () => {
     const stopped = new Promise((resolve) => {
       stop = resolve;
     });
-    const flood = serverStream(METHODS.WatchStatus, async function* () {
+    const flood = serverStream(METHODS.WatchStatus, READS_CLUSTER, async function* () {
       try {
         for (; produced < 1_000; produced++) yield { status: { activity: "x".repeat(100_000) } };
       } finally {
         stop();
       }
     });
-    const server = await startControlServer({
-      address: { host: "127.0.0.1", port: 0 },
-      configKey: "pontoon.control.listener",
-      services: [{ name: SERVICE_NAME, proto: PROTO, methods: [flood] }],
-      activeControlAddress: () => undefined,
-      logger: silentLogger,
-    });
+    const server = await serveOpenly([{ name: SERVICE_NAME, methods: [flood] }]);
     try {
       const client = new ControlClient({ addresses: [{ host: "127.0.0.1", port: server.port }], clock: systemClock });
       let read = 0;

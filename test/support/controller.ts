@@ -78,6 +78,7 @@ export function controllerPerTest() {
       });
     return {
       call: client.call.bind(client) as typeof client.call,
+      control: `127.0.0.1:${port + 1}`,
       image,
       heartbeat,
       register,

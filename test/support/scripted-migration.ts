@@ -3,10 +3,9 @@ import type { Backup, Migration, MigrationStatus, VerifyReport } from "../../mig
 import { migrationService } from "../../migration/phases/service.ts";
 import type { PreflightReport } from "../../migration/preflight/finding.ts";
 import { systemClock } from "../../src/base/clock.ts";
-import { silentLogger } from "../../src/base/logger.ts";
-import { startControlServer } from "../../src/control/server.ts";
 import type { Server } from "../../src/network/server.ts";
 import { KafkaError } from "../../src/protocol/error-codes.ts";
+import { serveOpenly } from "./control.ts";
 
 export const CLUSTER_ID = "MkU3OEVBNTcwNTJENDM2Qg";
 
@@ -55,12 +54,8 @@ export class ScriptedQuorum {
   static async start(count = 1) {
     const quorum = new ScriptedQuorum();
     for (let index = 0; index < count; index++) {
-      const server = await startControlServer({
-        address: { host: "127.0.0.1", port: 0 },
-        configKey: "pontoon.control.listener",
-        services: [migrationService(quorum.#migrationOf(index), systemClock)],
+      const server = await serveOpenly([migrationService(quorum.#migrationOf(index), systemClock)], {
         activeControlAddress: () => (quorum.active === undefined ? undefined : quorum.control(quorum.active)),
-        logger: silentLogger,
       });
       quorum.servers.push(server);
     }

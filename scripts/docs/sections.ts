@@ -1,0 +1,23 @@
+// The parts of docs/ that are made from the code. Each stands between two marks in a page that is otherwise written.
+import { readFileSync } from "node:fs";
+import { packagePath } from "../../src/base/package.ts";
+import { commandReference } from "./commands.ts";
+import { grpcReference } from "./grpc.ts";
+
+const BEGIN = "<!-- From here to the closing mark, `npm run docs` writes this page. -->";
+const END = "<!-- The closing mark. -->";
+
+/** By page. */
+export const SECTIONS: Readonly<Record<string, () => string | Promise<string>>> = {
+  "command-reference.md": commandReference,
+  "grpc.md": grpcReference,
+};
+
+export async function renderPage(page: string): Promise<{ path: string; stored: string; current: string }> {
+  const path = packagePath("docs", page);
+  const stored = readFileSync(path, "utf8");
+  const [begin, end] = [stored.indexOf(BEGIN), stored.indexOf(END)];
+  if (begin < 0 || end < begin) throw new Error(`docs/${page} needs the lines ${BEGIN} and ${END}`);
+  const section = await SECTIONS[page]?.();
+  return { path, stored, current: `${stored.slice(0, begin)}${BEGIN}\n\n${section}\n\n${stored.slice(end)}` };
+}

@@ -1,0 +1,90 @@
+// Puts the services behind grpc-js, with health and reflection, which need no login.
+import { once } from "node:events";
+import type { Socket } from "node:net";
+import { Server, ServerCredentials, type ServerDuplexStream } from "@grpc/grpc-js";
+import { ReflectionService } from "@grpc/reflection";
+import { HealthImplementation } from "grpc-health-check";
+import { OperatorError } from "../base/errors.ts";
+import type { Gate } from "../security/callers/gate.ts";
+import { type ErrorContext, toStatus } from "./errors.ts";
+import { protos } from "./proto.ts";
+import type { ControlMethod, ControlService } from "./service.ts";
+
+const SERVER_OPTIONS = {
+  "grpc.max_concurrent_streams": 100,
+  "grpc.max_receive_message_length": 1024 * 1024,
+  // A caller that vanishes must not hold its stream for ever.
+  "grpc.keepalive_time_ms": 60_000,
+  "grpc.keepalive_timeout_ms": 20_000,
+  "grpc.enable_channelz": 0,
+};
+
+export interface ServingContext extends ErrorContext {
+  readonly gate: Gate;
+}
+
+export interface GrpcServer {
+  accept(socket: Socket, onLogin: () => void): void;
+  close(): void;
+}
+
+/** Health is SERVING on a standby too, since it can redirect. */
+export function grpcServer(services: readonly ControlService[], context: ServingContext): GrpcServer {
+  const server = new Server(SERVER_OPTIONS);
+  const health = new HealthImplementation({ "": "SERVING" });
+  const onLoginByPeer = new Map<string, () => void>();
+  for (const service of services) {
+    for (const method of service.methods) {
+      const { path, responseSerialize, requestDeserialize } = method.definition;
+      const handle = (call: Call): void => void serve(method, call, context, onLoginByPeer.get(call.getPeer()));
+      // On the wire every kind of call is a pair of streams. Taken as one, its request is not read before the login.
+      server.register(path, handle, responseSerialize, requestDeserialize, "bidi");
+    }
+    health.setStatus(service.name, "SERVING");
+  }
+  health.addToServer(server);
+  // Health is left out: proto-loader describes a map field, which it has, in a way that tools such as buf reject.
+  new ReflectionService(protos(), { services: services.map(({ name }) => name) }).addToServer(server);
+  // Any TLS is the listener's, so to grpc-js the connections are plain.
+  const injector = server.createConnectionInjector(ServerCredentials.createInsecure());
+  return {
+    accept(socket, onLogin) {
+      const peer = `${socket.remoteAddress}:${socket.remotePort}`;
+      onLoginByPeer.set(peer, onLogin);
+      socket.on("close", () => onLoginByPeer.delete(peer));
+      injector.injectConnection(socket);
+    },
+    close: () => server.forceShutdown(),
+  };
+}
+
+type Call = ServerDuplexStream<object, object>;
+
+async function serve(method: ControlMethod, call: Call, context: ServingContext, onLogin?: () => void): Promise<void> {
+  const { gate, logger } = context;
+  const ending = new AbortController();
+  const gone = ending.signal;
+  call.on("cancelled", () => ending.abort());
+  try {
+    const caller = await gate.identify({
+      host: call.getPeer().replace(/:\d+$/, ""),
+      certificate: call.getAuthContext().sslPeerCertificate,
+      authorization: call.metadata.get("authorization")[0]?.toString(),
+    });
+    onLogin?.();
+    const request = await requestOf(call, gone);
+    const admitted = { caller, gone, gate, logger };
+    const replies =
+      method.kind === "unary" ? [await method.invoke(request, admitted)] : method.invoke(request, admitted);
+    for await (const reply of replies) if (!call.write(reply)) await once(call, "drain", { signal: gone });
+    call.end();
+  } catch (error) {
+    if (!gone.aborted) call.emit("error", toStatus(error, context));
+  }
+}
+
+async function requestOf(call: Call, signal: AbortSignal): Promise<object> {
+  const [request] = await Promise.race([once(call, "data", { signal }), once(call, "end", { signal })]);
+  if (request) return request;
+  throw new OperatorError("The call has no request.", "Send one message.", "usage");
+}

@@ -1,0 +1,23 @@
+// Short names for the generated types. A plain name is a message as it is read, and a `Draft` one as it may be written.
+export type { Acl as AclDraft, Acl__Output as Acl } from "../../generated/pontoon/v1/Acl.ts";
+export type { Broker__Output as Broker } from "../../generated/pontoon/v1/Broker.ts";
+export type { ConfigEntry__Output as ConfigEntry } from "../../generated/pontoon/v1/ConfigEntry.ts";
+export type { ConfigResource } from "../../generated/pontoon/v1/ConfigResource.ts";
+export type { DescribeQuorumResponse__Output as QuorumStatus } from "../../generated/pontoon/v1/DescribeQuorumResponse.ts";
+export type { Feature__Output as Feature } from "../../generated/pontoon/v1/Feature.ts";
+export type { ListPartitionsRequest } from "../../generated/pontoon/v1/ListPartitionsRequest.ts";
+export type { ListTopicsRequest } from "../../generated/pontoon/v1/ListTopicsRequest.ts";
+export type { Move__Output as Move } from "../../generated/pontoon/v1/Move.ts";
+export type { NewTopic__Output as NewTopic } from "../../generated/pontoon/v1/NewTopic.ts";
+export type { Page__Output as Page } from "../../generated/pontoon/v1/Page.ts";
+export type { Partition__Output as Partition } from "../../generated/pontoon/v1/Partition.ts";
+export type { PartitionId__Output as PartitionId } from "../../generated/pontoon/v1/PartitionId.ts";
+export type { QuorumMember__Output as QuorumMember } from "../../generated/pontoon/v1/QuorumMember.ts";
+export type { Quota__Output as Quota } from "../../generated/pontoon/v1/Quota.ts";
+export type { QuotaEntity } from "../../generated/pontoon/v1/QuotaEntity.ts";
+export type { Result__Output as Result } from "../../generated/pontoon/v1/Result.ts";
+export type { Token__Output as Token } from "../../generated/pontoon/v1/Token.ts";
+export type { Topic__Output as Topic } from "../../generated/pontoon/v1/Topic.ts";
+export type { User__Output as User } from "../../generated/pontoon/v1/User.ts";
+export type { WatchedTopic__Output as WatchedTopic } from "../../generated/pontoon/v1/WatchedTopic.ts";
+export type { WatchMetadataResponse__Output as MetadataUpdate } from "../../generated/pontoon/v1/WatchMetadataResponse.ts";
