@@ -30,6 +30,11 @@ export function readEntryHeader(buffer: Buffer, position = 0): BatchHeader | und
   };
 }
 
+/** A v2 batch that compaction has left without records. A message of an older format may have that size, but no epoch. */
+export function isEmptied({ sizeBytes, leaderEpoch }: BatchHeader): boolean {
+  return sizeBytes === BATCH_HEADER_BYTES && leaderEpoch >= 0;
+}
+
 export function magicOf(entry: Buffer): number {
   return entry.readUInt8(AT.magic);
 }

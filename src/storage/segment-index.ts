@@ -1,3 +1,4 @@
+import { isEmptied } from "../protocol/log-entry.ts";
 import type { BatchHeader } from "../protocol/record-batch.ts";
 import { IndexEntries } from "./index-entries.ts";
 
@@ -42,7 +43,8 @@ export class SegmentIndex {
   /** Adding again the batches from `lastPosition` on does no harm. */
   add(batch: BatchHeader, position: number): void {
     const relativeOffset = Number(batch.endOffset - 1n - this.#baseOffset);
-    if (batch.maxTimestampMs > this.#maxTimestampMs) {
+    // kafka-dump-log wants a record behind each entry.
+    if (batch.maxTimestampMs > this.#maxTimestampMs && !isEmptied(batch)) {
       this.#maxTimestampMs = batch.maxTimestampMs;
       this.#unindexedNewest = relativeOffset;
     }

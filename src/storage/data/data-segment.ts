@@ -1,3 +1,4 @@
+import { isEmptied } from "../../protocol/log-entry.ts";
 import { DecodeError } from "../../protocol/reader.ts";
 import type { Batch, BatchHeader } from "../../protocol/record-batch.ts";
 import type { DiskFile } from "../disk.ts";
@@ -55,7 +56,7 @@ export class DataSegment {
     const index = new SegmentIndex(this.baseOffset, offsets, times);
     const isSound =
       (offsets.count === 0 || (index.lastPosition > 0 && index.lastPosition < this.#sizeBytes)) &&
-      (times.count === 0 ? this.firstTimestampMs < 0n : times.count === 1 || index.maxTimestampMs > 0n);
+      (times.count === 0 ? this.#beginsWithoutTimes() : times.count === 1 || index.maxTimestampMs > 0n);
     if (!isSound) return this.#rebuildIndex();
     this.#loadedIndex = index;
     return index;
@@ -195,6 +196,11 @@ export class DataSegment {
     disk.rename(this.path, `${this.path}.deleted`);
     for (const suffix of COMPANIONS) disk.remove(this.pathWith(suffix));
     inBackground(disk.removeInBackground(`${this.path}.deleted`));
+  }
+
+  #beginsWithoutTimes(): boolean {
+    for (const { header } of this.headers(0)) if (!isEmptied(header)) return header.maxTimestampMs < 0n;
+    return true;
   }
 
   /** Only if the segment itself can be walked: otherwise the index is the one way to what lies past the damage. */

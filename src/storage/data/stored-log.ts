@@ -345,7 +345,7 @@ export class StoredLog implements DataLog {
     // A compressed message of the old formats carries its last offset, so only a v2 batch shows where it starts.
     if (this.#hasReportedDamage || bytes[AT.magic] !== 2) return;
     const nextOffset = bytes.readBigInt64BE(AT.baseOffset);
-    if (nextOffset <= offset || this.#config.isCompacted) return;
+    if (nextOffset <= larger(offset, this.state.dirtyOffset) || this.#config.isCompacted) return;
     this.#hasReportedDamage = true;
     const fields = { directory: this.path, offset, nextOffset };
     this.home.logger.error(fields, "records are missing from a log; unless it was once compacted, a segment was lost");
