@@ -1,7 +1,7 @@
 // What a leader checks, and changes, before it appends a producer's batch.
 import { ExpansionError, MAX_EXPANDED_BYTES } from "./codecs/expansion.ts";
 import { CODECS, type Codec, compress } from "./compression.ts";
-import { KafkaError } from "./error-codes.ts";
+import { type ErrorName, KafkaError } from "./error-codes.ts";
 import { hasValidChecksum } from "./log-entry.ts";
 import { DecodeError } from "./reader.ts";
 import { AT, ATTRIBUTE, BATCH_HEADER_BYTES, sealBatch } from "./record-batch.ts";
@@ -9,6 +9,7 @@ import { codecOf, RecordCursor, recordBytesOf } from "./records.ts";
 
 const FIRST_PRODUCE_VERSION_WITH_ZSTD = 7;
 const MAX_REQUEST_EXPANDED_BYTES = 4 * MAX_EXPANDED_BYTES;
+const MAX_REQUEST_RECORD_ERRORS = 100_000;
 const NO_TIMESTAMP = -1;
 
 /** The topic's settings that bear on a produced batch. "No limit" is Infinity. */
@@ -22,8 +23,25 @@ export interface BatchRules {
   readonly timestampAfterMaxMs: number;
 }
 
+export interface RecordError {
+  readonly batchIndex: number;
+  readonly batchIndexErrorMessage: string;
+}
+
+/** Names the records for which a batch was refused, so that the producer can tell them from the others (KIP-467). */
+export class RecordsRefused extends KafkaError {
+  readonly recordErrors: readonly RecordError[];
+
+  constructor(name: ErrorName, message: string, recordErrors: readonly RecordError[]) {
+    super(name, message);
+    this.recordErrors = recordErrors;
+  }
+}
+
 /** Shared by the batches of one request, which could otherwise keep the broker decompressing for minutes. */
 export class ExpansionBudget {
+  /** How many more records the reply may name. */
+  recordErrorsLeft = MAX_REQUEST_RECORD_ERRORS;
   #bytesLeft = MAX_REQUEST_EXPANDED_BYTES;
 
   expand(batch: Buffer): Buffer {
@@ -66,7 +84,7 @@ export function checkProducedBatch(
       throw new KafkaError("UNSUPPORTED_COMPRESSION_TYPE", "zstd needs version 7 of Produce, or a later one.");
     }
     const recordBytes = codec === "none" ? recordBytesOf(batch) : budget.expand(batch);
-    const maxTimestampMs = checkRecords(batch, recordBytes, rules, wallMs);
+    const maxTimestampMs = checkRecords(batch, recordBytes, rules, wallMs, budget);
     const wanted = rules.compressionType === "uncompressed" ? "none" : rules.compressionType;
     const target = CODECS.find((name) => name === wanted) ?? codec;
     const result = target === codec ? batch : recompress(batch, recordBytes, target);
@@ -120,7 +138,13 @@ function checkHeader(batch: Buffer): void {
 }
 
 /** Returns their largest timestamp. */
-function checkRecords(batch: Buffer, recordBytes: Buffer, rules: BatchRules, wallMs: number): number {
+function checkRecords(
+  batch: Buffer,
+  recordBytes: Buffer,
+  rules: BatchRules,
+  wallMs: number,
+  budget: ExpansionBudget,
+): number {
   if (!rules.usesLogAppendTime && batch.readInt16BE(AT.attributes) & ATTRIBUTE.logAppendTime) {
     throw new KafkaError("INVALID_TIMESTAMP", "Only the broker may mark a batch with LogAppendTime.");
   }
@@ -128,19 +152,29 @@ function checkRecords(batch: Buffer, recordBytes: Buffer, rules: BatchRules, wal
   const earliestMs = rules.usesLogAppendTime ? -Infinity : wallMs - rules.timestampBeforeMaxMs;
   const latestMs = rules.usesLogAppendTime ? Infinity : wallMs + rules.timestampAfterMaxMs;
   const cursor = new RecordCursor(recordBytes);
+  const recordErrors: RecordError[] = [];
+  let keyProblem: string | undefined;
+  let timeProblem: string | undefined;
+  const name = (batchIndex: number, batchIndexErrorMessage: string): void => {
+    if (budget.recordErrorsLeft-- > 0) recordErrors.push({ batchIndex, batchIndexErrorMessage });
+  };
   let maxTimestampMs = NO_TIMESTAMP;
   for (let index = 0, count = batch.readInt32BE(AT.recordCount); index < count; index++) {
     cursor.next();
     if (cursor.offsetDelta !== index) throw invalid(`Record ${index} has offset delta ${cursor.offsetDelta}.`);
-    if (rules.isCompacted && cursor.keyLength < 0) throw invalid(`Record ${index} has no key, in a compacted topic.`);
     const timestampMs = baseTimestampMs + cursor.timestampDeltaMs;
-    if ((timestampMs < earliestMs || timestampMs > latestMs) && timestampMs !== NO_TIMESTAMP) {
-      const message = `Record ${index} has timestamp ${timestampMs}, but the topic takes ${earliestMs} to ${latestMs}.`;
-      throw new KafkaError("INVALID_TIMESTAMP", message);
+    if (rules.isCompacted && cursor.keyLength < 0) {
+      keyProblem ??= `Record ${index} has no key, in a compacted topic.`;
+      name(index, "A record for a compacted topic needs a key.");
+    } else if ((timestampMs < earliestMs || timestampMs > latestMs) && timestampMs !== NO_TIMESTAMP) {
+      timeProblem ??= `Record ${index} has timestamp ${timestampMs}, but the topic takes ${earliestMs} to ${latestMs}.`;
+      name(index, "The record's timestamp is outside the range that the topic takes.");
     }
     if (timestampMs > maxTimestampMs) maxTimestampMs = timestampMs;
   }
   cursor.expectEnd();
+  if (timeProblem) throw new RecordsRefused("INVALID_TIMESTAMP", timeProblem, recordErrors);
+  if (keyProblem) throw new RecordsRefused("INVALID_RECORD", keyProblem, recordErrors);
   return maxTimestampMs;
 }
 

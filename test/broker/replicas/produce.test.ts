@@ -103,4 +103,22 @@ describe("Produce, on a Pontoon broker", () => {
     assert.equal((await client.call(AlterPartition, {})).errorCode, ErrorCode.NOT_CONTROLLER);
     assert.equal((await client.call(AllocateProducerIds, {})).errorCode, ErrorCode.NOT_CONTROLLER);
   });
+
+  it("names each record for which it refuses a batch", async () => {
+    const configs = { "cleanup.policy": "compact", "message.timestamp.before.max.ms": "1000000" };
+    await cluster.createTopic("table", { assignment: [[1]], configs });
+    const refusalOf = async (records: TestRecord[]) => {
+      const { error, recordErrors } = await produce(cluster.client(1), "table", batchOf(records, { codec: "lz4" }));
+      return [error, recordErrors.map(({ batchIndex }) => batchIndex)] as const;
+    };
+    const timestampMs = Date.now();
+    const [good, keyless, old] = [
+      { key: "k", timestampMs },
+      { timestampMs },
+      { key: "k", timestampMs: timestampMs - 2e6 },
+    ];
+    assert.deepEqual(await refusalOf([good, keyless, good, keyless]), ["INVALID_RECORD", [1, 3]]);
+    assert.deepEqual(await refusalOf([keyless, good, old]), ["INVALID_TIMESTAMP", [0, 2]]);
+    assert.equal((await refusalOf(Array(100_001).fill(keyless)))[1].length, 100_000);
+  });
 });

@@ -7,7 +7,13 @@ import { Later } from "../../../network/reply.ts";
 import { ErrorCode, errorNameOf, KafkaError } from "../../../protocol/error-codes.ts";
 import type { RequestOf, ResponseDraft } from "../../../protocol/message.ts";
 import { Produce } from "../../../protocol/messages/produce.ts";
-import { checkProducedBatch, ExpansionBudget, type ProduceTerms } from "../../../protocol/produced-batch.ts";
+import {
+  checkProducedBatch,
+  ExpansionBudget,
+  type ProduceTerms,
+  type RecordError,
+  RecordsRefused,
+} from "../../../protocol/produced-batch.ts";
 import { producerOf } from "../../../protocol/records.ts";
 import { Leader } from "../leader.ts";
 import type { Leaders } from "../leaders.ts";
@@ -26,6 +32,7 @@ interface Outcome {
   readonly index: number;
   errorCode: number;
   errorMessage: string | null;
+  recordErrors?: readonly RecordError[];
   baseOffset: bigint;
   logAppendTimeMs: bigint;
   logStartOffset: bigint;
@@ -128,6 +135,7 @@ function checkAllowed(topicName: string, acks: number, version: number): void {
 
 function refuse(outcome: Outcome, error: unknown): void {
   Object.assign(outcome, refusalOf(error), { baseOffset: -1n });
+  if (error instanceof RecordsRefused) outcome.recordErrors = error.recordErrors;
 }
 
 function responder(
