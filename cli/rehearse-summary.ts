@@ -1,6 +1,7 @@
 // A rehearsal's result in words, for both the terminal and the report page.
 import type { RehearsalReport } from "../migration/rehearsal/rehearse.ts";
 import type { StepReport } from "../migration/rehearsal/steps.ts";
+import type { TransactionsReport } from "../migration/rehearsal/verdict.ts";
 import { table } from "./output.ts";
 
 export const STEP_HEADINGS = ["Step", "Time", "Longest stall"];
@@ -27,6 +28,19 @@ export function figureRows({ restartsPerBroker, traffic }: RehearsalReport): str
     ["Missed by the live consumer", String(traffic.missedByConsumer)],
     ["Longest stall", stallText(traffic.longestStallMs)],
     ...traffic.errors.map((error) => ["Client error", error]),
+    ...(traffic.transactions ? transactionRows(traffic.transactions) : []),
+  ];
+}
+
+function transactionRows(report: TransactionsReport): string[][] {
+  const { committed, aborted, interrupted, missing, duplicated, reordered, exactlyOnce, errors } = report;
+  return [
+    ["Transactions", `${committed} committed, ${aborted} aborted on purpose, ${interrupted} interrupted`],
+    [
+      "Copied exactly once",
+      exactlyOnce ? "yes" : `NO: ${missing} missing, ${duplicated} duplicated, ${reordered} reordered`,
+    ],
+    ...errors.map((error) => ["Copier error", error]),
   ];
 }
 

@@ -26,15 +26,17 @@ export class JavaProgram {
   readonly #waiting = new Map<number, (reply: Reply | undefined) => void>();
   #nextId = 0;
 
+  /** Of several source files, the first has the main class. */
   static async start(
     workspace: Workspace,
     choice: ReleaseChoice,
-    sourceFile: string,
+    sources: string | readonly [string, ...string[]],
     args: readonly string[] = [],
   ): Promise<JavaProgram> {
     const release = await resolveRelease(choice);
-    const classes = await compile(release, [join(JAVA_DIR, "Calls.java"), sourceFile]);
-    const className = basename(sourceFile, ".java");
+    const [main, ...others] = typeof sources === "string" ? [sources] : sources;
+    const classes = await compile(release, [join(JAVA_DIR, "Calls.java"), main, ...others]);
+    const className = basename(main, ".java");
     const command = javaCommand(release, className, args, { classpath: [classes], logLevel: "WARN" });
     return new JavaProgram(workspace.spawn(workspace.uniqueName(className), { ...command, piped: true }));
   }

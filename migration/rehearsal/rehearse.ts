@@ -103,8 +103,11 @@ async function perform(workspace: Workspace, steps: Steps, route: Route): Promis
   let traffic: TrafficReport | null = null;
   let failure: RehearsalReport["failure"] = null;
   try {
-    // The delay is 0 in the config that Kafka ships, too.
-    const properties = { "group.initial.rebalance.delay.ms": "0" };
+    const properties = {
+      // It is 0 in the config that Kafka ships, too.
+      "group.initial.rebalance.delay.ms": "0",
+      "transaction.state.log.num.partitions": "3",
+    };
     const options = {
       ...clusterOptionsOf(shapes),
       release: route.from,
@@ -116,7 +119,7 @@ async function perform(workspace: Workspace, steps: Steps, route: Route): Promis
       KafkaCluster.start(workspace, options),
     );
     cluster = started;
-    const clients = await steps.run("Start a producer and a consumer", () => Traffic.start(started));
+    const clients = await steps.run("Start a producer and a consumer", () => Traffic.start(started, { transactions: true }));
     flowing = clients;
     steps.traffic = clients;
     await migrate(steps, started, route);

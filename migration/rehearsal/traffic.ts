@@ -9,7 +9,13 @@ export interface TrafficOptions {
   readonly topic?: string;
   readonly partitions?: number;
   readonly recordsPerSecond?: number;
+  /** Also copies the records to the topic `<topic>-copy`, in transactions of which some abort. */
+  readonly transactions?: boolean;
+  /** For every client, such as its login. */
+  readonly clientProperties?: Readonly<Record<string, string>>;
 }
+
+const SOURCES = [join(JAVA_DIR, "TrafficCalls.java"), join(JAVA_DIR, "Copier.java")] as const;
 
 /** The records sent in a stretch of time, once each has been acknowledged or has failed. */
 export interface TrafficWindow {
@@ -25,17 +31,20 @@ export class Traffic {
   sends: readonly Send[] = [];
   readonly #program: JavaProgram;
 
-  /** Creates the topic, with up to three replicas of which two must be in sync, and returns once records flow. */
+  /** Creates the topics, with up to three replicas of which two must be in sync, and returns once records flow. */
   static async start(cluster: KafkaCluster, options: TrafficOptions = {}): Promise<Traffic> {
     const { topic = cluster.workspace.uniqueName("traffic"), partitions = 6, recordsPerSecond = 100 } = options;
     const replicationFactor = Math.min(3, cluster.brokers.length);
     const configs = { "min.insync.replicas": String(Math.min(2, replicationFactor)) };
+    const copyTopic = options.transactions ? `${topic}-copy` : undefined;
+    const topics = copyTopic ? [topic, copyTopic] : [topic];
     const [program] = await Promise.all([
-      JavaProgram.start(cluster.workspace, cluster.release, join(JAVA_DIR, "TrafficCalls.java"), [cluster.bootstrap]),
-      cluster.admin.createTopic(topic, { partitions, replicationFactor, configs }),
+      JavaProgram.start(cluster.workspace, cluster.release, SOURCES),
+      ...topics.map((name) => cluster.admin.createTopic(name, { partitions, replicationFactor, configs })),
     ]);
-    await cluster.admin.waitForFullIsrs([topic]);
-    await program.call("start", { topic, partitions, recordsPerSecond });
+    await cluster.admin.waitForFullIsrs(topics);
+    const client = { "bootstrap.servers": cluster.bootstrap, ...options.clientProperties };
+    await program.call("start", { client, topic, copyTopic, partitions, recordsPerSecond });
     return new Traffic(topic, program);
   }
 

@@ -14,6 +14,7 @@ export async function assertRehearsal(workspace: Workspace, ...flags: string[]) 
   for (const fault of ["lost", "duplicated", "reordered", "failed", "missedByConsumer"]) {
     assert.equal(report.traffic[fault], 0, fault);
   }
+  assert.ok(report.traffic.transactions.exactlyOnce && report.traffic.transactions.aborted > 0);
   assert.equal(report.restartsPerBroker, flags.includes("--rollback") ? 3 : 1);
   return { ...report, progress: stderr };
 }

@@ -23,14 +23,16 @@ public final class TrafficCalls {
 
   private record Outcome(int number, long sentWallMs, long stallMs, Exception error) {}
 
-  private final String bootstrap;
   private final List<CompletableFuture<Outcome>> sends = new ArrayList<>();
   private final List<Integer> consumed = Collections.synchronizedList(new ArrayList<>());
   private final Set<Integer> consumedOnce = ConcurrentHashMap.newKeySet();
   private final Queue<String> consumerErrors = new ArrayBlockingQueue<>(100);
   private volatile boolean producing = true;
   private Thread producerThread;
+  private Copier copier;
+  private JsonNode clientProperties;
   private String topic;
+  private String copyTopic;
   private int partitions;
 
   public static void main(String[] args) throws Exception {
@@ -38,11 +40,7 @@ public final class TrafficCalls {
       thrown.printStackTrace();
       Runtime.getRuntime().halt(1);
     });
-    Calls.serve(new TrafficCalls(args[0])::handle);
-  }
-
-  private TrafficCalls(String bootstrap) {
-    this.bootstrap = bootstrap;
+    Calls.serve(new TrafficCalls()::handle);
   }
 
   private Object handle(String method, JsonNode params) throws Exception {
@@ -57,20 +55,29 @@ public final class TrafficCalls {
 
   /** Returns once records flow from end to end. */
   private Object start(JsonNode params) throws Exception {
+    clientProperties = params.get("client");
     topic = params.get("topic").asText();
+    copyTopic = params.path("copyTopic").textValue();
     partitions = params.get("partitions").asInt();
     long intervalNanos = TimeUnit.SECONDS.toNanos(1) / params.get("recordsPerSecond").asInt();
     producerThread = new Thread(() -> produce(intervalNanos), "producer");
     producerThread.start();
     new Thread(this::consume, "consumer").start();
+    if (copyTopic != null) startCopier();
     if (!await(() -> consumedOnce.size() >= partitions)) throw new TimeoutException("The consumer got no records");
+    if (copier != null && !await(copier::hasCommitted)) throw new TimeoutException("No transaction committed");
     return null;
   }
 
+  private void startCopier() {
+    Consumer<Integer, Integer> consumer = newConsumer("group.id", topic + "-copiers", "enable.auto.commit", false);
+    consumer.subscribe(List.of(topic));
+    copier = new Copier(consumer, () -> newProducer("transactional.id", topic + "-copier"), copyTopic);
+    copier.start();
+  }
+
   private void produce(long intervalNanos) {
-    Map<String, Object> config = Calls.object("bootstrap.servers", bootstrap, "acks", "all", "enable.idempotence", true);
-    try (Producer<Integer, Integer> producer =
-        new KafkaProducer<>(config, new IntegerSerializer(), new IntegerSerializer())) {
+    try (Producer<Integer, Integer> producer = newProducer()) {
       // The first record to each partition waits for connections and a producer id, so it never counts as a stall.
       for (int number = 0; producing && number < MAX_RECORDS; number++) {
         CompletableFuture<Outcome> outcome = send(producer, number);
@@ -98,7 +105,7 @@ public final class TrafficCalls {
   }
 
   private void consume() {
-    Consumer<Integer, Integer> consumer = newConsumer(topic + "-readers");
+    Consumer<Integer, Integer> consumer = newConsumer("group.id", topic + "-readers");
     consumer.subscribe(List.of(topic));
     while (true) {
       try {
@@ -113,10 +120,22 @@ public final class TrafficCalls {
     }
   }
 
-  private Consumer<Integer, Integer> newConsumer(String group) {
-    Map<String, Object> config = Calls.object("bootstrap.servers", bootstrap, "auto.offset.reset", "earliest");
-    if (group != null) config.put("group.id", group);
+  private Producer<Integer, Integer> newProducer(Object... keysAndValues) {
+    Map<String, Object> config = configWith(keysAndValues);
+    config.putAll(Map.of("acks", "all", "enable.idempotence", true));
+    return new KafkaProducer<>(config, new IntegerSerializer(), new IntegerSerializer());
+  }
+
+  private Consumer<Integer, Integer> newConsumer(Object... keysAndValues) {
+    Map<String, Object> config = configWith(keysAndValues);
+    config.put("auto.offset.reset", "earliest");
     return new KafkaConsumer<>(config, new IntegerDeserializer(), new IntegerDeserializer());
+  }
+
+  private Map<String, Object> configWith(Object... keysAndValues) {
+    Map<String, Object> config = Calls.object(keysAndValues);
+    clientProperties.fields().forEachRemaining(field -> config.put(field.getKey(), field.getValue().asText()));
+    return config;
   }
 
   private int sentCount() {
@@ -150,8 +169,9 @@ public final class TrafficCalls {
   private Object finish() throws Exception {
     producing = false;
     producerThread.join();
+    if (copier != null) copier.hurry();
     List<Outcome> outcomes = outcomesFrom(0);
-    List<List<Integer>> stored = readBack();
+    List<List<Integer>> stored = readBack(topic);
     await(() -> stored.stream().allMatch(consumedOnce::containsAll));
     List<Outcome> failed = outcomes.stream().filter(one -> one.error() != null).toList();
     List<String> errors = new ArrayList<>(consumerErrors);
@@ -162,21 +182,30 @@ public final class TrafficCalls {
         "sends", outcomes.stream().skip(partitions).map(one -> List.of(one.sentWallMs(), one.stallMs())).toList(),
         "stored", stored,
         "consumed", new ArrayList<>(consumed),
+        "copy", copier == null ? null : finishCopy(stored.stream().mapToLong(List::size).sum()),
         "longestStallMs", longestStallMs(outcomes),
         "errors", errors.stream().distinct().limit(10).toList());
   }
 
-  /** Every partition from its start to its end, by a new consumer. */
-  private List<List<Integer>> readBack() throws TimeoutException {
+  private Object finishCopy(long records) throws Exception {
+    await(() -> copier.hasCopied(records));
+    Map<String, Object> copy = copier.finish();
+    copy.put("stored", readBack(copyTopic));
+    return copy;
+  }
+
+  /** What is committed in every partition, up to its high watermark, so a transaction that hangs is a failure. */
+  private List<List<Integer>> readBack(String topic) throws TimeoutException {
     List<TopicPartition> all = new ArrayList<>();
     List<List<Integer>> stored = new ArrayList<>();
     for (int partition = 0; partition < partitions; partition++) {
       all.add(new TopicPartition(topic, partition));
       stored.add(new ArrayList<>());
     }
-    try (Consumer<Integer, Integer> consumer = newConsumer(null)) {
+    try (Consumer<Integer, Integer> uncommitted = newConsumer();
+        Consumer<Integer, Integer> consumer = newConsumer("isolation.level", "read_committed")) {
       consumer.assign(all);
-      Map<TopicPartition, Long> ends = consumer.endOffsets(all);
+      Map<TopicPartition, Long> ends = uncommitted.endOffsets(all);
       long deadlineNanos = System.nanoTime() + PATIENCE.toNanos();
       while (all.stream().anyMatch(partition -> consumer.position(partition) < ends.get(partition))) {
         if (System.nanoTime() - deadlineNanos > 0) throw new TimeoutException("Could not read " + topic + " to its end");

@@ -23,8 +23,34 @@ describe("the verdict on traffic", () => {
   };
   for (const [behaviour, [planted, expected]] of Object.entries(cases)) {
     it(behaviour, () => {
-      const rest = { acknowledged: 6, longestStallMs: 7, errors: [], intact: false };
+      const rest = { acknowledged: 6, longestStallMs: 7, errors: [], transactions: null, intact: false };
       assert.deepEqual(judgeTraffic({ ...clean, ...planted }), { ...faultless, ...rest, ...expected });
+    });
+  }
+
+  const copies = {
+    "passes a copy that has every record once": [{}, { exactlyOnce: true }],
+    "finds a record that the copy lacks": [{ stored: [evens, [1, 5]] }, { missing: 1 }],
+    "finds an aborted record that shows in the copy": [{ stored: [[0, 2, 2, 4], odds] }, { duplicated: 1 }],
+    "finds a copy out of order": [{ stored: [evens, [1, 5, 3]] }, { reordered: 1 }],
+    "allows the copier an error": [{ interrupted: 1 }, { interrupted: 1, exactlyOnce: true }],
+  };
+  for (const [behaviour, [planted, expected]] of Object.entries(copies)) {
+    it(behaviour, () => {
+      const counts = { committed: 3, aborted: 1, interrupted: 0, errors: [] };
+      const { transactions, intact } = judgeTraffic({
+        ...clean,
+        copy: { ...counts, stored: [evens, odds], ...planted },
+      });
+      assert.deepEqual(transactions, {
+        ...counts,
+        missing: 0,
+        duplicated: 0,
+        reordered: 0,
+        exactlyOnce: false,
+        ...expected,
+      });
+      assert.equal(intact, transactions.exactlyOnce);
     });
   }
 });
