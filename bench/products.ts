@@ -75,6 +75,8 @@ export class BenchCluster {
         "controller.listener.names": "CONTROLLER",
         "log.dirs": workspace.path(`node-${id}`),
         "offsets.topic.replication.factor": "1",
+        "transaction.state.log.replication.factor": String(brokerCount),
+        "transaction.state.log.min.isr": String(Math.min(2, brokerCount)),
         ...own,
       };
       const file = workspace.writeProperties(`node-${id}.properties`, Object.entries(properties));
