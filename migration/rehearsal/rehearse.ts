@@ -119,7 +119,9 @@ async function perform(workspace: Workspace, steps: Steps, route: Route): Promis
       KafkaCluster.start(workspace, options),
     );
     cluster = started;
-    const clients = await steps.run("Start a producer and a consumer", () => Traffic.start(started, { transactions: true }));
+    const clients = await steps.run("Start a producer and a consumer", () =>
+      Traffic.start(started, { transactions: true }),
+    );
     flowing = clients;
     steps.traffic = clients;
     await migrate(steps, started, route);
