@@ -19,6 +19,8 @@ import { mayRunOlderThan } from "./releases.ts";
 
 export interface GatewayOptions {
   readonly listenerName: string;
+  /** Only on such a listener may a caller say that it speaks for someone else. */
+  readonly isForBrokers: boolean;
   readonly nodeId: number;
   readonly dial: Dial;
   /** A broker takes a relayed request for its own kind's, so the client is judged here or nowhere. */
@@ -38,7 +40,8 @@ const RELAYED = {
 /** A broker that hangs must not hold up a reply for longer. */
 const BROKERS_TOLD_TIMEOUT_MS = 3_000;
 
-export function gatewayDispatch({ listenerName, nodeId, dial, protect, acting }: GatewayOptions): Dispatch {
+export function gatewayDispatch(options: GatewayOptions): Dispatch {
+  const { listenerName, isForBrokers, nodeId, dial, protect, acting } = options;
   const relay = new Relay(listenerName, dial);
   const relayed: Route["serve"] = (body, { peer }) => relay.send(body.buffer, peer, acting());
   const active = (): Leadership => {
@@ -52,15 +55,16 @@ export function gatewayDispatch({ listenerName, nodeId, dial, protect, acting }:
       ?.driver.settled(BROKERS_TOLD_TIMEOUT_MS)
       .catch(() => {});
 
+  // From brokers that run with zookeeper.metadata.migration.enable. They offer clients only what is advertised here.
+  const envelope = envelopeRoute(
+    ADMIN_APIS.map((api) => api({ active, beforeReply, enveloped: true })),
+    active,
+    protect,
+  );
   const own = [
     ...[alterPartition, allocateProducerIds].map((api) => api({ active })),
     ...[controlledShutdown, ...ADMIN_APIS].map((api) => api({ active, beforeReply })),
-    // From brokers that run with zookeeper.metadata.migration.enable. They offer clients only what is advertised here.
-    envelopeRoute(
-      ADMIN_APIS.map((api) => api({ active, beforeReply, enveloped: true })),
-      active,
-      protect,
-    ),
+    ...(isForBrokers ? [envelope] : []),
     describeConfigs(nodeId, relayed),
     route(ListGroups, () => ({})),
     route(ListTransactions, () => ({})),

@@ -51,7 +51,7 @@ export class Adoption {
   readonly #forSecondLook = new Set<string>();
   /** Blanked configs that have had their wait for a notice: the zxid of the write, by topic. */
   readonly #suspects = new Map<string, bigint>();
-  #fullComparisonDue = true;
+  readonly #fullComparisonDue = new Wakeup();
 
   constructor(tenure: Tenure, { controllerIds, levelRule, onDirectWrite }: AdoptionOptions) {
     this.unreadable = new UnreadableZnodes(tenure.leadership.context.logger);
@@ -80,20 +80,16 @@ export class Adoption {
       everything: () => this.compareAllSoon(),
     });
 
+    scope.spawn(this.#serveHints());
     for (;;) {
-      if (this.#fullComparisonDue) {
-        this.#fullComparisonDue = false;
-        await this.compareAll();
-        await purgeNotices(this.#tenure);
-      }
-      await this.#compareHinted();
-      await this.#work.wait(scope.signal);
+      await this.compareAll();
+      await purgeNotices(this.#tenure);
+      await this.#fullComparisonDue.wait(scope.signal);
     }
   }
 
   compareAllSoon(): void {
-    this.#fullComparisonDue = true;
-    this.#work.raise();
+    this.#fullComparisonDue.raise();
   }
 
   /** Nothing announces the end of a wait, or a repair by hand. */
@@ -107,17 +103,13 @@ export class Adoption {
     if (this.#hinted.size > 0) this.#work.raise();
   }
 
-  /** Hints are served between its slices, so that they do not wait for all of a large cluster. */
+  /** It takes the lane a slice at a time, so that hints do not wait for all of a large cluster. */
   async compareAll(): Promise<void> {
     const { claim, leadership } = this.#tenure;
     await claim.zookeeper.sync();
     await this.entities.compareAll();
     const names = await allTopicNames(claim.zookeeper, leadership.ledger.working);
-    for (const slice of slicesOf(names, leadership.ledger.working)) {
-      await this.#compareTopics(slice);
-      await this.#compareHinted();
-    }
-    await this.#compareHinted();
+    for (const slice of slicesOf(names, leadership.ledger.working)) await this.#compareTopics(slice);
   }
 
   /** Adopts the topics that exist by now, without waiting for a watch. */
@@ -128,11 +120,13 @@ export class Adoption {
     await this.#compareTopics(names.filter((name) => !leadership.ledger.working.topics.has(name)));
   }
 
-  async #compareHinted(): Promise<void> {
+  async #serveHints(): Promise<void> {
     const { leadership, scope } = this.#tenure;
-    if (this.#hinted.size === 0) return;
-    await untilCaughtUp(leadership, scope.signal, "released");
-    for (const slice of slicesOf(drain(this.#hinted), leadership.ledger.working)) await this.#compareTopics(slice);
+    for (;;) {
+      await this.#work.wait(scope.signal);
+      await untilCaughtUp(leadership, scope.signal, "released");
+      for (const slice of slicesOf(drain(this.#hinted), leadership.ledger.working)) await this.#compareTopics(slice);
+    }
   }
 
   #compareTopics(names: readonly string[]): Promise<void> {

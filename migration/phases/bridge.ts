@@ -7,7 +7,9 @@ import type { MetadataRecord } from "../../src/metadata/records.ts";
 import type { Dial } from "../../src/network/client.ts";
 import type { KafkaError } from "../../src/protocol/error-codes.ts";
 import type { ObserverAccess } from "../../src/raft/quorum.ts";
+import { levelObstacle } from "../legacy/levels.ts";
 import { vacatedNotes } from "../legacy/vacated.ts";
+import { raiseLevel } from "../mirror/level.ts";
 import { assignmentOf, beginRemovalRecord } from "../mirror/removals.ts";
 import { isMirrored, loggedStateOf, stateOf } from "../mirror/state.ts";
 import type { BridgeConfig } from "./config.ts";
@@ -77,6 +79,11 @@ export class Bridge implements ControllerPlugin {
 
   mindsMigratingBrokers(image: Image): boolean {
     return stateOf(image).stage !== "finalized";
+  }
+
+  /** In ZooKeeper mode nobody had to raise anything before adding a user. */
+  raiseLevel(leadership: Leadership): string | undefined {
+    return this.holdsRelease(leadership.ledger.working) ? raiseLevel(leadership, levelObstacle) : undefined;
   }
 
   readonly observerAccess = observerAccessOf;

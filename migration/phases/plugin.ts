@@ -51,6 +51,7 @@ function withBridge(host: PluginHost, config: BridgeConfig, clusterId: string | 
       configKey: GATEWAY_KEY,
       dispatch: gatewayDispatch({
         listenerName: address.name,
+        isForBrokers: [config.interBrokerListenerName, config.controlPlaneListenerName].includes(address.name),
         nodeId: config.nodeId,
         dial,
         protect: host.protect,

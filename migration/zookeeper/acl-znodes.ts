@@ -11,11 +11,17 @@ export type AclEntry = Omit<Acl, keyof ResourcePattern>;
 
 /** Znodes spell TRANSACTIONAL_ID as TransactionalId, in any case. Only notices keep the underscore. */
 class Spelling {
-  readonly #constants: ReadonlyMap<number, string>;
+  readonly #constants = new Map<number, string>();
+  readonly #names = new Map<number, string>();
+  readonly #codes = new Map<string, number>();
 
   constructor(codes: Readonly<Record<string, number>>) {
-    const named = Object.entries(codes).filter(([name]) => name !== "ANY");
-    this.#constants = new Map(named.map(([name, code]) => [code, name]));
+    for (const [constant, code] of Object.entries(codes).filter(([name]) => name !== "ANY")) {
+      const name = constant.replace(/([A-Z])([A-Z]*)_?/g, (_, first, rest) => first + rest.toLowerCase());
+      this.#constants.set(code, constant);
+      this.#names.set(code, name);
+      this.#codes.set(constant, code).set(name.toUpperCase(), code);
+    }
   }
 
   constantOf(code: number): string {
@@ -23,12 +29,11 @@ class Spelling {
   }
 
   nameOf(code: number): string {
-    return this.constantOf(code).replace(/([A-Z])([A-Z]*)_?/g, (_, first, rest) => first + rest.toLowerCase());
+    return this.#names.get(code) ?? "Unknown";
   }
 
   codeOf(name: string): number | undefined {
-    const bare = (text: string): string => text.replaceAll("_", "").toUpperCase();
-    return [...this.#constants].find(([, constant]) => bare(constant) === bare(name))?.[0];
+    return this.#codes.get(name.toUpperCase());
   }
 }
 

@@ -10,6 +10,8 @@ export async function checkLevelAllows(feature: keyof typeof NAMES, leadership: 
   leadership.checkOpen();
   const level = metadataLevelOf(leadership.ledger.working);
   if (level >= MetadataLevel[feature]) return;
+  const obstacle = leadership.context.plugin.raiseLevel(leadership);
+  if (obstacle === "") return;
   const message = `${NAMES[feature]} need ${METADATA_VERSION} ${MetadataLevel[feature]}, and the cluster is at ${level}.`;
-  throw new KafkaError("UNSUPPORTED_VERSION", `${message} Raise it with kafka-features.sh upgrade.`);
+  throw new KafkaError("UNSUPPORTED_VERSION", `${message} ${obstacle ?? "Raise it with kafka-features.sh upgrade."}`);
 }

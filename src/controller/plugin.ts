@@ -19,6 +19,11 @@ export interface ControllerPlugin {
   companionsOf(records: readonly MetadataRecord[], image: Image): MetadataRecord[];
   /** Whether a broker that registers as still being in ZooKeeper mode is the plug-in's to look after. */
   mindsMigratingBrokers(image: Image): boolean;
+  /**
+   * A request needs a metadata.version that holds credentials and tokens. A plug-in that chooses the level raises it
+   * and returns empty text, or returns why it cannot. Undefined leaves the level to the operator.
+   */
+  raiseLevel(leadership: Leadership): string | undefined;
   observerAccess(replicaId: number, released: Image): ObserverAccess;
   /** The first id of a block that starts at or above the image's next one, or undefined to leave it to the log. */
   takeProducerIds(broker: Broker, image: Image): Promise<bigint> | undefined;
@@ -31,6 +36,7 @@ export const NO_PLUGIN: ControllerPlugin = {
   veto: () => undefined,
   companionsOf: () => [],
   mindsMigratingBrokers: () => false,
+  raiseLevel: () => undefined,
   observerAccess: () => ({ admitted: true, floorOffset: 0n }),
   takeProducerIds: () => undefined,
   lead: () => {},

@@ -135,4 +135,51 @@ describeWithKafka("legacy brokers with two log directories and a control-plane l
     assert.equal((await admin.send("reused", "new", 0)).offset, 0);
     assert.match(controllers.nodes[0].process.log(), /INCONSISTENT_TOPIC_ID/);
   });
+
+  it("does not bring back a topic whose deletion Kafka's controller left waiting, and ends it when the broker returns", async () => {
+    const { admin } = cluster;
+    await admin.createTopic("doomed", { assignment: [[1, 2]] });
+    await bridge.rollback();
+    await cluster.broker(2).stop();
+    await bridge.write("/admin/delete_topics/doomed");
+    await bridge.write("/admin/delete_topics/reused");
+    assert.match((await bridge.start([2])).activity, /deletion of \w+ waits for broker\(s\) 2/);
+    await waitFor("broker 1 to drop it", async () => !(await listedBy(1)).some(({ name }) => name === "doomed"));
+
+    await cluster.broker(2).start();
+    await waitFor("the deletions", async () => (await bridge.zookeeper.children("/admin/delete_topics")).length === 0);
+    await admin.waitForFullIsrs();
+    assert.doesNotMatch(JSON.stringify(await admin.describeLogDirs(2)), /doomed/);
+    await bridge.storesAgree();
+  });
+
+  it("gives a stock broker back the replicas that its legacy self had lost", async () => {
+    const broker = cluster.broker(1);
+    const failing = `${broker.dataDir}-2`;
+    renameSync(failing, `${failing}.away`);
+    writeFileSync(failing, "");
+    const hasOffline = async () =>
+      (await partitionsOf(2, "orders")).some(({ offlineReplicas }) => offlineReplicas.length);
+    await waitFor("replicas to go offline", hasOffline, 30_000);
+    await broker.stop();
+    rmSync(failing);
+    renameSync(`${failing}.away`, failing);
+    const configFile = cluster.workspace.path(broker.name, "stock.properties");
+    await controllers.json(
+      "migrate",
+      "broker",
+      "--config",
+      broker.configFile,
+      "--to",
+      "kafka",
+      "--out",
+      configFile,
+      "--yes",
+    );
+    await broker.start({ release: "4.2.1", configFile });
+    await cluster.admin.waitForFullIsrs();
+    assert.equal((await cluster.admin.send("orders", "v", 1)).offset, 3);
+    assert.doesNotMatch(broker.process.log(), /stray|metadata.version.*does not support/i);
+    await bridge.storesAgree();
+  });
 });

@@ -12,7 +12,7 @@ import { clients } from "./clients.ts";
 import { type Changes, changesTo, type EntityKind, type Entries, NO_ENTRIES } from "./kind.ts";
 import { tokens } from "./tokens.ts";
 
-const ENTITIES_AT_ONCE = 2_000;
+const ENTITIES_AT_ONCE = 500;
 
 /** Keys by path. */
 export type OwedKeys = ReadonlyMap<string, ReadonlySet<string>>;

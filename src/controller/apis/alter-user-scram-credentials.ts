@@ -19,7 +19,7 @@ const MAX_SALT_BYTES = 1_024;
 
 export const alterUserScramCredentials = controllerApi(AlterUserScramCredentials, {
   async handle(request, leadership) {
-    await checkLevelAllows("SCRAM", leadership);
+    if (request.upsertions.length > 0) await checkLevelAllows("SCRAM", leadership);
     const results = await leadership.decide((start) =>
       decideEach(
         start,

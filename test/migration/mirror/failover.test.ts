@@ -219,7 +219,17 @@ describeWithKafka("an import or a takeover that meets a fault", (kafka) => {
     assert.deepEqual([bridge.term.directWrites, await bridge.differences()], [1, []]);
   });
 
+  it("hands back, naming the znode, when a topic is too large to be given an id", async () => {
+    const { bridge, tool } = await start();
+    await tool.write("/brokers/topics/huge", { partitions: { 0: [7] }, padding: "x".repeat(899_600) });
+    bridge.begin();
+    await waitFor("the import to end", () => bridge.term.state.stage === "zookeeper");
+    assert.match(bridge.term.state.notice, /\/brokers\/topics\/huge is too large/);
+    assert.equal(await tool.json("/controller"), undefined);
+  });
+
   for (const [what, znodes, notice] of [
+    ["a broken state", { ...topics(1), "/brokers/topics/t0/partitions/0/state": "{}" }, /t0\/partitions\/0\/state /],
     ["an ACL that is not JSON", { "/kafka-acl/Topic/a": "{" }, /\/kafka-acl\/Topic\/a cannot be read: it is not JSON/],
     ["an ACL on a name with a slash", { "/kafka-acl/Group/a/b": { version: 1, acls: [] } }, /Group\/a .*slash/],
     ["a value that is too long", { "/config/brokers/1": { config: { a: "x".repeat(40_000) } } }, /brokers\/1 .*32767/],
