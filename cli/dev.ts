@@ -53,10 +53,11 @@ async function runDev({ port, controlPort, brokers, data, json }: DevFlags): Pro
       directory: data,
       logger: createLogger("warn"),
     });
-    const { bootstrap, control, directory } = cluster;
-    report({ json }, { bootstrap, control, directory }, [
+    const { bootstrap, control, consoleUrl, directory } = cluster;
+    report({ json }, { bootstrap, control, console: consoleUrl, directory }, [
       `Ready. Bootstrap servers: ${bootstrap}`,
       `For \`pontoon topics\` and its like: export PONTOON_CONTROL=${control}`,
+      `Console: ${consoleUrl}`,
       data === undefined
         ? "Stop it with Ctrl-C, which removes its data."
         : `Stop it with Ctrl-C. Its data stays in ${directory}.`,

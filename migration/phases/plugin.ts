@@ -1,6 +1,7 @@
 // Plugs the migration into a node.
 import { delay } from "../../src/base/clock.ts";
 import { OperatorError } from "../../src/base/errors.ts";
+import { metricsOf } from "../../src/base/metrics.ts";
 import { type Leadership, notController } from "../../src/controller/leadership.ts";
 import { NO_PLUGIN } from "../../src/controller/plugin.ts";
 import type { Image } from "../../src/metadata/image.ts";
@@ -14,6 +15,7 @@ import { Bridge, observerAccessOf } from "./bridge.ts";
 import { finalizedCommands, MigrationCommands } from "./commands.ts";
 import { type BridgeConfig, bridgeConfigOf, GATEWAY_KEY } from "./config.ts";
 import { zooKeeperDirectory } from "./directory.ts";
+import { MIGRATION_METRICS } from "./metrics.ts";
 import { migrationService } from "./service.ts";
 import { Sessions } from "./sessions.ts";
 import type { Term } from "./term.ts";
@@ -60,6 +62,7 @@ function withBridge(host: PluginHost, config: BridgeConfig, clusterId: string | 
     })),
     services: [migrationService(new MigrationCommands({ host, config, sessions, dial, term }), clock)],
     directory: zooKeeperDirectory(sessions),
+    metrics: (ledger) => metricsOf(MIGRATION_METRICS, { host, ledger, sessions, term: () => bridge.term }),
     fitToLead: () => !needsZooKeeper() || sessions.connected !== undefined,
     standingOf(image) {
       const { stage } = stateOf(image);

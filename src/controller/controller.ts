@@ -26,6 +26,15 @@ export class Controller implements StateMachine {
     this.#quorum = quorum;
   }
 
+  get isActive(): boolean {
+    return this.#leadership !== undefined;
+  }
+
+  /** Whether what commits now must wait for a plug-in to release it. */
+  get holdsRelease(): boolean {
+    return this.#context.plugin.holdsRelease(this.ledger.committed);
+  }
+
   /** Throws NOT_CONTROLLER on a standby. */
   active(): Leadership {
     if (!this.#leadership) throw notController();

@@ -13,7 +13,7 @@ import { EMPTY_IMAGE } from "../metadata/image.ts";
 import { type Dispatch, dispatcher } from "../network/dispatch.ts";
 import { openDataDirectory } from "../storage/data-directory.ts";
 import { parseStoreSettings } from "../storage/log-config.ts";
-import { openLogStore } from "../storage/log-store.ts";
+import { type LogStore, openLogStore } from "../storage/log-store.ts";
 import type { BrokerConfig } from "./broker-config.ts";
 import type { BrokerListeners } from "./broker-listeners.ts";
 import { agreeOnClusterId } from "./cluster-id.ts";
@@ -38,6 +38,7 @@ export interface BrokerNodeOptions {
 
 export interface RunningBroker {
   readonly context: BrokerContext;
+  readonly logs: LogStore;
   readonly advertised: readonly Listener[];
   /** Hands its leaderships over first. */
   close(): Promise<void>;
@@ -118,6 +119,7 @@ export async function startBroker(options: BrokerNodeOptions): Promise<RunningBr
       logger.warn({ keys }, "ignoring these dynamic settings, which a Pontoon broker does not act on");
     return {
       context: broker.context,
+      logs,
       advertised: listeners.advertised,
       close() {
         closing ??= leaveAndClose(broker);

@@ -13,6 +13,7 @@ import { type BrokerConfig, brokerConfigOf } from "./broker-config.ts";
 import { type BrokerListeners, bindListeners } from "./broker-listeners.ts";
 import { type RunningBroker, startBroker } from "./broker-node.ts";
 import { type NodeConfig, nodeConfigOf } from "./config.ts";
+import { HttpPort } from "./http-port.ts";
 import { type RunningNode, startNode } from "./node.ts";
 
 const HOST = "127.0.0.1";
@@ -40,6 +41,7 @@ export interface DevCluster {
   readonly bootstrap: string;
   /** The gRPC address. */
   readonly control: string;
+  readonly consoleUrl: string;
   readonly directory: string;
   close(): Promise<void>;
 }
@@ -51,10 +53,12 @@ export async function startDevCluster(options: DevOptions): Promise<DevCluster> 
   const loggerOf = (nodeId: number): Logger => options.logger.child({ nodeId });
   const bound: BrokerListeners[] = [];
   const brokers: RunningBroker[] = [];
+  const http = new HttpPort(["controller"], loggerOf(CONTROLLER_ID));
   let controller: RunningNode | undefined;
   const close = async (): Promise<void> => {
     await Promise.all(brokers.splice(0).map((broker) => broker.close()));
     await Promise.all(bound.map((listeners) => listeners.close()));
+    await http.close();
     await controller?.close();
     if (isTemporary) rmSync(directory, { recursive: true, force: true });
   };
@@ -65,7 +69,10 @@ export async function startDevCluster(options: DevOptions): Promise<DevCluster> 
       devBrokerConfig({ id, count, directory, controllerPort, port: options.port && options.port + id - 1 });
     for (let id = 1; id <= count; id++)
       bound.push(await bindListeners(configOf(id, PORT_TO_COME), loggerOf(id), "--port"));
-    controller = await startController(directory, options);
+    controller = await startController(directory, { ...options, logger: http.logger });
+    http.watchController(controller);
+    const listenOn = (port: number): Promise<void> => http.listen({ host: HOST, port });
+    await listenOn(controller.controlPort === USUAL_CONTROL_PORT ? USUAL_CONTROL_PORT + 1 : 0).catch(() => listenOn(0));
     const { port } = controller;
     const starts = bound.map(async (listeners, index) => {
       const id = index + 1;
@@ -78,7 +85,7 @@ export async function startDevCluster(options: DevOptions): Promise<DevCluster> 
     throw error;
   }
   const bootstrap = bound.flatMap(({ advertised }) => advertised.map(formatAddress)).join();
-  return { bootstrap, control: `${HOST}:${controller.controlPort}`, directory, close };
+  return { bootstrap, control: `${HOST}:${controller.controlPort}`, consoleUrl: http.url, directory, close };
 }
 
 function startController(directory: string, { port, controlPort, logger, onFatal }: DevOptions): Promise<RunningNode> {
@@ -86,7 +93,7 @@ function startController(directory: string, { port, controlPort, logger, onFatal
   const startOn = (wanted: number): Promise<RunningNode> =>
     startNode({
       config: { ...config, controlListener: { host: HOST, port: wanted } },
-      logger: logger.child({ nodeId: CONTROLLER_ID }),
+      logger,
       lazyControl: { configKey: "--control-port" },
       onFatal,
     });

@@ -1,6 +1,7 @@
 import { featuresOf } from "../admin/features.ts";
 import { systemClock } from "../base/clock.ts";
 import type { Logger } from "../base/logger.ts";
+import type { Metric } from "../base/metrics.ts";
 import { systemRandom } from "../base/random.ts";
 import { startControlServer } from "../control/server.ts";
 import { describeControllersRoute } from "../controller/apis/describe-controllers.ts";
@@ -17,7 +18,7 @@ import type { Quorum } from "../raft/quorum.ts";
 import { NodeSecurity } from "../security/node-security.ts";
 import { openDataDirectory, readStoredClusterId } from "../storage/data-directory.ts";
 import { CONTROL_KEY, derivedClusterId, type NodeConfig } from "./config.ts";
-import { openControl } from "./control.ts";
+import { type Control, openControl } from "./control.ts";
 import { controllerAccess } from "./controller-access.ts";
 import type { PluginFactory } from "./plugin.ts";
 
@@ -31,17 +32,26 @@ export interface NodeOptions {
   readonly withoutControl?: boolean;
   /** Puts off loading gRPC until its first caller. The key is what chose its port, for the message if that is taken. */
   readonly lazyControl?: { readonly configKey: string };
+  /** Binds further ports for operators, once the node has its own and before its directory is touched. */
+  readonly alsoListen?: (control: Control) => Promise<void>;
   /** The node cannot go on. The caller must end the process, or close the node. */
   readonly onFatal: (error: unknown) => void;
 }
 
 export interface RunningNode {
+  readonly config: NodeConfig;
   readonly clusterId: string;
   readonly controller: Controller;
   readonly quorum: Quorum;
   /** Where the quorum's listener is bound. */
   readonly port: number;
   readonly controlPort: number | undefined;
+  readonly control: Control;
+  readonly pluginMetrics: readonly Metric[];
+  /** Of the migration, as far as this node's log goes. */
+  phase(): string;
+  /** Why the Redis feed is not being written, or empty. */
+  feedProblem(): string;
   /** An active controller hands over first. */
   close(): Promise<void>;
 }
@@ -60,13 +70,14 @@ export async function startNode(options: NodeOptions): Promise<RunningNode> {
   const feeds = feedConfig && (await import("../feed/feed.ts"));
   let feed: Feed | undefined;
   const feedProblem = (): string => feed?.problem ?? "";
+  const standingOf = (image: Image): Standing => plugin?.standingOf?.(image) ?? WITHOUT_ZOOKEEPER;
   let quorum: Quorum | undefined;
   const access = controllerAccess({
     ...basics,
     config,
     committed: (): Image => controller.ledger.committed,
     highWatermark: () => quorum?.status().highWatermark ?? -1n,
-    isWhole: (image): boolean => plugin?.standingOf?.(image).isCurrent ?? true,
+    isWhole: (image) => standingOf(image).isCurrent,
   });
   const plugin = await createPlugin?.({
     ...world,
@@ -85,7 +96,7 @@ export async function startNode(options: NodeOptions): Promise<RunningNode> {
     plugin: plugin?.controller ?? NO_PLUGIN,
     onLeading(leadership) {
       if (!feedConfig || !feeds) return;
-      feed = new feeds.Feed(feedConfig, leadership, (image) => plugin?.standingOf?.(image) ?? WITHOUT_ZOOKEEPER);
+      feed = new feeds.Feed(feedConfig, leadership, standingOf);
       leadership.inBackground(feed.run());
     },
   });
@@ -122,6 +133,7 @@ export async function startNode(options: NodeOptions): Promise<RunningNode> {
       opened.push(grpc);
       if (config.controlWarning) logger.warn({ problem: config.controlWarning }, "the gRPC port has no login");
     }
+    await options.alsoListen?.(control);
     const directory = openDataDirectory({ path: config.directory, nodeId, clusterId, source: settings.source });
     opened.push(directory);
     if (plugin) opened.push(plugin);
@@ -147,7 +159,14 @@ export async function startNode(options: NodeOptions): Promise<RunningNode> {
     dispatch = dispatcher(routes, () => featuresOf(controller.ledger.released));
     plugin?.start(() => controller.ledger.committed);
     running.start();
-    return { clusterId, controller, quorum: running, port: server.port, controlPort: grpc?.port, close };
+    return {
+      ...{ config, clusterId, controller, control, feedProblem, close },
+      quorum: running,
+      port: server.port,
+      controlPort: grpc?.port,
+      pluginMetrics: plugin?.metrics?.(controller.ledger) ?? [],
+      phase: () => standingOf(controller.ledger.committed).phase,
+    };
   } catch (error) {
     await close();
     throw error;

@@ -1,11 +1,13 @@
 import type { Listener } from "../base/address.ts";
 import type { Clock } from "../base/clock.ts";
 import type { Logger } from "../base/logger.ts";
+import type { Metric } from "../base/metrics.ts";
 import type { Random } from "../base/random.ts";
 import type { ControlService } from "../control/server.ts";
 import type { ControllerPlugin } from "../controller/plugin.ts";
 import type { Standing } from "../feed/feed.ts";
 import type { Image } from "../metadata/image.ts";
+import type { Ledger } from "../metadata/ledger.ts";
 import type { Dial } from "../network/client.ts";
 import type { Dispatch, Protect } from "../network/dispatch.ts";
 import type { Directory } from "../security/callers/directory.ts";
@@ -44,6 +46,7 @@ export interface NodePlugin {
   readonly controller: ControllerPlugin;
   readonly listeners: readonly PluginListener[];
   readonly services: readonly ControlService[];
+  metrics?(ledger: Ledger): readonly Metric[];
   fitToLead(): boolean;
   /** For the Redis feed, and for the authorizer, which trusts no ACLs that are not current. Without it, the cluster is one that never had ZooKeeper. */
   standingOf?(image: Image): Standing;

@@ -7,7 +7,8 @@ import { brokerConfigOf } from "./broker-config.ts";
 import { bindListeners } from "./broker-listeners.ts";
 import type { RunningBroker } from "./broker-node.ts";
 import { nodeConfigOf } from "./config.ts";
-import type { RunningNode } from "./node.ts";
+import { HttpPort } from "./http-port.ts";
+import type { NodeOptions, RunningNode } from "./node.ts";
 import type { PluginFactory } from "./plugin.ts";
 
 export interface RolesOptions {
@@ -24,6 +25,8 @@ export interface RolesOptions {
 export interface RunningRoles {
   readonly controllerNode: RunningNode | undefined;
   readonly broker: RunningBroker | undefined;
+  /** Of the console and the metrics. Empty if the node has no port for them. */
+  readonly httpUrl: string;
   /** The broker stops first, since it needs a controller to hand over. */
   close(): Promise<void>;
 }
@@ -36,36 +39,53 @@ export async function startRoles(options: RolesOptions): Promise<RunningRoles> {
   if (isCombined) checkMayCombine(settings);
   const brokerConfig = roles.includes("broker") ? brokerConfigOf(settings, { isCombined }) : undefined;
   const config = roles.includes("controller") ? nodeConfigOf(settings, { isCombined }) : undefined;
-  const logger = options.logger.child({ nodeId: (config ?? brokerConfig)?.nodeId });
+  const http = new HttpPort(roles, options.logger.child({ nodeId: (config ?? brokerConfig)?.nodeId }));
+  const { logger } = http;
   const listeners = brokerConfig && (await bindListeners(brokerConfig, logger));
 
   let controllerNode: RunningNode | undefined;
   let broker: RunningBroker | undefined;
   try {
-    if (config) controllerNode = await (await import("./node.ts")).startNode({ config, logger, plugin, onFatal });
+    if (config) {
+      const { startNode } = await import("./node.ts");
+      const alsoListen: NodeOptions["alsoListen"] = ({ tls }) => http.listenAsController(config, tls);
+      controllerNode = await startNode({ config, logger, plugin, alsoListen, onFatal });
+      http.watchController(controllerNode);
+    } else {
+      await http.listenAsBroker(settings);
+    }
     if (brokerConfig && listeners) {
       const keys = brokerConfig.ignoredKeys;
       if (keys.length > 0) logger.warn({ keys }, "ignoring these settings, which a Pontoon broker does not have");
       const { startBroker } = await import("./broker-node.ts");
       broker = await startBroker({ config: brokerConfig, listeners, controllerNode, signal, logger, onFatal });
+      http.watchBroker(broker);
     }
   } catch (error) {
+    await http.close();
     await listeners?.close();
     await controllerNode?.close();
     throw error;
   }
   const clusterId = (controllerNode ?? broker?.context)?.clusterId;
   logger.info(
-    { clusterId, control: config?.controlAddress, listeners: broker?.advertised.map(formatListener) },
+    {
+      clusterId,
+      control: config?.controlAddress,
+      http: http.url || undefined,
+      listeners: broker?.advertised.map(formatListener),
+    },
     "started",
   );
   return {
     controllerNode,
     broker,
+    httpUrl: http.url,
     async close() {
       try {
         await broker?.close();
       } finally {
+        await http.close();
         await controllerNode?.close();
       }
       logger.info({}, "stopped");

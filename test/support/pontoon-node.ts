@@ -65,6 +65,11 @@ export class PontoonNode extends Service {
     return this.#roles?.controllerNode;
   }
 
+  /** Of a node that runs in this process. */
+  get httpUrl() {
+    return this.#roles?.httpUrl;
+  }
+
   /** Returns once it serves. The overrides, and `asProcess`, hold for this run only. */
   async start(overrides: Record<string, string> = {}, { asProcess = this.#spec.asProcess } = {}) {
     await this.#stopping;

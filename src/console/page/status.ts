@@ -1,0 +1,47 @@
+// What the status means to an operator, in a few words.
+import type { MigrationStatus__Output } from "../../../generated/pontoon/v1/MigrationStatus.ts";
+import type { NodeView } from "../views.ts";
+import { count, type Tone } from "./parts.tsx";
+
+export type Status = MigrationStatus__Output;
+
+export const PHASE_MEANINGS: Readonly<Record<string, string>> = {
+  zookeeper: "Kafka's own controller is in charge. Pontoon only reads.",
+  importing: "Pontoon is copying the metadata and taking over.",
+  bridged: "Pontoon is the controller, and keeps ZooKeeper up to date.",
+  upgraded: "No broker needs ZooKeeper. It is kept up to date as the way back.",
+  finalized: "The cluster does not use ZooKeeper.",
+  "rolling-back": "Pontoon hands back once every broker is in ZooKeeper mode.",
+};
+
+/** `PHASE_ROLLING_BACK` is `rolling-back`, as the commands print it. */
+export function wordOf(enumName: string, prefix: string): string {
+  return enumName.slice(prefix.length).toLowerCase().replaceAll("_", "-");
+}
+
+export function phaseOf({ phase }: Status): string {
+  return wordOf(phase, "PHASE_");
+}
+
+/** The worst thing that is known. */
+export function verdictOf(status: Status, node: NodeView): { readonly tone: Tone; readonly text: string } {
+  const down = status.brokers.filter(({ alive }) => !alive).length;
+  const troubled = status.brokers.filter(({ alive, problem }) => alive && problem).length;
+  const hasPartitions = holdsPartitions(status);
+  if (hasPartitions && node.offlinePartitions > 0) {
+    return { tone: "bad", text: `${count(node.offlinePartitions, "partition")} offline` };
+  }
+  if (status.notice) return { tone: "bad", text: "Needs attention" };
+  if (troubled > 0) return { tone: "bad", text: `${count(troubled, "broker")} in trouble` };
+  if (down > 0) return { tone: "warning", text: `${count(down, "broker")} down` };
+  if (hasPartitions && node.underReplicatedPartitions > 0) {
+    return { tone: "warning", text: `${count(node.underReplicatedPartitions, "partition")} under-replicated` };
+  }
+  if (status.activity) return { tone: "warning", text: "Working or waiting" };
+  return hasPartitions ? { tone: "good", text: "Healthy" } : { tone: "plain", text: "Not started" };
+}
+
+/** Until an import has ended, the log holds nothing current of the partitions. */
+export function holdsPartitions({ phase }: Status): boolean {
+  return phase !== "PHASE_ZOOKEEPER" && phase !== "PHASE_IMPORTING";
+}

@@ -1,0 +1,39 @@
+// Every controller logs what an operator would want in the story of a migration, so that the story outlives a failover.
+import type { Logger } from "../base/logger.ts";
+import type { Broker } from "../metadata/image.ts";
+import type { RunningNode } from "./node.ts";
+
+export function logMilestones(node: RunningNode, logger: Logger): void {
+  const { controller, quorum } = node;
+  const look = (): { phase: string; brokers: ReadonlyMap<number, Broker> } => ({
+    phase: node.phase(),
+    brokers: controller.ledger.released.brokers,
+  });
+  let last: ReturnType<typeof look> | undefined;
+  controller.events.on("released", () => {
+    // What a restart replays is not news.
+    if (!last) {
+      const { highWatermark } = quorum.status();
+      if (highWatermark >= 0n && controller.ledger.committed.endOffset >= highWatermark) last = look();
+      return;
+    }
+    const now = look();
+    if (now.phase !== last.phase) logger.info({ from: last.phase, to: now.phase }, "the phase has changed");
+    for (const id of now.brokers === last.brokers ? [] : new Set([...last.brokers.keys(), ...now.brokers.keys()])) {
+      const news = newsOf(last.brokers.get(id), now.brokers.get(id));
+      if (news) logger.info({ broker: id, kind: kindOf(now.brokers.get(id)) }, news);
+    }
+    last = now;
+  });
+}
+
+function kindOf(broker: Broker | undefined): string | undefined {
+  return broker?.vouched ? "legacy" : broker?.kind;
+}
+
+function newsOf(before: Broker | undefined, after: Broker | undefined): string | undefined {
+  if (!after) return "a broker was unregistered";
+  const wasUp = before?.fenced === false;
+  if (after.fenced) return wasUp ? "a broker is down" : undefined;
+  return wasUp && kindOf(before) === kindOf(after) ? undefined : "a broker is up";
+}
