@@ -1,5 +1,6 @@
 import type { Leadership } from "../../src/controller/leadership.ts";
-import type { Image } from "../../src/metadata/image.ts";
+import type { Refusals } from "../../src/controller/refusals.ts";
+import type { Broker, Image } from "../../src/metadata/image.ts";
 import { formatVoters } from "../../src/node/config.ts";
 import type { PluginHost } from "../../src/node/plugin.ts";
 import { releaseOf } from "../legacy/releases.ts";
@@ -14,14 +15,17 @@ import { openTargets } from "./open-targets.ts";
 import type { Term } from "./term.ts";
 
 /** Also the whole status of a cluster that never had ZooKeeper. */
-export function finalizedStatus({ config, feedProblem }: PluginHost, { ledger, context }: Leadership): MigrationStatus {
+export function finalizedStatus(
+  { config, feedProblem }: PluginHost,
+  { ledger, context, refusals }: Leadership,
+): MigrationStatus {
   return {
     phase: "finalized",
     clusterId: context.clusterId,
     activeController: config.nodeId,
     voters: formatVoters(config.voters),
     controllerListenerName: config.listener.name,
-    brokers: brokersOf(ledger.released),
+    brokers: brokersOf(ledger.released, refusals),
     mirrorLag: 0,
     directWrites: 0,
     takenOver: true,
@@ -49,7 +53,7 @@ export function migrationStatus(host: PluginHost, term: Term): MigrationStatus {
     ...status,
     ...open,
     phase: phaseOf(committed),
-    brokers: stage === "zookeeper" ? [] : brokersOf(committed, term),
+    brokers: stage === "zookeeper" ? [] : brokersOf(committed, term.leadership.refusals, term),
     mirrorLag: Number(committed.endOffset - released.endOffset),
     takenOver,
     canRollBack: stage !== "zookeeper" && stage !== "finalizing",
@@ -80,14 +84,22 @@ export async function withZooKeeperView(
   };
 }
 
-function brokersOf(image: Image, term?: Term): BrokerStatus[] {
+function brokersOf(image: Image, refusals: Refusals, term?: Term): BrokerStatus[] {
   return sortedBrokers(image).map((broker) => ({
     id: broker.id,
     kind: broker.vouched ? "legacy" : broker.kind,
     alive: !broker.fenced,
-    problem: (broker.vouched && !broker.fenced && term?.acting?.driver.problemOf(broker)) || "",
+    problem: broker.fenced
+      ? whyDown(broker, refusals.reasonFor(image, broker.id))
+      : (broker.vouched && term?.acting?.driver.problemOf(broker)) || "",
     release: releaseOf(image, broker),
   }));
+}
+
+function whyDown({ vouched }: Broker, refusal: string | undefined): string {
+  if (refusal) return `It was started, and refused. ${refusal} Mend that, and start it again.`;
+  const sign = vouched ? "It is not registered in ZooKeeper" : "It is not sending heartbeats, or is still starting";
+  return `${sign}. Start it, or unregister it if it is gone for good.`;
 }
 
 function backgroundWaits({ acting, leadership }: Term): string {

@@ -14,6 +14,7 @@ import type { ControllerConfig } from "./config.ts";
 import { type Decision, MAX_ATOMIC_RECORDS, type Proposal, type Rules } from "./decision.ts";
 import { Leases } from "./leases.ts";
 import type { ControllerPlugin } from "./plugin.ts";
+import { Refusals } from "./refusals.ts";
 
 /** With this many batches or replies waiting for release, further changes are refused. */
 const MAX_AWAITING_RELEASE = 10_000;
@@ -54,6 +55,7 @@ export class Leadership implements Rules {
   readonly ledger: Ledger;
   readonly quorum: Quorum;
   readonly leases: Leases;
+  readonly refusals = new Refusals();
   readonly events = new EventEmitter<{ committed: [Step]; released: [Release] }>();
   /** Releases the committed batches that end at or below the offset. */
   readonly release: (endOffset: bigint) => void;

@@ -62,6 +62,32 @@ describeWithKafka("the way back", (kafka) => {
     await write();
   });
 
+  it("tells, in status, a broker that is down from one with the wrong cluster id, which is logged once", async () => {
+    await bridge.start();
+    const broker = cluster.broker(1);
+    const legacy = { release: "3.9.1", configFile: broker.configFile };
+    await broker.stop();
+    await bridge.until("a broker that is down", ({ brokers }) =>
+      /not registered in ZooKeeper. Start it/.test(brokers[0].problem),
+    );
+
+    const foreignId = "MkU3OEVBNTcwNTJENDM2Qg";
+    cluster.workspace.write("foreign/meta.properties", `version=1\nnode.id=1\ncluster.id=${foreignId}\n`);
+    const text = `${readFileSync((await prepare(1, "kafka")).configFile, "latin1")}log.dirs=${cluster.workspace.path("foreign")}\n`;
+    await broker.spawn({ configFile: cluster.workspace.write("foreign.properties", text) });
+    await broker.process.waitForLog("two refusals", /Unable to register.*Unable to register/s);
+    await broker.kill();
+    const bothIds = new RegExp(
+      `refused. .*meta.properties names cluster ${foreignId}, but this is ${controllers.clusterId}`,
+    );
+    assert.match((await bridge.status()).brokers[0].problem, bothIds);
+    assert.equal(controllers.nodes[0].process.log().match(/refused a broker/g).length, 1);
+
+    await broker.start(legacy);
+    await cluster.admin.waitForFullIsrs();
+    assert.equal((await bridge.status()).brokers[0].problem, "");
+  });
+
   it("starts the legacy release on a disk that was replaced while the broker was upgraded", async () => {
     await bridge.start();
     await swap(1, "pontoon");

@@ -1,6 +1,7 @@
 import { KafkaError } from "../../protocol/error-codes.ts";
 import { BrokerRegistration } from "../../protocol/messages/broker-registration.ts";
 import { MIGRATING_BROKER_EPOCH, registerBroker } from "../brokers.ts";
+import { isNotController } from "../leadership.ts";
 import { controllerApi } from "./controller-api.ts";
 
 export const brokerRegistration = controllerApi(BrokerRegistration, {
@@ -22,7 +23,10 @@ export const brokerRegistration = controllerApi(BrokerRegistration, {
       return { brokerEpoch };
     } catch (error) {
       // A stock broker reads only the code, so this is where the operator can read the reason.
-      if (error instanceof KafkaError) logger.warn({ brokerId, reason: error.message }, "refused a broker");
+      const isRefusal = error instanceof KafkaError && !isNotController(error);
+      if (isRefusal && leadership.refusals.note(leadership.ledger.working, brokerId, error.message)) {
+        logger.warn({ brokerId, reason: error.message }, "refused a broker");
+      }
       throw error;
     }
   },
