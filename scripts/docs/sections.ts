@@ -1,6 +1,7 @@
 // The parts of docs/ that are made from the code. Each stands between two marks in a page that is otherwise written.
 import { readFileSync } from "node:fs";
 import { packagePath } from "../../src/base/package.ts";
+import { compatibilityTables } from "../compatibility/results.ts";
 import { commandReference } from "./commands.ts";
 import { grpcReference } from "./grpc.ts";
 
@@ -10,6 +11,7 @@ const END = "<!-- The closing mark. -->";
 /** By page. */
 export const SECTIONS: Readonly<Record<string, () => string | Promise<string>>> = {
   "command-reference.md": commandReference,
+  "compatibility.md": compatibilityTables,
   "grpc.md": grpcReference,
 };
 
