@@ -7,6 +7,7 @@ import { imageLoader, snapshotValues } from "../metadata/snapshot.ts";
 import type { CommittedBatch, ObserverAccess, Quorum, SnapshotLoader, StateMachine } from "../raft/quorum.ts";
 import { startDuties } from "./duties.ts";
 import { type ControllerContext, Leadership, notController } from "./leadership.ts";
+import { wrongClusterReason } from "./refusals.ts";
 
 /** Follows the log on every voter, so a standby has its images already and failover loads nothing. */
 export class Controller implements StateMachine {
@@ -68,6 +69,15 @@ export class Controller implements StateMachine {
     this.#context.plugin.lead(this.#leadership);
     this.#context.onLeading?.(this.#leadership);
     startDuties(this.#leadership);
+  }
+
+  /** A stock broker with the wrong cluster id never learns who leads, and so never asks to register. */
+  sawForeignNode(nodeId: number, theirClusterId: string): void {
+    this.#leadership?.refusals.note(
+      this.ledger.working,
+      nodeId,
+      wrongClusterReason(theirClusterId, this.#context.clusterId),
+    );
   }
 
   stopLeading(): void {

@@ -4,6 +4,10 @@ import type { Image } from "../metadata/image.ts";
 const MAX_KEPT = 1_000;
 const MAX_REASON_LENGTH = 500;
 
+export function wrongClusterReason(theirs: string, ours: string): string {
+  return `The broker's meta.properties names cluster ${theirs}, but the controllers run ${ours}.`;
+}
+
 /** Why each broker's last attempt to register failed. It is what tells a misconfigured broker from one that is down. */
 export class Refusals {
   readonly #byBroker = new Map<number, { readonly reason: string; readonly epoch: bigint | undefined }>();

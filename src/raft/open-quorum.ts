@@ -38,7 +38,9 @@ export function openQuorum(options: QuorumOptions): RunningQuorum {
     `${nodeId} is once among ${voterIds}`,
   );
   const fetchTimeoutMs = tuning.fetchTimeoutMs ?? 2000;
-  const guard = new ClusterGuard(options.clusterId, options.logger);
+  const guard = new ClusterGuard(options.clusterId, options.logger, (id, theirs) =>
+    options.stateMachine.sawForeignNode?.(id, theirs),
+  );
   const peers = new Map<number, Peer>();
 
   const driver = new Driver({

@@ -42,6 +42,8 @@ export interface StateMachine {
   startLeading(epoch: number): void;
   /** Batches that were appended and not yet committed may still commit, or may vanish. */
   stopLeading(): void;
+  /** A node was turned away because it has another cluster's id. Called for each of its requests. */
+  sawForeignNode?(nodeId: number, theirClusterId: string): void;
   /** On a follower: the leader's released offset, never above what `commit` has been given. */
   leaderReleased(endOffset: bigint): void;
   /** On the leader: asked for each fetch and snapshot fetch by a node that is not a voter. */

@@ -75,13 +75,13 @@ describeWithKafka("the way back", (kafka) => {
     cluster.workspace.write("foreign/meta.properties", `version=1\nnode.id=1\ncluster.id=${foreignId}\n`);
     const text = `${readFileSync((await prepare(1, "kafka")).configFile, "latin1")}log.dirs=${cluster.workspace.path("foreign")}\n`;
     await broker.spawn({ configFile: cluster.workspace.write("foreign.properties", text) });
-    await broker.process.waitForLog("two refusals", /Unable to register.*Unable to register/s);
+    await broker.process.waitForLog("several refusals", /(INCONSISTENT_CLUSTER_ID.*){5}/s);
     await broker.kill();
     const bothIds = new RegExp(
-      `refused. .*meta.properties names cluster ${foreignId}, but this is ${controllers.clusterId}`,
+      `refused. .*meta.properties names cluster ${foreignId}, but the controllers run ${controllers.clusterId}`,
     );
     assert.match((await bridge.status()).brokers[0].problem, bothIds);
-    assert.equal(controllers.nodes[0].process.log().match(/refused a broker/g).length, 1);
+    assert.equal(controllers.nodes[0].process.log().match(/has another cluster id/g).length, 1);
 
     await broker.start(legacy);
     await cluster.admin.waitForFullIsrs();

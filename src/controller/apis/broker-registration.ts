@@ -2,6 +2,7 @@ import { KafkaError } from "../../protocol/error-codes.ts";
 import { BrokerRegistration } from "../../protocol/messages/broker-registration.ts";
 import { MIGRATING_BROKER_EPOCH, registerBroker } from "../brokers.ts";
 import { isNotController } from "../leadership.ts";
+import { wrongClusterReason } from "../refusals.ts";
 import { controllerApi } from "./controller-api.ts";
 
 export const brokerRegistration = controllerApi(BrokerRegistration, {
@@ -10,8 +11,7 @@ export const brokerRegistration = controllerApi(BrokerRegistration, {
     const { brokerId } = request;
     try {
       if (request.clusterId !== clusterId) {
-        const message = `The broker's meta.properties names cluster ${request.clusterId}, but this is ${clusterId}.`;
-        throw new KafkaError("INCONSISTENT_CLUSTER_ID", message);
+        throw new KafkaError("INCONSISTENT_CLUSTER_ID", wrongClusterReason(request.clusterId, clusterId));
       }
       if (request.isMigratingZkBroker && leadership.context.plugin.mindsMigratingBrokers(leadership.ledger.working)) {
         return { brokerEpoch: MIGRATING_BROKER_EPOCH };

@@ -1,4 +1,5 @@
 import type { Logger } from "../../base/logger.ts";
+import type { StateMachine } from "../quorum.ts";
 
 /** Past this many foreign ids, further ones are refused without a word. */
 const MAX_REPORTED = 100;
@@ -8,17 +9,20 @@ const MAX_SHOWN_LENGTH = 100;
 export class ClusterGuard {
   readonly clusterId: string;
   readonly #logger: Logger;
+  readonly #onForeign: StateMachine["sawForeignNode"];
   readonly #reported = new Set<string>();
 
-  constructor(clusterId: string, logger: Logger) {
+  constructor(clusterId: string, logger: Logger, onForeign?: StateMachine["sawForeignNode"]) {
     this.clusterId = clusterId;
     this.#logger = logger;
+    this.#onForeign = onForeign;
   }
 
   /** As in Kafka, a request may leave the id out. */
   admits(theirs: string | null, node: { readonly nodeId: number; readonly host: string }): boolean {
     if (theirs === null || theirs === this.clusterId) return true;
     const theirClusterId = theirs.slice(0, MAX_SHOWN_LENGTH);
+    this.#onForeign?.(node.nodeId, theirClusterId);
     if (!this.#reported.has(theirClusterId) && this.#reported.size < MAX_REPORTED) {
       this.#reported.add(theirClusterId);
       this.#logger.error(
