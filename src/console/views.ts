@@ -24,7 +24,6 @@ export interface NodeView {
   readonly phase: string;
   readonly principal: string;
   readonly wallMs: number;
-  readonly topicCount: number;
   readonly partitionCount: number;
   readonly offlinePartitions: number;
   readonly underReplicatedPartitions: number;

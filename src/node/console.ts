@@ -45,7 +45,6 @@ export function openConsole({ node, boundHost, journal, lag, logger }: ConsolePa
         clusterId,
         leaderId: quorum.status().leaderId ?? -1,
         phase: node.phase(),
-        topicCount: image.topics.size,
         partitionCount: image.partitionCount,
         ...(await clusterHealthOf(image, systemClock)),
         wallMs: systemClock.wallMs(),

@@ -17,7 +17,7 @@ export function LagChart({ samples, nowMs }: Props): JSX.Element {
   const x = (wallMs: number): number => (100 * (wallMs - fromMs)) / (nowMs - fromMs);
   const line = samples.map(({ wallMs, records }) => `${x(wallMs)},${100 - (100 * records) / top}`).join(" ");
   const area = `${x(samples[0]?.wallMs ?? nowMs)},100 ${line} ${x(samples.at(-1)?.wallMs ?? nowMs)},100`;
-  const summary = `At most ${count(peak, "record")} waited for ZooKeeper`;
+  const summary = `${peak > 0 ? `At most ${count(peak, "record")}` : "Nothing has"} waited for ZooKeeper`;
   return (
     <Card title="Mirror lag" aside={<span class="quiet">{summary}</span>}>
       <div class="chart quiet">

@@ -1,18 +1,14 @@
 import type { JSX } from "preact";
 import type { BrokerStatus__Output as Broker } from "../../../generated/pontoon/v1/BrokerStatus.ts";
 import type { QuorumMember__Output as Member } from "../../../generated/pontoon/v1/QuorumMember.ts";
-import { rpc } from "./calls.ts";
-import { useLive } from "./hooks.ts";
 import { Badge, Card, count, number, Prose, Table } from "./parts.tsx";
-import { type Status, wordOf } from "./status.ts";
+import { isHeardFrom, type QuorumView, type Status, votersOf, wordOf } from "./status.ts";
 
 const KINDS: Readonly<Record<string, string>> = {
   legacy: "Legacy (ZooKeeper mode)",
   stock: "Stock (KRaft mode)",
   pontoon: "Pontoon",
 };
-/** A healthy voter fetches at least twice a second. */
-const SILENT_AFTER_MS = 3_000;
 
 export function Brokers({ status: { brokers } }: { readonly status: Status }): JSX.Element {
   const upgraded = brokers.filter(({ kind }) => kind !== "BROKER_KIND_LEGACY").length;
@@ -37,11 +33,8 @@ function brokerHealth({ alive, problem }: Broker): JSX.Element {
   );
 }
 
-export function Quorum(): JSX.Element {
-  const { value } = useLive((signal) => rpc("ClusterService", "DescribeQuorum", {}, signal));
-  const rows = (value?.members ?? [])
-    .filter(({ role }) => role !== "observer")
-    .map((voter) => ({
+export function Quorum({ quorum }: { readonly quorum: QuorumView | undefined }): JSX.Element {
+  const rows = votersOf(quorum).map((voter) => ({
       key: voter.id,
       cells: [
         voter.id,
@@ -50,7 +43,7 @@ export function Quorum(): JSX.Element {
         voterHealth(voter),
       ],
     }));
-  const aside = value && <span class="quiet">{`Epoch ${value.epoch}, offset ${number(value.highWatermark)}`}</span>;
+  const aside = quorum && <span class="quiet">{`Epoch ${quorum.epoch}, offset ${number(quorum.highWatermark)}`}</span>;
   return (
     <Card title="Quorum" aside={aside}>
       <Table
@@ -62,9 +55,9 @@ export function Quorum(): JSX.Element {
   );
 }
 
-function voterHealth({ lastFetchMsAgo }: Member): JSX.Element {
-  const silentMs = Number(lastFetchMsAgo);
+function voterHealth(voter: Member): JSX.Element {
+  const silentMs = Number(voter.lastFetchMsAgo);
+  if (isHeardFrom(voter)) return <Badge tone="good">Up</Badge>;
   if (silentMs < 0) return <Badge tone="bad">Not heard from</Badge>;
-  if (silentMs < SILENT_AFTER_MS) return <Badge tone="good">Up</Badge>;
   return <Badge tone="bad">{`Silent for ${number(Math.round(silentMs / 1000))} s`}</Badge>;
 }

@@ -3,6 +3,8 @@ import type { JSX } from "preact";
 import type { NodeView } from "../views.ts";
 import { Actions } from "./actions.tsx";
 import type { CheckTasks } from "./checks.tsx";
+import { rpc } from "./calls.ts";
+import { useLive } from "./hooks.ts";
 import { LagChart } from "./lag-chart.tsx";
 import { Brokers, Quorum } from "./nodes.tsx";
 import { Alert, Badge, Card, count, number, Prose, type Tone } from "./parts.tsx";
@@ -20,8 +22,9 @@ interface Props {
 }
 
 export function Overview({ node, status, isCurrent, checks }: Props): JSX.Element {
+  const quorum = useLive((signal) => rpc("ClusterService", "DescribeQuorum", {}, signal)).value;
   const phase = status && isCurrent ? phaseOf(status) : node.phase;
-  const verdict = status && isCurrent ? verdictOf(status, node) : ({ tone: "plain", text: "Unknown" } as const);
+  const verdict = status && isCurrent ? verdictOf(status, node, quorum) : ({ tone: "plain", text: "Unknown" } as const);
   return (
     <>
       <Card title="Migration" aside={<Badge tone={verdict.tone}>{verdict.text}</Badge>}>
@@ -38,7 +41,7 @@ export function Overview({ node, status, isCurrent, checks }: Props): JSX.Elemen
         <div class={isCurrent ? "grid" : "grid stale"}>
           <Figures node={node} status={status} />
           <Brokers status={status} />
-          <Quorum />
+          <Quorum quorum={quorum} />
         </div>
       )}
       {phase !== "finalized" && <LagChart samples={node.lag} nowMs={node.wallMs} />}

@@ -1,9 +1,15 @@
 // What the status means to an operator, in a few words.
 import type { MigrationStatus__Output } from "../../../generated/pontoon/v1/MigrationStatus.ts";
+import type { DescribeQuorumResponse__Output } from "../../../generated/pontoon/v1/DescribeQuorumResponse.ts";
+import type { QuorumMember__Output as Member } from "../../../generated/pontoon/v1/QuorumMember.ts";
 import type { NodeView } from "../views.ts";
 import { count, type Tone } from "./parts.tsx";
 
 export type Status = MigrationStatus__Output;
+export type QuorumView = DescribeQuorumResponse__Output;
+
+/** A healthy voter fetches at least twice a second. */
+const SILENT_AFTER_MS = 3_000;
 
 export const PHASE_MEANINGS: Readonly<Record<string, string>> = {
   zookeeper: "Kafka's own controller is in charge. Pontoon only reads.",
@@ -23,10 +29,19 @@ export function phaseOf({ phase }: Status): string {
   return wordOf(phase, "PHASE_");
 }
 
+export function votersOf(quorum: QuorumView | undefined): Member[] {
+  return quorum?.members.filter(({ role }) => role !== "observer") ?? [];
+}
+
+export function isHeardFrom({ lastFetchMsAgo }: Member): boolean {
+  return Number(lastFetchMsAgo) >= 0 && Number(lastFetchMsAgo) < SILENT_AFTER_MS;
+}
+
 /** The worst thing that is known. */
-export function verdictOf(status: Status, node: NodeView): { readonly tone: Tone; readonly text: string } {
+export function verdictOf(status: Status, node: NodeView, quorum: QuorumView | undefined): { readonly tone: Tone; readonly text: string } {
   const down = status.brokers.filter(({ alive }) => !alive).length;
   const troubled = status.brokers.filter(({ alive, problem }) => alive && problem).length;
+  const silent = votersOf(quorum).filter((voter) => !isHeardFrom(voter)).length;
   const hasPartitions = holdsPartitions(status);
   if (hasPartitions && node.offlinePartitions > 0) {
     return { tone: "bad", text: `${count(node.offlinePartitions, "partition")} offline` };
@@ -37,6 +52,7 @@ export function verdictOf(status: Status, node: NodeView): { readonly tone: Tone
   if (hasPartitions && node.underReplicatedPartitions > 0) {
     return { tone: "warning", text: `${count(node.underReplicatedPartitions, "partition")} under-replicated` };
   }
+  if (silent > 0) return { tone: "warning", text: `${count(silent, "controller")} silent` };
   if (status.activity) return { tone: "warning", text: "Working or waiting" };
   return hasPartitions ? { tone: "good", text: "Healthy" } : { tone: "plain", text: "Not started" };
 }
