@@ -1,5 +1,6 @@
 import { Command, Option } from "commander";
 import { OperatorError } from "../../src/base/errors.ts";
+import { didYouMean } from "../../src/base/nearest.ts";
 import type { Edit } from "../../src/control/admin-client.ts";
 import type { ConfigEntry, ConfigResource } from "../../src/control/messages.ts";
 import { progress } from "../output.ts";
@@ -69,7 +70,14 @@ async function get(keys: string[], flags: Flags): Promise<void> {
   const resource = resourceOf(flags);
   const all = await (await connect(flags)).describeConfigs(resource, { inherited: flags.all || keys.length > 0 });
   const unknown = keys.find((key) => !all.some((entry) => entry.key === key));
-  if (unknown !== undefined) throw new OperatorError(`There is no config ${unknown}.`, "See the keys with --all.");
+  if (unknown !== undefined)
+    throw new OperatorError(
+      `There is no config ${unknown}.${didYouMean(
+        unknown,
+        all.map(({ key }) => key),
+      )}`,
+      "See the keys with --all.",
+    );
   const shown = all.filter(({ key }) => keys.length === 0 || keys.includes(key));
   await reportList(flags, CONFIGS, shown);
   if (shown.some(({ source }) => source === "default")) {

@@ -3,7 +3,9 @@ import { readFileSync } from "node:fs";
 import { packagePath } from "../../src/base/package.ts";
 import { compatibilityTables } from "../compatibility/results.ts";
 import { commandReference } from "./commands.ts";
+import { configurationReference } from "./configuration.ts";
 import { grpcReference } from "./grpc.ts";
+import { metricsReference } from "./metrics.ts";
 
 const BEGIN = "<!-- From here to the closing mark, `npm run docs` writes this page. -->";
 const END = "<!-- The closing mark. -->";
@@ -12,7 +14,9 @@ const END = "<!-- The closing mark. -->";
 export const SECTIONS: Readonly<Record<string, () => string | Promise<string>>> = {
   "command-reference.md": commandReference,
   "compatibility.md": compatibilityTables,
+  "configuration.md": configurationReference,
   "grpc.md": grpcReference,
+  "monitoring.md": metricsReference,
 };
 
 export async function renderPage(page: string): Promise<{ path: string; stored: string; current: string }> {

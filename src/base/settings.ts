@@ -1,5 +1,6 @@
 import { type Address, type Listener, parseAddress, parseListener } from "./address.ts";
 import { OperatorError } from "./errors.ts";
+import { nearestName } from "./nearest.ts";
 import { type Properties, readProperties } from "./properties.ts";
 
 /** Typed reads of a config. A key without a fallback is required, and a bad value names its key and file. */
@@ -27,7 +28,12 @@ export class Settings {
     const text = this.optional(key);
     if (text === undefined) {
       if (fallback !== undefined) return fallback;
-      throw new OperatorError(`${this.source} has no ${key}.`, `Set ${key} to ${wanted}.`);
+      const others = [...this.properties.keys()].filter((other) => other !== key);
+      const near = nearestName(key, others);
+      throw new OperatorError(
+        `${this.source} has no ${key}${near ? `, though it has ${near}` : ""}.`,
+        `Set ${key} to ${wanted}.`,
+      );
     }
     const value = parse(text);
     if (value === undefined) throw this.invalid(key, wanted);

@@ -3,14 +3,22 @@ import { BROKER_SETTINGS } from "../admin/broker-settings.ts";
 import { brokerRuleOf, dynamicKeyProblem } from "../admin/dynamic-settings.ts";
 import { TOPIC_SETTINGS } from "../admin/topic-settings.ts";
 import { type ValueRule, ValueType } from "../admin/value-rules.ts";
+import { didYouMean } from "../base/nearest.ts";
 import type { Broker, Config } from "../metadata/image.ts";
 import { KafkaError } from "../protocol/error-codes.ts";
 import { MAX_STRING_BYTES } from "../protocol/schema.ts";
 
 const MAX_KEYS = 1_000;
+const UNKNOWN_TOPIC_KEY = "Unknown topic config name: ";
 
 export function isListKey(key: string): boolean {
   return (TOPIC_SETTINGS.get(key)?.rule ?? brokerRuleOf(key))?.type === ValueType.LIST;
+}
+
+/** For Pontoon's own tools. Kafka's get the bare message, since scripts match it. */
+export function withSuggestedKey(message: string): string {
+  if (!message.startsWith(UNKNOWN_TOPIC_KEY)) return message;
+  return `${message}.${didYouMean(message.slice(UNKNOWN_TOPIC_KEY.length), TOPIC_SETTINGS.keys())}`;
 }
 
 /** Only what changes is checked, so a retired key that came from an old cluster blocks no other edit. */
@@ -19,7 +27,7 @@ export function checkTopicConfig(before: Config, after: Config): void {
   for (const [key, value] of after) {
     if (before.get(key) === value) continue;
     const rule = TOPIC_SETTINGS.get(key)?.rule;
-    if (!rule) throw new KafkaError("INVALID_CONFIG", `Unknown topic config name: ${key.slice(0, 200)}`);
+    if (!rule) throw new KafkaError("INVALID_CONFIG", UNKNOWN_TOPIC_KEY + key.slice(0, 200));
     if (!rule.accepts(value.trim())) throw new KafkaError("INVALID_CONFIG", badValueText(key, value, rule));
   }
   if (Number(after.get("min.compaction.lag.ms") ?? 0) > Number(after.get("max.compaction.lag.ms") ?? Infinity)) {

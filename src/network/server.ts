@@ -17,6 +17,18 @@ export interface Server {
   close(): Promise<void>;
 }
 
+export interface Traffic {
+  readonly connections: number;
+  /** Both since the listener opened. */
+  readonly receivedBytes: number;
+  readonly sentBytes: number;
+}
+
+export interface KafkaServer extends Server {
+  readonly name: string;
+  traffic(): Traffic;
+}
+
 export interface ListenOptions {
   readonly address: Listener;
   /** The config key that chose the address, for the message if it cannot be bound. */
@@ -29,14 +41,18 @@ export interface ListenOptions {
   readonly logger: Logger;
 }
 
-export async function listen(options: ListenOptions): Promise<Server> {
+export async function listen(options: ListenOptions): Promise<KafkaServer> {
   const { address, configKey, dispatch } = options;
   const logger = options.logger.child({ listener: address.name });
   const admission = new Admission(logger);
   const sockets = new Set<Socket>();
+  let ofClosed = { receivedBytes: 0, sentBytes: 0 };
   const server = createServer({ noDelay: true, keepAlive: true }, (socket) => {
     sockets.add(socket);
-    socket.on("close", () => sockets.delete(socket));
+    socket.on("close", () => {
+      sockets.delete(socket);
+      ofClosed = withBytesOf(ofClosed, socket);
+    });
     socket.on("error", () => socket.destroy());
     const throttleMs = options.throttleConnection?.(socket.remoteAddress ?? "") ?? 0;
     const guard = options.guard?.();
@@ -55,12 +71,20 @@ export async function listen(options: ListenOptions): Promise<Server> {
   server.on("error", (error) => logger.warn({ problem: error.message }, "could not accept a connection"));
   return {
     port: (server.address() as AddressInfo).port,
+    name: address.name,
+    traffic: () => ({ connections: sockets.size, ...[...sockets].reduce(withBytesOf, ofClosed) }),
     async close() {
       const closed = once(server.close(), "close");
       for (const socket of sockets) socket.destroy();
       await closed;
     },
   };
+}
+
+type ByteCounts = Omit<Traffic, "connections">;
+
+function withBytesOf({ receivedBytes, sentBytes }: ByteCounts, socket: Socket): ByteCounts {
+  return { receivedBytes: receivedBytes + socket.bytesRead, sentBytes: sentBytes + socket.bytesWritten };
 }
 
 export function bindFailure(address: Address, configKey: string, error: unknown): OperatorError {

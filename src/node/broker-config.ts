@@ -12,6 +12,7 @@ import { declaredProtocolOf, isSecurityKey } from "../security/listener-settings
 import { readStoredOwner } from "../storage/data-directory.ts";
 import { configuredNodeIdOf, impliedListeners, OLD_ADDRESS_KEYS, withImpliedListeners } from "./broker-keys.ts";
 import { controllerListenerNameOf, VOTERS_KEY, votersOf } from "./config.ts";
+import { CONTROLLER_SETTINGS, declares, EVERY_NODE_SETTINGS } from "./node-settings.ts";
 
 export interface BrokerConfig {
   readonly settings: Settings;
@@ -36,18 +37,6 @@ const UNSAFE_TO_IGNORE = {
   "remote.log.storage.system.enable": "read tiered storage",
 };
 
-const CONTROLLER_KEYS = [
-  "auto.leader.rebalance.enable",
-  "broker.session.timeout.ms",
-  "controller.quorum.election.timeout.ms",
-  "controller.quota.window.num",
-  "controller.quota.window.size.seconds",
-  "delete.topic.enable",
-  "leader.imbalance.check.interval.seconds",
-  "pontoon.quorum.users",
-  "unclean.leader.election.enable",
-];
-
 export function brokerConfigOf(file: Settings, { isCombined }: { isCombined: boolean }): BrokerConfig {
   const settings = withImpliedListeners(file);
   checkValues(settings);
@@ -62,11 +51,11 @@ export function brokerConfigOf(file: Settings, { isCombined }: { isCombined: boo
   }
   const listeners = listenersOf(settings, isCombined);
   const isUsed = (key: string): boolean =>
-    /^pontoon\.(log|http)\./.test(key) ||
+    declares(EVERY_NODE_SETTINGS, key) ||
     (OLD_ADDRESS_KEYS.includes(key) && impliedListeners(file).size > 0) ||
     isActedOn(key) ||
     isSecurityKey(key) ||
-    (isCombined && (CONTROLLER_KEYS.includes(key) || /^pontoon\.(feed|control)\./.test(key)));
+    (isCombined && declares(CONTROLLER_SETTINGS, key));
   return {
     settings,
     nodeId,

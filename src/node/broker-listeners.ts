@@ -3,7 +3,7 @@ import type { Logger } from "../base/logger.ts";
 import { systemRandom } from "../base/random.ts";
 import type { Endpoint } from "../metadata/image.ts";
 import { type Dispatch, HangUp } from "../network/dispatch.ts";
-import { listen, type Server } from "../network/server.ts";
+import { type KafkaServer, listen } from "../network/server.ts";
 import { endpointOn } from "../security/listener-settings.ts";
 import { NodeSecurity } from "../security/node-security.ts";
 import type { BrokerConfig } from "./broker-config.ts";
@@ -13,6 +13,7 @@ import { controllerListenerNameOf } from "./config.ts";
 export interface BrokerListeners {
   readonly advertised: readonly Endpoint[];
   readonly security: NodeSecurity;
+  readonly servers: readonly KafkaServer[];
   serve(dispatchFor: (listenerName: string) => Dispatch): void;
   /** Asked for each new connection, as `ListenOptions.throttleConnection` is. */
   throttleBy(throttle: (host: string) => number): void;
@@ -24,7 +25,7 @@ export async function bindListeners(
   logger: Logger,
   configKey = "listeners",
 ): Promise<BrokerListeners> {
-  const servers: Server[] = [];
+  const servers: KafkaServer[] = [];
   const advertised: Endpoint[] = [];
   const { settings, nodeId } = config;
   const controllerListenerName = controllerListenerNameOf(settings);
@@ -61,6 +62,7 @@ export async function bindListeners(
   return {
     advertised,
     security,
+    servers,
     serve(dispatchFor) {
       for (const { name } of advertised) dispatches.set(name, dispatchFor(name));
     },

@@ -39,6 +39,7 @@ export interface BrokerNodeOptions {
 export interface RunningBroker {
   readonly context: BrokerContext;
   readonly logs: LogStore;
+  readonly servers: BrokerListeners["servers"];
   readonly advertised: readonly Listener[];
   /** Hands its leaderships over first. */
   close(): Promise<void>;
@@ -120,6 +121,7 @@ export async function startBroker(options: BrokerNodeOptions): Promise<RunningBr
     return {
       context: broker.context,
       logs,
+      servers: listeners.servers,
       advertised: listeners.advertised,
       close() {
         closing ??= leaveAndClose(broker);

@@ -3,6 +3,7 @@ import { systemClock } from "../base/clock.ts";
 import type { MetricDefinition, Reading, Sample } from "../base/metrics.ts";
 import { clusterHealthOf } from "../metadata/health.ts";
 import type { Broker, Image } from "../metadata/image.ts";
+import type { Traffic } from "../network/server.ts";
 import type { ReplicaProgress } from "../raft/quorum.ts";
 import type { RunningBroker } from "./broker-node.ts";
 import type { RunningNode } from "./node.ts";
@@ -24,6 +25,14 @@ function ofVoters(
 
 function upSample({ id, vouched, kind, fenced }: Broker): Sample {
   return { labels: { broker: id, kind: vouched ? "legacy" : kind }, value: Number(!fenced) };
+}
+
+function ofListeners(figure: keyof Traffic): Pick<MetricDefinition<RunningBroker>, "labelNames" | "read"> {
+  return {
+    labelNames: ["listener"],
+    read: ({ servers }) =>
+      servers.map(({ name, traffic }) => ({ labels: { listener: name }, value: traffic()[figure] })),
+  };
 }
 
 export const NODE_METRICS: readonly MetricDefinition<{ unreadiness(): string }>[] = [
@@ -94,4 +103,7 @@ export const BROKER_METRICS: readonly MetricDefinition<RunningBroker>[] = [
     help: "Log directories that have failed.",
     read: ({ logs }) => logs.directories.filter(({ isOnline }) => !isOnline).length,
   },
+  { name: "pontoon_broker_connections", help: "Open connections.", ...ofListeners("connections") },
+  { name: "pontoon_broker_received_bytes_total", help: "Of requests.", ...ofListeners("receivedBytes") },
+  { name: "pontoon_broker_sent_bytes_total", help: "Of replies.", ...ofListeners("sentBytes") },
 ];

@@ -8,6 +8,7 @@ import { bindListeners } from "./broker-listeners.ts";
 import type { RunningBroker } from "./broker-node.ts";
 import { nodeConfigOf } from "./config.ts";
 import { HttpPort } from "./http-port.ts";
+import { misspeltKeys } from "./misspelt-keys.ts";
 import type { NodeOptions, RunningNode } from "./node.ts";
 import type { PluginFactory } from "./plugin.ts";
 
@@ -41,6 +42,7 @@ export async function startRoles(options: RolesOptions): Promise<RunningRoles> {
   const config = roles.includes("controller") ? nodeConfigOf(settings, { isCombined }) : undefined;
   const http = new HttpPort(roles, options.logger.child({ nodeId: (config ?? brokerConfig)?.nodeId }));
   const { logger } = http;
+  for (const slip of misspeltKeys(settings)) logger.warn(slip, "ignoring a key that looks mistyped");
   const listeners = brokerConfig && (await bindListeners(brokerConfig, logger));
 
   let controllerNode: RunningNode | undefined;

@@ -37,6 +37,12 @@ describe("a node's HTTP port", () => {
     }
   });
 
+  it("counts a broker's traffic by listener", async () => {
+    const series = await scrape(cluster.brokers[0].httpUrl);
+    assert.ok(series.get('pontoon_broker_received_bytes_total{listener="PLAINTEXT"}') > 0);
+    assert.ok(series.get('pontoon_broker_sent_bytes_total{listener="PLAINTEXT"}') > 0);
+  });
+
   it("serves no console on a broker", async () => {
     assert.equal((await http(`${cluster.brokers[0].httpUrl}/api/node`)).status, 404);
   });

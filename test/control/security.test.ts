@@ -12,6 +12,7 @@ import { adminServices } from "../../src/control/services/admin-services.ts";
 import { nodeConfigOf } from "../../src/node/config.ts";
 import { runCli } from "../support/cli.ts";
 import { all, assertDone, errorsOf } from "../support/control.ts";
+import { http } from "../support/http.ts";
 import { PontoonNode } from "../support/pontoon-node.ts";
 import { waitFor } from "../support/wait.ts";
 
@@ -129,6 +130,30 @@ describe("a control port with a login", function () {
       await assert.rejects(migration("reader")[change](), { kind: "refused", message: /User:reader may not Alter/ });
     }
     assert.equal((await migration("changer").finalize()).phase, "finalized");
+  });
+
+  it("judges the console's callers as it does gRPC's, and leaves health open", async () => {
+    await addUser("reader", allow("reader", "Describe"));
+    await addUser("stranger");
+    const statusOf = async (path, login = undefined, tls = { ca: authority.certificate }) => {
+      const authorization = login && { authorization: `Basic ${Buffer.from(login).toString("base64")}` };
+      const headers = { "content-type": "application/json", ...authorization };
+      return (
+        await http(controller.httpUrl + path, { headers, tls, body: path.includes("Service") ? "{}" : undefined })
+      ).status;
+    };
+    const [status, finalize] = ["GetStatus", "FinalizeMigration"].map(
+      (name) => `/api/pontoon.v1.MigrationService/${name}`,
+    );
+    for (const path of ["/", "/api/node", status, finalize]) {
+      assert.deepEqual([await statusOf(path), await statusOf(path, "reader:wrong")], [401, 401], path);
+    }
+    const statusesOf = (...caller) =>
+      Promise.all(["/api/node", status, finalize].map((path) => statusOf(path, ...caller)));
+    assert.deepEqual(await statusesOf("stranger:stranger-secret"), [403, 403, 403]);
+    assert.deepEqual(await statusesOf("reader:reader-secret"), [200, 200, 403]);
+    assert.deepEqual(await statusesOf(undefined, rootTls), [200, 200, 200]);
+    assert.equal(await statusOf("/healthz"), 200);
   });
 
   it("gives a user without ACLs nothing by any method, and lets it change nothing", async () => {

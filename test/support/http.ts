@@ -1,11 +1,12 @@
 import { request } from "node:http";
+import { request as requestOverTls } from "node:https";
 import { text } from "node:stream/consumers";
 
 /** Unlike fetch, it can send any header. With a body it is a POST. */
-export function http(url: string, { headers = {}, body = undefined } = {}) {
+export function http(url: string, { headers = {}, body = undefined, tls = {} } = {}) {
   return new Promise<{ status: number; headers: Record<string, unknown>; body: string }>((resolve, reject) => {
-    const options = { method: body === undefined ? "GET" : "POST", headers, agent: false };
-    request(url, options, async (reply) =>
+    const options = { method: body === undefined ? "GET" : "POST", headers, agent: false, ...tls };
+    (url.startsWith("https") ? requestOverTls : request)(url, options, async (reply) =>
       resolve({ status: reply.statusCode, headers: reply.headers, body: await text(reply) }),
     )
       .on("error", reject)

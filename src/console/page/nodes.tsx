@@ -35,14 +35,14 @@ function brokerHealth({ alive, problem }: Broker): JSX.Element {
 
 export function Quorum({ quorum }: { readonly quorum: QuorumView | undefined }): JSX.Element {
   const rows = votersOf(quorum).map((voter) => ({
-      key: voter.id,
-      cells: [
-        voter.id,
-        voter.role === "leader" ? "Active" : "Standby",
-        Number(voter.lag) < 0 ? "–" : count(voter.lag, "record"),
-        voterHealth(voter),
-      ],
-    }));
+    key: voter.id,
+    cells: [
+      voter.id,
+      voter.role === "leader" ? "Active" : "Standby",
+      Number(voter.lag) < 0 ? "–" : count(voter.lag, "record"),
+      voterHealth(voter),
+    ],
+  }));
   const aside = quorum && <span class="quiet">{`Epoch ${quorum.epoch}, offset ${number(quorum.highWatermark)}`}</span>;
   return (
     <Card title="Quorum" aside={aside}>

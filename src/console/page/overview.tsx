@@ -2,8 +2,8 @@
 import type { JSX } from "preact";
 import type { NodeView } from "../views.ts";
 import { Actions } from "./actions.tsx";
-import type { CheckTasks } from "./checks.tsx";
 import { rpc } from "./calls.ts";
+import type { CheckTasks } from "./checks.tsx";
 import { useLive } from "./hooks.ts";
 import { LagChart } from "./lag-chart.tsx";
 import { Brokers, Quorum } from "./nodes.tsx";

@@ -1,6 +1,7 @@
 // What the status means to an operator, in a few words.
-import type { MigrationStatus__Output } from "../../../generated/pontoon/v1/MigrationStatus.ts";
+
 import type { DescribeQuorumResponse__Output } from "../../../generated/pontoon/v1/DescribeQuorumResponse.ts";
+import type { MigrationStatus__Output } from "../../../generated/pontoon/v1/MigrationStatus.ts";
 import type { QuorumMember__Output as Member } from "../../../generated/pontoon/v1/QuorumMember.ts";
 import type { NodeView } from "../views.ts";
 import { count, type Tone } from "./parts.tsx";
@@ -38,7 +39,11 @@ export function isHeardFrom({ lastFetchMsAgo }: Member): boolean {
 }
 
 /** The worst thing that is known. */
-export function verdictOf(status: Status, node: NodeView, quorum: QuorumView | undefined): { readonly tone: Tone; readonly text: string } {
+export function verdictOf(
+  status: Status,
+  node: NodeView,
+  quorum: QuorumView | undefined,
+): { readonly tone: Tone; readonly text: string } {
   const down = status.brokers.filter(({ alive }) => !alive).length;
   const troubled = status.brokers.filter(({ alive, problem }) => alive && problem).length;
   const silent = votersOf(quorum).filter((voter) => !isHeardFrom(voter)).length;

@@ -1,5 +1,6 @@
 // Kafka's outcomes, as the results and failures of a call.
 import { OperatorError } from "../../base/errors.ts";
+import { withSuggestedKey } from "../../controller/config-rules.ts";
 import { notController } from "../../controller/leadership.ts";
 import { ErrorCode, errorNameOf } from "../../protocol/error-codes.ts";
 import { Forbidden } from "../../security/callers/gate.ts";
@@ -17,7 +18,12 @@ export function resultOf(item: string, { errorCode, errorMessage }: Outcome): Re
   if (errorCode === ErrorCode.NOT_CONTROLLER) throw notController();
   if (errorCode === ErrorCode.NONE) return done(item);
   const error = errorNameOf(errorCode);
-  return { item, ok: false, error, message: errorMessage || (isDenial(error) ? NOT_ALLOWED : "") };
+  return {
+    item,
+    ok: false,
+    error,
+    message: withSuggestedKey(errorMessage ?? "") || (isDenial(error) ? NOT_ALLOWED : ""),
+  };
 }
 
 export function done(item: string, message = ""): Result {
