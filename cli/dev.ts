@@ -1,5 +1,5 @@
 import { Command } from "commander";
-import { examples, wholeNumber } from "./options.ts";
+import { addOverride, examples, type Overrides, wholeNumber } from "./options.ts";
 import { report } from "./output.ts";
 import { runUntilStopped } from "./until-stopped.ts";
 
@@ -11,6 +11,7 @@ interface DevFlags {
   readonly controlPort?: number;
   readonly brokers?: number;
   readonly data?: string;
+  readonly override?: Overrides;
   readonly json?: boolean;
 }
 
@@ -34,12 +35,16 @@ export function devCommand(): Command {
       wholeNumber(0, LAST_PORT),
     )
     .option("--data <dir>", "keep the cluster in this folder; otherwise it is removed at the end")
+    .option("--override <key=value>", "give every node this setting; may be repeated", addOverride)
     .option("--json", "print the addresses as JSON")
-    .addHelpText("after", examples("pontoon dev", "pontoon dev --brokers 3 --data ./kafka-data"))
+    .addHelpText(
+      "after",
+      examples("pontoon dev", "pontoon dev --brokers 3 --data ./kafka-data", "pontoon dev --override num.partitions=4"),
+    )
     .action(runDev);
 }
 
-async function runDev({ port, controlPort, brokers, data, json }: DevFlags): Promise<void> {
+async function runDev({ port, controlPort, brokers, data, override, json }: DevFlags): Promise<void> {
   const [{ createLogger }, { startDevCluster }] = await Promise.all([
     import("../src/base/logger.ts"),
     import("../src/node/dev-cluster.ts"),
@@ -51,6 +56,7 @@ async function runDev({ port, controlPort, brokers, data, json }: DevFlags): Pro
       controlPort,
       brokers,
       directory: data,
+      overrides: override,
       logger: createLogger("warn"),
     });
     const { bootstrap, control, consoleUrl, directory } = cluster;

@@ -33,3 +33,11 @@ export function wholeNumber(min: number, max: number): (text: string) => number 
 export function examples(...commands: readonly string[]): string {
   return `\nExamples:\n${commands.map((command) => `  ${command}`).join("\n")}`;
 }
+
+export type Overrides = ReadonlyMap<string, string>;
+
+export function addOverride(text: string, earlier: Overrides | undefined): Overrides {
+  const [, key, value = ""] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
+  if (key === undefined) throw new InvalidArgumentError("Write it as key=value.");
+  return new Map(earlier).set(key.trim(), value.trim());
+}

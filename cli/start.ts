@@ -1,9 +1,7 @@
-import { Command, InvalidArgumentError } from "commander";
+import { Command } from "commander";
 import type { PluginFactory } from "../src/node/plugin.ts";
-import { examples } from "./options.ts";
+import { addOverride, examples, type Overrides } from "./options.ts";
 import { runUntilStopped } from "./until-stopped.ts";
-
-type Overrides = ReadonlyMap<string, string>;
 
 export function startCommand(): Command {
   return new Command("start")
@@ -19,12 +17,6 @@ export function startCommand(): Command {
       ),
     )
     .action((file: string, { override }: { override?: Overrides }) => runNode(file, override));
-}
-
-function addOverride(text: string, earlier: Overrides | undefined): Overrides {
-  const [, key, value = ""] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
-  if (key === undefined) throw new InvalidArgumentError("Write it as key=value.");
-  return new Map(earlier).set(key.trim(), value.trim());
 }
 
 async function runNode(file: string, overrides: Overrides | undefined): Promise<void> {

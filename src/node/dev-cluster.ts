@@ -5,6 +5,7 @@ import { join, resolve } from "node:path";
 import { formatAddress } from "../base/address.ts";
 import { messageOf, OperatorError } from "../base/errors.ts";
 import type { Logger } from "../base/logger.ts";
+import type { Properties } from "../base/properties.ts";
 import { systemRandom } from "../base/random.ts";
 import { Settings } from "../base/settings.ts";
 import { randomUuid } from "../base/uuid.ts";
@@ -22,6 +23,9 @@ const CONTROLLER_ID = 3000;
 const PORT_TO_COME = 1;
 const USUAL_CONTROL_PORT = 9094;
 const SOURCE = "pontoon dev";
+/** These say who the nodes are, where they listen and where their data is. */
+const OWN_KEYS =
+  /^(node\.id|broker\.id|cluster\.id|process\.roles|controller\.quorum\.voters|(metadata\.)?log\.dirs?|(advertised\.)?(listeners|host\.name|port)|pontoon\.\w+\.listener)$/;
 
 export interface DevOptions {
   /** The first broker's; the others follow it. With 0, each takes any free port. */
@@ -32,6 +36,8 @@ export interface DevOptions {
   readonly brokers: number | undefined;
   /** Without one, a temporary folder is used and then removed. */
   readonly directory: string | undefined;
+  /** Settings for every node. */
+  readonly overrides?: Properties | undefined;
   readonly signal: AbortSignal;
   readonly logger: Logger;
   readonly onFatal: (error: unknown) => void;
@@ -47,7 +53,8 @@ export interface DevCluster {
 }
 
 export async function startDevCluster(options: DevOptions): Promise<DevCluster> {
-  const { signal, onFatal } = options;
+  const { signal, onFatal, overrides } = options;
+  checkOverrides(overrides);
   const isTemporary = options.directory === undefined;
   const directory = resolve(options.directory ?? temporaryDirectory());
   const loggerOf = (nodeId: number): Logger => options.logger.child({ nodeId });
@@ -66,7 +73,7 @@ export async function startDevCluster(options: DevOptions): Promise<DevCluster> 
   try {
     const count = brokerCountOf(directory, options.brokers);
     const configOf = (id: number, controllerPort: number): BrokerConfig =>
-      devBrokerConfig({ id, count, directory, controllerPort, port: options.port && options.port + id - 1 });
+      devBrokerConfig({ id, count, directory, controllerPort, port: options.port && options.port + id - 1 }, overrides);
     for (let id = 1; id <= count; id++)
       bound.push(await bindListeners(configOf(id, PORT_TO_COME), loggerOf(id), "--port"));
     controller = await startController(directory, { ...options, logger: http.logger });
@@ -88,8 +95,11 @@ export async function startDevCluster(options: DevOptions): Promise<DevCluster> 
   return { bootstrap, control: `${HOST}:${controller.controlPort}`, consoleUrl: http.url, directory, close };
 }
 
-function startController(directory: string, { port, controlPort, logger, onFatal }: DevOptions): Promise<RunningNode> {
-  const config = devControllerConfig(directory);
+function startController(
+  directory: string,
+  { port, controlPort, overrides, logger, onFatal }: DevOptions,
+): Promise<RunningNode> {
+  const config = devControllerConfig(directory, overrides);
   const startOn = (wanted: number): Promise<RunningNode> =>
     startNode({
       config: { ...config, controlListener: { host: HOST, port: wanted } },
@@ -110,6 +120,13 @@ function temporaryDirectory(): string {
   }
 }
 
+function checkOverrides(overrides: Properties | undefined): void {
+  const key = [...(overrides?.keys() ?? [])].find((one) => OWN_KEYS.test(one));
+  if (key === undefined) return;
+  const fix = "Use --port, --control-port or --data, or run each node with `pontoon start`.";
+  throw new OperatorError(`${SOURCE} sets ${key} itself, so it cannot be overridden.`, fix, "usage");
+}
+
 function brokerCountOf(directory: string, wanted: number | undefined): number {
   let held = 0;
   while (existsSync(join(directory, `broker-${held + 1}`))) held++;
@@ -122,15 +139,18 @@ function brokerCountOf(directory: string, wanted: number | undefined): number {
 }
 
 /** The controller takes any free port, so the cluster's id must not be derived from its address. */
-function devControllerConfig(directory: string): NodeConfig {
+function devControllerConfig(directory: string, overrides: Properties | undefined): NodeConfig {
   const path = join(directory, "controller");
   const config = nodeConfigOf(
-    settingsOf({
-      "node.id": CONTROLLER_ID,
-      "cluster.id": readStoredClusterId(path) ?? randomUuid(systemRandom),
-      "controller.quorum.voters": `${CONTROLLER_ID}@${HOST}:${PORT_TO_COME}`,
-      "metadata.log.dir": path,
-    }),
+    settingsOf(
+      {
+        "node.id": CONTROLLER_ID,
+        "cluster.id": readStoredClusterId(path) ?? randomUuid(systemRandom),
+        "controller.quorum.voters": `${CONTROLLER_ID}@${HOST}:${PORT_TO_COME}`,
+        "metadata.log.dir": path,
+      },
+      overrides,
+    ),
   );
   const voters = config.voters.map((voter) => ({ ...voter, port: 0 }));
   return { ...config, voters, listener: { ...config.listener, port: 0 } };
@@ -138,20 +158,24 @@ function devControllerConfig(directory: string): NodeConfig {
 
 function devBrokerConfig(
   spec: Record<"id" | "count" | "port" | "controllerPort", number> & { directory: string },
+  overrides: Properties | undefined,
 ): BrokerConfig {
   const config = brokerConfigOf(
-    settingsOf({
-      "node.id": spec.id,
-      "controller.quorum.voters": `${CONTROLLER_ID}@${HOST}:${spec.controllerPort}`,
-      listeners: `PLAINTEXT://${HOST}:${spec.port}`,
-      "log.dirs": `broker-${spec.id}`,
-      "offsets.topic.replication.factor": Math.min(3, spec.count),
-      "offsets.topic.num.partitions": 4,
-      "transaction.state.log.replication.factor": Math.min(3, spec.count),
-      "transaction.state.log.min.isr": spec.count < 3 ? 1 : 2,
-      "transaction.state.log.num.partitions": 4,
-      "group.initial.rebalance.delay.ms": 0,
-    }),
+    settingsOf(
+      {
+        "node.id": spec.id,
+        "controller.quorum.voters": `${CONTROLLER_ID}@${HOST}:${spec.controllerPort}`,
+        listeners: `PLAINTEXT://${HOST}:${spec.port}`,
+        "log.dirs": `broker-${spec.id}`,
+        "offsets.topic.replication.factor": Math.min(3, spec.count),
+        "offsets.topic.num.partitions": 4,
+        "transaction.state.log.replication.factor": Math.min(3, spec.count),
+        "transaction.state.log.min.isr": spec.count < 3 ? 1 : 2,
+        "transaction.state.log.num.partitions": 4,
+        "group.initial.rebalance.delay.ms": 0,
+      },
+      overrides,
+    ),
     { isCombined: false },
   );
   // Set here, since a comma in the path would split it in log.dirs.
@@ -159,6 +183,7 @@ function devBrokerConfig(
   return { ...config, logDirectories: [path], metadataDirectory: path };
 }
 
-function settingsOf(values: Readonly<Record<string, string | number>>): Settings {
-  return new Settings(new Map(Object.entries(values).map(([key, value]) => [key, String(value)])), SOURCE);
+function settingsOf(values: Readonly<Record<string, string | number>>, overrides: Properties = new Map()): Settings {
+  const own = Object.entries(values).map(([key, value]) => [key, String(value)] as const);
+  return new Settings(new Map([...own, ...overrides]), SOURCE);
 }

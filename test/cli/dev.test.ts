@@ -52,6 +52,15 @@ describe("pontoon dev", function () {
     assert.deepEqual([code, stderr, existsSync(dev.directory)], [0, "", false]);
   });
 
+  it("gives its nodes the settings of --override, except those that are its own", async () => {
+    const dev = await startDev("--port", "0", "--brokers", "2", "--override", "default.replication.factor=2");
+    assert.equal((await dev.partitionOf("orders")).replicaNodes.length, 2);
+    await dev.stop("SIGTERM");
+    const { code, stderr } = await runCli(["dev", "--port", "0", "--override", "log.dirs=elsewhere"]);
+    assert.equal(code, 2);
+    assert.match(stderr, /sets log.dirs itself/);
+  });
+
   it("keeps its data and its brokers with --data, through a kill and on other ports", async () => {
     const data = ["--port", "0", "--data", workspace.path("a,b")];
     const first = await startDev(...data, "--brokers", "2");
