@@ -150,12 +150,14 @@ export class OpenLog {
     const { disk } = this.#resources;
     const first = segmentIndexOf(this.segments, baseOffset);
     const replaced = this.segments.slice(first, first + count);
+    const endOffset = this.segments[first + count]?.baseOffset ?? baseOffset;
+    // An earlier snapshot may show a transaction as open whose marker is about to go, and a replay would never end it.
+    removeSnapshots(disk, this.#directory, (offset) => offset < endOffset);
     swapInCleaned(disk, this.#directory, replaced);
     const cleaned = new DataSegment(this.#resources, this.#directory, baseOffset, new Set(disk.list(this.#directory)));
     this.segments.splice(first, count, cleaned);
     this.#state.sizeBytes += replaced.reduce((change, { sizeBytes }) => change - sizeBytes, cleaned.sizeBytes);
     this.#state.oldestSegmentMs = -Infinity;
-    for (const segment of replaced.slice(1)) disk.remove(segment.pathWith(SNAPSHOT));
   }
 
   /** Writes what is only in memory, without a sync. */

@@ -190,6 +190,22 @@ describe("compaction, when things go wrong", () => {
     }
   });
 
+  it("does not reopen a transaction whose marker is gone when a truncation makes it replay its producers", async () => {
+    const orders = new CompactedLog(stores);
+    orders.writeInTransaction(1, 0, ["a=1"]);
+    for (const key of "bc") orders.write([`${key}=${"1".repeat(600)}`]);
+    orders.end(1, false);
+    orders.writeInTransaction(1, 1, ["d=1"]);
+    orders.end(1, true);
+    for (let round = 0; round < 3; round++) {
+      orders.roll();
+      await orders.clean(DELETE_RETENTION_MS);
+    }
+    assert.ok(!orders.records().includes("3:abort"));
+    orders.log.truncateTo(4n);
+    assert.equal(orders.log.lastStableOffset, orders.log.endOffset);
+  });
+
   it("reports a damaged batch once, changes nothing, and goes on serving", async () => {
     const orders = new CompactedLog(stores);
     orders.write(["a=1"]);
