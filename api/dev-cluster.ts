@@ -1,5 +1,5 @@
 import { silentLogger } from "../src/base/logger.ts";
-import { wholeNumber } from "./options.ts";
+import { wholeNumber } from "../src/control/arguments.ts";
 
 const MAX_BROKERS = 20;
 const LAST_PORT = 65_535;

@@ -3,8 +3,9 @@ import { MigrationClient as ServiceClient } from "../migration/phases/service-cl
 import type { PreflightReport } from "../migration/preflight/finding.ts";
 import { systemClock } from "../src/base/clock.ts";
 import { invariant, OperatorError } from "../src/base/errors.ts";
+import { wholeNumber } from "../src/control/arguments.ts";
 import type { ClientSecurity } from "../src/control/credentials.ts";
-import { MAX_INT32, parseAddresses, timeoutOf, wholeNumber } from "./options.ts";
+import { parseAddresses, timeoutOf } from "./options.ts";
 
 const STATUS_TIMEOUT_MS = 30_000;
 const WORK_TIMEOUT_MS = 600_000;
@@ -98,7 +99,7 @@ function deadlineOf({ timeoutMs }: CallOptions, defaultMs: number): number {
 }
 
 function allowDownOf({ allowDown = [] }: StartOptions): number[] {
-  return [allowDown].flat().map((id) => wholeNumber("An id in allowDown", id, { min: 0, max: MAX_INT32 }));
+  return [allowDown].flat().map((id) => wholeNumber("An id in allowDown", id));
 }
 
 function preflightRefusal({ findings }: PreflightReport): OperatorError {

@@ -2,19 +2,12 @@ import { inspect } from "node:util";
 import { type Address, parseAddress } from "../src/base/address.ts";
 import { OperatorError } from "../src/base/errors.ts";
 import { splitList } from "../src/base/settings.ts";
+import { wholeNumber } from "../src/control/arguments.ts";
 
 const DEFAULT_PORT = 9094;
-/** The most that a timer can count, and the highest broker id. */
-export const MAX_INT32 = 2 ** 31 - 1;
-
-/** Callers may be plain JavaScript, so the types alone promise nothing. */
-export function wholeNumber(name: string, value: number, { min, max }: { min: number; max: number }): number {
-  if (Number.isInteger(value) && value >= min && value <= max) return value;
-  throw new OperatorError(`${name} is ${inspect(value)}.`, `Give a whole number from ${min} to ${max}.`, "usage");
-}
 
 export function timeoutOf(timeoutMs: number | undefined, defaultMs: number): number {
-  return timeoutMs === undefined ? defaultMs : wholeNumber("timeoutMs", timeoutMs, { min: 1, max: MAX_INT32 });
+  return timeoutMs === undefined ? defaultMs : wholeNumber("timeoutMs", timeoutMs, { min: 1 });
 }
 
 export function parseAddresses(given: string | readonly string[]): Address[] {

@@ -4,6 +4,8 @@ import { report } from "./output.ts";
 import { runUntilStopped } from "./until-stopped.ts";
 
 const MAX_BROKERS = 20;
+const USUAL_PORT = 9092;
+const USUAL_CONTROL_PORT = 9094;
 const LAST_PORT = 65_535;
 
 interface DevFlags {
@@ -22,7 +24,7 @@ export function devCommand(): Command {
       "--port <port>",
       "the first broker's port; 0 takes any free ones",
       wholeNumber(0, LAST_PORT - MAX_BROKERS),
-      9092,
+      USUAL_PORT,
     )
     .option(
       "--brokers <count>",
@@ -31,7 +33,7 @@ export function devCommand(): Command {
     )
     .option(
       "--control-port <port>",
-      "the gRPC port (default: 9094 if that is free, or else any)",
+      "the gRPC port (default: 9094 if it is free and --port is 9092, or else any)",
       wholeNumber(0, LAST_PORT),
     )
     .option("--data <dir>", "keep the cluster in this folder; otherwise it is removed at the end")
@@ -53,7 +55,8 @@ async function runDev({ port, controlPort, brokers, data, override, json }: DevF
     const cluster = await startDevCluster({
       ...lifetime,
       port,
-      controlPort,
+      controlPort: controlPort ?? (port === USUAL_PORT ? USUAL_CONTROL_PORT : 0),
+      controlMayMove: controlPort === undefined,
       brokers,
       directory: data,
       overrides: override,

@@ -96,11 +96,11 @@ async function alter(flags: Flags, edit: Edit<string>): Promise<void> {
   const resource = resourceOf(flags);
   const client = await connect(flags);
   const describe = async (): Promise<string[]> => {
+    const { isSensitiveBrokerKey } = await import("../../src/admin/dynamic-settings.ts");
     const entries = await client.describeConfigs(resource, { inherited: true });
     const line = (key: string, value: string | undefined): string => {
       const now = entries.find((entry) => entry.key === key);
-      // A key that Pontoon does not know may be a plug-in's secret.
-      const next = now && !now.sensitive ? value : HIDDEN;
+      const next = flags.topic === undefined && isSensitiveBrokerKey(key) ? HIDDEN : value;
       const before = now && now.source !== "default" ? `${shownValue(now)} (${now.source})` : "(not set)";
       return `  ${key}: ${before} -> ${value === undefined ? "(not set)" : next}`;
     };

@@ -115,10 +115,17 @@ async function start(flags: StartFlags): Promise<void> {
   }
   const started = await client.reassign(moves, { throttleBytesPerSecond: flags.throttle });
   const results = flags.wait ? await finished(client, moves, started, flags) : started;
-  const isLast = flags.wait && (await client.listPartitions({ reassigning: true }).next()).done;
-  const lifted = flags.throttle && isLast ? await client.throttleReassignments(0) : undefined;
+  const topics = [...new Set(moves.map(({ topic }) => topic))];
+  const lifted = flags.throttle && flags.wait ? await liftUnlessNeeded(client, topics) : undefined;
   reportResults(flags, [...results, ...(lifted?.filter(({ ok }) => !ok) ?? [])], flags.wait ? "moved" : "started");
-  if (flags.throttle && !lifted) progress(`The throttle stays. Once nothing moves, lift it with \`${LIFT}\`.`);
+  if (flags.throttle && !lifted) progress(`Any throttle stays. Once nothing moves, lift it with \`${LIFT}\`.`);
+}
+
+/** Undefined if someone else's move in one of these topics still relies on it. */
+async function liftUnlessNeeded(client: AdminClient, topics: string[]): Promise<Result[] | undefined> {
+  const ours = new Set(topics);
+  for await (const { topic } of client.listPartitions({ reassigning: true })) if (ours.has(topic)) return undefined;
+  return topics.length > 0 ? client.throttleReassignments(0, { topics }) : [];
 }
 
 /** The results, once every move that started has ended. */

@@ -2,6 +2,7 @@ import type { MethodDefinition } from "@grpc/proto-loader";
 import type { Clock } from "../base/clock.ts";
 import type { Random } from "../base/random.ts";
 import { MIN_SCRAM_ITERATIONS, type ScramName, saltPassword } from "../security/sasl/scram.ts";
+import { wholeNumber } from "./arguments.ts";
 import { ControlClient, type ControlClientOptions } from "./client.ts";
 import { OffsetOutOfRange } from "./errors.ts";
 import type * as Message from "./messages.ts";
@@ -108,8 +109,17 @@ export class AdminClient {
     return [...resultsOf(replies), ...named.failures];
   }
 
-  addPartitions(topic: string, total: number, options: DryRun & { readonly assignment?: Assignment } = {}): Results {
-    const request = { ...options, topic, total, assignment: replicaLists(options.assignment) };
+  async addPartitions(
+    topic: string,
+    total: number,
+    options: DryRun & { readonly assignment?: Assignment } = {},
+  ): Results {
+    const request = {
+      ...options,
+      topic,
+      total: wholeNumber("total", total),
+      assignment: replicaLists(options.assignment),
+    };
     return this.#change(TOPICS.AddPartitions, (retry) => ({ ...request, retry }));
   }
 
@@ -125,28 +135,36 @@ export class AdminClient {
     return this.#list(PARTITIONS.ListPartitions, filter, ({ partitions }) => partitions);
   }
 
-  reassign(all: readonly Message.Move[], { throttleBytesPerSecond = 0 } = {}): Results {
+  async reassign(wanted: readonly Message.Move[], { throttleBytesPerSecond: rate = 0 } = {}): Results {
+    const all = wanted.map((move) => ({ ...idOf(move), replicas: brokerIds(move.replicas) }));
+    const throttleBytesPerSecond = rateOf(rate);
     return this.#changeAll(PARTITIONS.StartReassignments, all, (moves) => ({ moves, throttleBytesPerSecond }));
   }
 
-  cancelReassignments(all: readonly Message.PartitionId[]): Results {
-    return this.#changeAll(PARTITIONS.CancelReassignments, all, (partitions, retry) => ({ partitions, retry }));
+  async cancelReassignments(all: readonly Message.PartitionId[]): Results {
+    return this.#changeAll(PARTITIONS.CancelReassignments, all.map(idOf), (partitions, retry) => ({
+      partitions,
+      retry,
+    }));
   }
 
-  /** 0 lifts every limit. */
-  throttleReassignments(bytesPerSecond: number): Results {
-    return this.#change(PARTITIONS.ThrottleReassignments, () => ({ bytesPerSecond }));
+  /** 0 lifts the limits. Without `topics`, it is for all of them. */
+  async throttleReassignments(rate: number, { topics = [] }: { readonly topics?: readonly string[] } = {}): Results {
+    const request = { bytesPerSecond: rateOf(rate), topics: [...topics] };
+    return this.#change(PARTITIONS.ThrottleReassignments, () => request);
   }
 
-  electLeaders(all: readonly Message.PartitionId[], { unclean = false } = {}): Results {
-    return this.#changeAll(PARTITIONS.ElectLeaders, all, (partitions) => ({ partitions, unclean }));
+  async electLeaders(all: readonly Message.PartitionId[], { unclean = false } = {}): Results {
+    const flags = { unclean: unclean === true };
+    return this.#changeAll(PARTITIONS.ElectLeaders, all.map(idOf), (partitions) => ({ partitions, ...flags }));
   }
 
   async listBrokers(): Promise<Message.Broker[]> {
     return (await this.#call(CLUSTER.ListBrokers, () => ({}))).brokers;
   }
 
-  unregisterBroker(id: number): Results {
+  async unregisterBroker(id: number): Results {
+    wholeNumber("A broker's id", id);
     return this.#change(CLUSTER.UnregisterBroker, (retry) => ({ id, retry }));
   }
 
@@ -281,5 +299,17 @@ function pairsOf<Value>(values: Readonly<Record<string, Value>> = {}): { key: st
 }
 
 function replicaLists(assignment: Assignment = []): { brokers: number[] }[] {
-  return assignment.map((brokers) => ({ brokers: [...brokers] }));
+  return assignment.map((brokers) => ({ brokers: brokerIds(brokers) }));
+}
+
+function brokerIds(ids: readonly number[]): number[] {
+  return ids.map((id) => wholeNumber("A broker's id", id));
+}
+
+function idOf({ topic, partition }: Message.PartitionId): Message.PartitionId {
+  return { topic, partition: wholeNumber("A partition's number", partition) };
+}
+
+function rateOf(bytesPerSecond: number): number {
+  return wholeNumber("The throttle", bytesPerSecond, { max: Number.MAX_SAFE_INTEGER });
 }

@@ -21,7 +21,6 @@ const HOST = "127.0.0.1";
 const CONTROLLER_ID = 3000;
 /** Stands for the controller's port in a config that is read before that port is bound. */
 const PORT_TO_COME = 1;
-const USUAL_CONTROL_PORT = 9094;
 const SOURCE = "pontoon dev";
 /** These say who the nodes are, where they listen and where their data is. */
 const OWN_KEYS =
@@ -30,8 +29,10 @@ const OWN_KEYS =
 export interface DevOptions {
   /** The first broker's; the others follow it. With 0, each takes any free port. */
   readonly port: number;
-  /** By default the usual one, unless it is taken or `port` is 0, and then any free one. */
-  readonly controlPort: number | undefined;
+  /** For gRPC; 0 takes any free one. */
+  readonly controlPort: number;
+  /** Takes any free port if that one is in use. */
+  readonly controlMayMove?: boolean;
   /** By default, as many as the directory has held, or one. */
   readonly brokers: number | undefined;
   /** Without one, a temporary folder is used and then removed. */
@@ -79,7 +80,7 @@ export async function startDevCluster(options: DevOptions): Promise<DevCluster> 
     controller = await startController(directory, { ...options, logger: http.logger });
     http.watchController(controller);
     const listenOn = (port: number): Promise<void> => http.listen({ host: HOST, port });
-    await listenOn(controller.controlPort === USUAL_CONTROL_PORT ? USUAL_CONTROL_PORT + 1 : 0).catch(() => listenOn(0));
+    await listenOn(controller.controlPort === options.controlPort ? options.controlPort + 1 : 0).catch(() => listenOn(0));
     const { port } = controller;
     const starts = bound.map(async (listeners, index) => {
       const id = index + 1;
@@ -95,10 +96,8 @@ export async function startDevCluster(options: DevOptions): Promise<DevCluster> 
   return { bootstrap, control: `${HOST}:${controller.controlPort}`, consoleUrl: http.url, directory, close };
 }
 
-function startController(
-  directory: string,
-  { port, controlPort, overrides, logger, onFatal }: DevOptions,
-): Promise<RunningNode> {
+function startController(directory: string, options: DevOptions): Promise<RunningNode> {
+  const { controlPort, controlMayMove, overrides, logger, onFatal } = options;
   const config = devControllerConfig(directory, overrides);
   const startOn = (wanted: number): Promise<RunningNode> =>
     startNode({
@@ -107,9 +106,8 @@ function startController(
       lazyControl: { configKey: "--control-port" },
       onFatal,
     });
-  if (controlPort !== undefined || port === 0) return startOn(controlPort ?? 0);
   // A start that is refused changes nothing, and one that failed for another reason fails again.
-  return startOn(USUAL_CONTROL_PORT).catch(() => startOn(0));
+  return controlMayMove ? startOn(controlPort).catch(() => startOn(0)) : startOn(controlPort);
 }
 
 function temporaryDirectory(): string {

@@ -1,8 +1,11 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
+import { AdminClient } from "../../api/index.ts";
 import { Workspace } from "../../migration/rehearsal/workspace.ts";
 import { parseAddress } from "../../src/base/address.ts";
+import { silentLogger } from "../../src/base/logger.ts";
 import { type Client, tcpDial } from "../../src/network/client.ts";
+import { startDevCluster } from "../../src/node/dev-cluster.ts";
 import { Metadata } from "../../src/protocol/messages/metadata.ts";
 import { write } from "../node/writes.ts";
 import { runCli, startCli } from "../support/cli.ts";
@@ -59,6 +62,26 @@ describe("pontoon dev", function () {
     const { code, stderr } = await runCli(["dev", "--port", "0", "--override", "log.dirs=elsewhere"]);
     assert.equal(code, 2);
     assert.match(stderr, /sets log.dirs itself/);
+  });
+
+  it("serves gRPC on another port if the usual one is taken, but not if that port was asked for", async () => {
+    const options = {
+      port: 0,
+      brokers: 1,
+      signal: new AbortController().signal,
+      logger: silentLogger,
+      onFatal: assert.ifError,
+    };
+    const start = (more: object) => startDevCluster({ ...options, directory: undefined, controlPort: 0, ...more });
+    const first = await start({});
+    cleanUps.push(first.close);
+    const controlPort = parseAddress(first.control)?.port;
+    await assert.rejects(start({ controlPort }), /\(--control-port\): the port is in use/);
+    const second = await start({ controlPort, controlMayMove: true });
+    cleanUps.push(second.close);
+    assert.deepEqual((await new AdminClient(second.control).listBrokers())[0].listeners, [
+      `PLAINTEXT://${second.bootstrap}`,
+    ]);
   });
 
   it("keeps its data and its brokers with --data, through a kill and on other ports", async () => {

@@ -161,6 +161,11 @@ describe("the admin services", () => {
       "moving-0": "",
       "moving-1": "NO_REASSIGNMENT_IN_PROGRESS",
     });
+    assert.deepEqual(
+      await admin.throttleReassignments(0, { topics: ["stranded"] }),
+      [],
+      "another topic needs the rates",
+    );
     assertDone(await admin.throttleReassignments(0));
     assert.deepEqual([await configOf({ broker: 1 }), await configOf({ topic: "moving" })], [[], []]);
     assert.deepEqual(cluster.partition("moving", 0).replicas, [1]);
@@ -222,6 +227,12 @@ describe("the admin services", () => {
   it("still fails a repeated creation if the topic is not the one that was asked for", async () => {
     const { results } = await raw(TOPICS.CreateTopics, { topics: [{ name: "stranded", partitions: 7 }], retry: true });
     assert.deepEqual(errorsOf(results), { stranded: "TOPIC_ALREADY_EXISTS" });
+  });
+
+  it("does not take a missing number for broker 0 or partition 0", async () => {
+    await assert.rejects(admin.unregisterBroker(undefined), { kind: "usage" });
+    await assert.rejects(admin.electLeaders([{ topic: "stranded" }], { unclean: true }), { kind: "usage" });
+    await assert.rejects(admin.throttleReassignments(Number.NaN), { kind: "usage" });
   });
 
   it("unregisters a broker that is stopped", async () => {

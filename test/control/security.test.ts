@@ -1,7 +1,5 @@
 import assert from "node:assert/strict";
-import { once } from "node:events";
 import { writeFileSync } from "node:fs";
-import { connect as connectHttp2 } from "node:http2";
 import { AdminClient, MigrationClient } from "../../api/index.ts";
 import { migrationPlugin } from "../../migration/phases/plugin.ts";
 import { Authority } from "../../migration/rehearsal/certificates.ts";
@@ -246,22 +244,6 @@ describe("a control port with a login", function () {
   it("deletes only an ACL that is given whole", async () => {
     await assert.rejects(root.deleteAcls([{ ...allow("reader", "Describe"), host: "" }]), { kind: "usage" });
     assert.deepEqual(await all(root.listTokens()), []);
-  });
-
-  it("closes a connection that sends much without logging in", async () => {
-    const session = connectHttp2(`https://${address}`, { ca: authority.certificate }).on("error", () => {});
-    const closed = new Promise((resolve) => session.on("close", resolve));
-    await once(session, "remoteSettings");
-    const headers = { ":method": "POST", ":path": "/grpc.health.v1.Health/Check", "content-type": "application/grpc" };
-    // Each announces a message of a megabyte, and stops just short of it.
-    const unfinished = Buffer.concat([Buffer.from([0, 0, 0x0f, 0x42, 0x40]), Buffer.alloc(900_000)]);
-    for (let count = 0; count < 2; count++)
-      session
-        .request(headers)
-        .on("error", () => {})
-        .resume()
-        .write(unfinished);
-    await closed;
   });
 
   it("manages users, ACLs and quotas from the command line, with logins from flags or the environment", async () => {

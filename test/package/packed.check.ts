@@ -13,10 +13,18 @@ import {
   succeed,
 } from "./installed.ts";
 
-const EXAMPLES = { migrate: "From TypeScript", cluster: "A cluster in a test", protos: "The package" };
+const EXAMPLES = {
+  migrate: "From TypeScript",
+  admin: "Administering a cluster",
+  cluster: "A cluster in a test",
+  protos: "The package",
+};
 /** Compiles only if the types are real, and have not decayed to `any`. */
 const MISUSE = `import { MigrationClient } from "pontoon";
 import type { ProtoGrpcType } from "pontoon/grpc";
+import type { ProtoGrpcType as Topics } from "pontoon/grpc/topics";
+// @ts-expect-error
+(client: InstanceType<Topics["pontoon"]["v1"]["TopicService"]>) => client.listTopics({ contains: 1 }, () => {});
 // @ts-expect-error
 (await new MigrationClient("c1").status()).phase === "no such phase";
 // @ts-expect-error
@@ -42,7 +50,7 @@ describeWithKafka("the packed install", function (kafka) {
       await import("pontoon/dist/src/node/node.js").catch((error) => console.log(error.code));`;
     assert.equal(
       await node("--input-type=module", "--eval", script),
-      "MigrationClient,OperatorError,startDevCluster\nERR_PACKAGE_PATH_NOT_EXPORTED\n",
+      "AdminClient,MigrationClient,OperatorError,startDevCluster\nERR_PACKAGE_PATH_NOT_EXPORTED\n",
     );
   });
 
@@ -61,6 +69,7 @@ describeWithKafka("the packed install", function (kafka) {
     project.write("tsconfig.json", JSON.stringify({ compilerOptions, include: ["*.ts"] }));
     await succeed(project, { program: packagePath("node_modules", ".bin", "tsc"), args: [] });
     assert.match(await node("cluster.js"), /^Written at offset 0\.$/m);
+    assert.match(await node("admin.js"), /^orders 0 is led by 1\.$/m);
     assert.equal(await node("protos.js"), "/pontoon.v1.MigrationService/StartMigration\n");
   });
 

@@ -2,6 +2,9 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { pontoonCommand } from "../../migration/rehearsal/pontoon-command.ts";
 
+/** The developer's own settings may name a real cluster, and a login to it. */
+const OWN_CLUSTER = /^PONTOON_(CONTROL|TLS_|USER|PASSWORD_FILE)/;
+
 export interface CliOptions {
   readonly cwd?: string;
   /** Added to this process's environment. */
@@ -17,8 +20,7 @@ export function startCli(args: readonly string[], { cwd, env, timeoutMs = 60_000
   const command = inTerminal ? underTerminal(pontoonCommand(args)) : pontoonCommand(args);
   const child = spawn(command.program, command.args, {
     cwd,
-    // The developer's own PONTOON_CONTROL may name a real cluster.
-    env: { ...process.env, PONTOON_CONTROL: undefined, ...env },
+    env: { ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !OWN_CLUSTER.test(name))), ...env },
     stdio: ["ignore", "pipe", "pipe"],
     timeout: timeoutMs,
     killSignal: "SIGKILL",

@@ -41,13 +41,7 @@ export function partitionService(open: OpenSession): ControlService {
       unary(
         PARTITIONS.ThrottleReassignments,
         { needs: "Describe", change: (request) => request },
-        async ({ bytesPerSecond: rate }, call) => {
-          const session = open(call);
-          const { image } = session;
-          const edits = isLimit(rate) ? throttling(image, image.topics.values(), new Map(), rate) : unthrottling(image);
-          const visible = edits.filter(({ type, name }) => type !== ResourceType.TOPIC || session.mayDescribe(name));
-          return { results: await editConfigs(session, visible) };
-        },
+        async ({ bytesPerSecond, topics }, call) => ({ results: await throttle(open(call), topics, bytesPerSecond) }),
       ),
       unary(
         PARTITIONS.ElectLeaders,
@@ -67,6 +61,20 @@ function isLimit(bytesPerSecond: string): boolean {
   throw invalidRequest(`The throttle is ${bytesPerSecond}.`, "Give bytes per second, or 0 for no limit.");
 }
 
+function throttle(session: Session, names: readonly string[], bytesPerSecond: string): Promise<Result[]> {
+  const { image } = session;
+  const only = names.length > 0 ? new Set(names) : undefined;
+  const topics = only ? [...only].flatMap((name) => image.topics.get(name) ?? []) : image.topics.values();
+  const edits = isLimit(bytesPerSecond)
+    ? throttling(image, topics, new Map(), bytesPerSecond)
+    : unthrottling(image, only);
+  // A result would tell the caller the name of a topic that it may not know of.
+  return editConfigs(
+    session,
+    edits.filter(({ type, name }) => type !== ResourceType.TOPIC || session.mayDescribe(name)),
+  );
+}
+
 async function throttleBefore(session: Session, moves: readonly Move[], bytesPerSecond: string): Promise<void> {
   const beginning = new Map(groupBy(moves, ({ topic }) => topic));
   const topics = [...beginning.keys()].flatMap((name) => session.image.topics.get(name) ?? []);
@@ -75,7 +83,7 @@ async function throttleBefore(session: Session, moves: readonly Move[], bytesPer
   if (!failure) return;
   throw new OperatorError(
     `Nothing was moved, because the throttle could not be set on ${failure.item}: ${failure.message}`,
-    "Mend that and try again, or lift what was set with `pontoon partitions throttle off`.",
+    "Mend that and try again, or lift what was set with `pontoon partitions reassign throttle off`.",
   );
 }
 

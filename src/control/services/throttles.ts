@@ -1,5 +1,5 @@
 // A throttle is ordinary configs: a rate on each broker, and on each topic the replicas that the rate applies to.
-import { ALL_BROKERS, type Config, type Image, type Topic } from "../../metadata/image.ts";
+import { ALL_BROKERS, type Image, type Topic } from "../../metadata/image.ts";
 import { originalReplicas, targetReplicas } from "../../metadata/partition-table.ts";
 import { ResourceType } from "../../protocol/messages/describe-configs.ts";
 import type { Move } from "../messages.ts";
@@ -41,17 +41,19 @@ export function throttling(
   return [...[...brokers].map((id) => ({ type: ResourceType.BROKER, name: String(id), set, unset: [] })), ...edits];
 }
 
-export function unthrottling(image: Image): ConfigEdit[] {
+/** With `only`, what the operator has set for other topics, or for the whole cluster, stays in force. */
+export function unthrottling(image: Image, only: ReadonlySet<string> | undefined): ConfigEdit[] {
   const edits: ConfigEdit[] = [];
-  const remove = (type: number, name: string, config: Config, keys: readonly string[]): void => {
-    const unset = keys.filter((key) => config.has(key));
-    if (unset.length > 0) edits.push({ type, name, set: [], unset });
-  };
-  for (const [name, config] of image.brokerConfigs) {
-    if (name === ALL_BROKERS || image.brokers.has(Number(name))) remove(ResourceType.BROKER, name, config, RATE_KEYS);
-  }
+  let areRatesNeeded = false;
   for (const { name, config } of image.topics.values()) {
-    if (config.size > 0) remove(ResourceType.TOPIC, name, config, [SENDERS_KEY, RECEIVERS_KEY]);
+    const unset = [SENDERS_KEY, RECEIVERS_KEY].filter((key) => config.has(key));
+    if (only && !only.has(name)) areRatesNeeded ||= unset.some((key) => config.get(key));
+    else if (unset.length > 0) edits.push({ type: ResourceType.TOPIC, name, set: [], unset });
+  }
+  for (const [name, config] of areRatesNeeded ? [] : image.brokerConfigs) {
+    const unset = RATE_KEYS.filter((key) => config.has(key));
+    const isLifted = name === ALL_BROKERS ? !only : image.brokers.has(Number(name));
+    if (isLifted && unset.length > 0) edits.push({ type: ResourceType.BROKER, name, set: [], unset });
   }
   return edits;
 }
