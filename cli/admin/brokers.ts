@@ -1,4 +1,5 @@
 import { Command } from "commander";
+import { OperatorError } from "../../src/base/errors.ts";
 import type { Broker } from "../../src/control/messages.ts";
 import { confirm } from "../confirm.ts";
 import { count } from "../output.ts";
@@ -34,13 +35,15 @@ export function brokersCommand(): Command {
 
 async function unregister(id: number, flags: RemoteFlags): Promise<void> {
   const client = await connect(flags);
+  const broker = (await client.listBrokers()).find((each) => each.id === id);
+  if (!broker) throw new OperatorError(`Broker ${id} is not registered.`, "See `pontoon brokers list`.");
   let [held, alone] = [0, 0];
   for await (const { isr } of client.listPartitions({ broker: id })) {
     held++;
     if (isr.length === 1 && isr[0] === id) alone++;
   }
   await confirm(flags, [
-    `Broker ${id} will be unregistered.`,
+    `Broker ${id}, which is ${broker.state}, will be unregistered.`,
     ...(held > 0 ? [`It has ${count(held, "replica")}, which will stay assigned to it until you reassign them.`] : []),
     ...(alone > 0 ? [`It has the only full copy of ${count(alone, "partition")}. Keep its disks.`] : []),
   ]);

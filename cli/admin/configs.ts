@@ -32,19 +32,27 @@ export function configsCommand(): Command {
   return new Command("configs")
     .description("read and change the dynamic configs of topics and brokers")
     .addCommand(
-      withResource(readingVerb("get", "show what is set", "pontoon configs get --topic orders"))
+      withResource(readingVerb("get", "show the configs that are set", "pontoon configs get --topic orders"))
         .argument("[key...]", "only these keys, whether set or inherited")
         .option("--all", "also the keys that are inherited")
         .action(get),
     )
     .addCommand(
-      withResource(changingVerb("set", "set keys", "pontoon configs set --topic orders retention.ms=86400000"))
+      withResource(
+        changingVerb("set", "set configs, all or none", "pontoon configs set --topic orders retention.ms=86400000"),
+      )
         .argument("[key=value...]", "what to set", addPair, {})
         .option("--file <FILE>", "also set the keys of this .properties file, as is right for secrets")
         .action(set),
     )
     .addCommand(
-      withResource(changingVerb("unset", "remove keys", "pontoon configs unset --cluster log.retention.ms"))
+      withResource(
+        changingVerb(
+          "unset",
+          "remove configs, so that their defaults apply",
+          "pontoon configs unset --cluster log.retention.ms",
+        ),
+      )
         .argument("<key...>")
         .action((keys: string[], flags: Flags) => alter(flags, { unset: [...new Set(keys)] })),
     );

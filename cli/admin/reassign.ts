@@ -110,7 +110,7 @@ async function start(flags: StartFlags): Promise<void> {
     return `${nameOf(move)}: ${now ? originOf(now) : "(unknown)"} -> ${move.replicas}${shrinks}`;
   };
   const limit = flags.throttle ? `at up to ${flags.throttle} bytes per second for each broker` : "with no new throttle";
-  if (before.size > 0) {
+  if (moves.length > 0) {
     await confirm(flags, [`${count(moves.length, "partition")} will move, ${limit}:`, ...itemLines(moves, line)]);
   }
   const started = await client.reassign(moves, { throttleBytesPerSecond: flags.throttle });

@@ -1,6 +1,5 @@
 // What the admin verbs share: the client, their arguments, and how a change is shown and reported.
 import { type Command, InvalidArgumentError } from "commander";
-import { systemRandom } from "../../src/base/random.ts";
 import type { AdminClient } from "../../src/control/admin-client.ts";
 import type { Result } from "../../src/control/messages.ts";
 import { confirm } from "../confirm.ts";
@@ -26,8 +25,9 @@ export function changingVerb(name: string, description: string, ...commands: rea
 }
 
 export async function connect(flags: RemoteFlags): Promise<AdminClient> {
-  const [{ AdminClient }, options] = await Promise.all([
+  const [{ AdminClient }, { systemRandom }, options] = await Promise.all([
     import("../../src/control/admin-client.ts"),
+    import("../../src/base/random.ts"),
     clientOptionsOf(flags),
   ]);
   return new AdminClient({ ...options, timeoutMs: flags.timeout * 1_000, random: systemRandom });

@@ -165,8 +165,8 @@ function nobodyAnswers(outcomes: ReadonlyMap<string, string>): OperatorError {
   if (problem) {
     return new OperatorError(
       `${message} ${address} ${problem}.`,
-      "Check that it is a pontoon.control.listener. If and only if the controllers have TLS, give --tls-ca the " +
-        "authority of their certificates, use a host name that those hold, and give only a --tls-cert that they trust.",
+      "Check that it is a pontoon.control.listener. With pontoon.control.authentication, give --tls-ca the authority " +
+        "of the controllers' certificates, and --control a host that those hold. Without it, give no login or TLS flag.",
     );
   }
   return new OperatorError(

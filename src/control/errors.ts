@@ -93,7 +93,7 @@ export function fromStatus({ code, details, metadata }: StatusObject, address: s
     `${address} answered with ${Code[code]}: ${details}`,
     code === Code.RESOURCE_EXHAUSTED
       ? "Split the change into smaller ones."
-      : "Check that this is a Pontoon controller's pontoon.control.listener, and that it is no older than this command.",
+      : "Check that this is a Pontoon controller's pontoon.control.listener, and that it is no older than this command. `pontoon dev` has no migration.",
   );
   return { kind: "final", error };
 }

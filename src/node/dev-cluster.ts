@@ -80,7 +80,9 @@ export async function startDevCluster(options: DevOptions): Promise<DevCluster> 
     controller = await startController(directory, { ...options, logger: http.logger });
     http.watchController(controller);
     const listenOn = (port: number): Promise<void> => http.listen({ host: HOST, port });
-    await listenOn(controller.controlPort === options.controlPort ? options.controlPort + 1 : 0).catch(() => listenOn(0));
+    await listenOn(controller.controlPort === options.controlPort ? options.controlPort + 1 : 0).catch(() =>
+      listenOn(0),
+    );
     const { port } = controller;
     const starts = bound.map(async (listeners, index) => {
       const id = index + 1;

@@ -1,5 +1,4 @@
 // SCRAM credentials and delegation tokens. Their secrets go no further than this file.
-import { ErrorCode } from "../../protocol/error-codes.ts";
 import { DescribeDelegationToken } from "../../protocol/messages/delegation-tokens.ts";
 import {
   AlterUserScramCredentials,
@@ -53,9 +52,12 @@ export function userMethods(open: OpenSession): ControlMethod[] {
     ),
     unary(ACCESS.ListTokens, READS_CLUSTER, async ({ page }, call) => {
       const reply = await open(call).call(DescribeDelegationToken, { owners: null });
-      const isOff = reply.errorCode === ErrorCode.DELEGATION_TOKEN_AUTH_DISABLED;
-      const fix = isOff ? "Set delegation.token.secret.key on every node." : "Log in with a certificate or a password.";
-      throwIfFailed("the tokens", reply, fix);
+      const errorMessage = "Tokens are turned off, or the caller has not logged in.";
+      throwIfFailed(
+        "the tokens",
+        { ...reply, errorMessage },
+        "Set delegation.token.secret.key and pontoon.control.authentication.",
+      );
       const { items, nextPageToken } = pageOf(reply.tokens, ({ tokenId }) => tokenId, page);
       const tokens = items.map((token) => ({
         id: token.tokenId,
