@@ -1,14 +1,16 @@
 // `pontoon rehearse --copy-of`.
+
 import { type CopyReport, type CopyRequest, rehearseOnCopy } from "../migration/rehearsal/copy.ts";
 import { Settings } from "../src/base/settings.ts";
 import { EXIT_CODES } from "./exit-codes.ts";
 import { stepProgress } from "./live.ts";
 import { renderFindings } from "./migrate/findings.ts";
+import { type JaasFlags, withJaas } from "./migrate/jaas.ts";
 import { renderDifferences } from "./migrate/verify.ts";
 import { settingsOf } from "./migrate/zookeeper-verb.ts";
 import { count, progress, report, table } from "./output.ts";
 
-interface Flags extends Omit<CopyRequest, "settings" | "allowDown"> {
+interface Flags extends Omit<CopyRequest, "settings" | "allowDown">, JaasFlags {
   readonly config?: string;
   readonly allowDown?: readonly number[];
   readonly json?: boolean;
@@ -16,7 +18,10 @@ interface Flags extends Omit<CopyRequest, "settings" | "allowDown"> {
 
 export async function rehearseCopy(zookeeper: string, flags: Flags): Promise<void> {
   const address = await settingsOf({ zookeeper });
-  const settings = flags.config === undefined ? address : Settings.fromFile(flags.config, address.properties);
+  const settings = withJaas(
+    flags.config === undefined ? address : Settings.fromFile(flags.config, address.properties),
+    flags,
+  );
   const { kafkaHome, zookeeperRelease, allowDown = [] } = flags;
   const shown = stepProgress();
   const options = { ...shown, keep: process.env["PONTOON_KEEP"] === "1" };

@@ -2,11 +2,11 @@ import { type Command, InvalidArgumentError } from "commander";
 import type { ClusterFacts, SwapTarget } from "../../migration/preflight/broker-guards.ts";
 import type { SwapPlan, SwapRequest } from "../../migration/preflight/broker-swap.ts";
 import { OperatorError } from "../../src/base/errors.ts";
-import { readProperties } from "../../src/base/properties.ts";
 import { confirm } from "../confirm.ts";
 import { EXIT_CODES } from "../exit-codes.ts";
 import { examples, yesOption } from "../options.ts";
 import { progress, report } from "../output.ts";
+import { jaasOption, jaasPathFor, withJaas } from "./jaas.ts";
 import { connect, deadlineOf, type RemoteFlags, remoteVerb, SHORT_TIMEOUT_SECONDS } from "./remote.ts";
 
 interface Flags extends RemoteFlags, SwapRequest {
@@ -37,6 +37,7 @@ export function brokerCommand(): Command {
     )
     .requiredOption("--out <FILE>", "where to write the next config")
     .option("--dry-run", "change nothing; on a running broker, also warn if stopping it is unsafe")
+    .addOption(jaasOption())
     .addOption(yesOption())
     .addHelpText(
       "after",
@@ -54,12 +55,12 @@ function parseTarget(text: string): SwapTarget {
   throw new InvalidArgumentError("Give pontoon, kafka or zookeeper.");
 }
 
-async function swapBroker(flags: Flags): Promise<void> {
+async function swapBroker(given: Flags): Promise<void> {
   // A mistyped path is reported without a wait for the quorum.
-  readProperties(flags.config);
+  const flags = { ...given, jaas: jaasPathFor(given.config, given) };
   const { applySwap, checkSwap, planSwap } = await import("../../migration/preflight/broker-swap.ts");
   const status = await clusterOf(flags);
-  let plan = planSwap(flags, status);
+  let plan = await withLoginsTried(flags, planSwap(flags, status));
   const heading = `Broker ${plan.brokerId} of cluster ${status.clusterId} will next start ${MODES[flags.to]}.`;
   if (flags.dryRun) return preview(flags, heading, plan);
 
@@ -75,6 +76,17 @@ async function swapBroker(flags: Flags): Promise<void> {
   ]);
 }
 
+/** A login that fails is better found now than by a broker that will not start. */
+async function withLoginsTried({ to }: Flags, plan: SwapPlan): Promise<SwapPlan> {
+  if (to === "zookeeper" || plan.refusals.length > 0) return plan;
+  const { listenerProblems, quorumLoginProblems } = await import("../../migration/preflight/broker-logins.ts");
+  const names = to === "pontoon" ? plan.next.listeners("listeners", []).map(({ name }) => name) : [];
+  return {
+    ...plan,
+    refusals: [...(await listenerProblems(plan.next, names)), ...(await quorumLoginProblems(plan.next))],
+  };
+}
+
 /** The way back must stay open when the controllers are lost, so for that ZooKeeper can answer in their place. */
 async function clusterOf(flags: Flags): Promise<ClusterFacts> {
   try {
@@ -82,15 +94,18 @@ async function clusterOf(flags: Flags): Promise<ClusterFacts> {
   } catch (error) {
     if (flags.to !== "zookeeper" || !(error instanceof OperatorError)) throw error;
     progress(`${error.message} Asking ZooKeeper instead.`);
+    const { readLegacySettings } = await import("../../migration/preflight/broker-config.ts");
     const { clusterFactsFromZooKeeper } = await import("../../migration/preflight/broker-way-back.ts");
-    return clusterFactsFromZooKeeper(flags.config);
+    return clusterFactsFromZooKeeper(withJaas(readLegacySettings(flags.config), flags));
   }
 }
 
 async function preview(flags: Flags, heading: string, plan: SwapPlan): Promise<void> {
   const { stopRisks } = await import("../../migration/preflight/broker-stop-risk.ts");
-  const { tcpDial } = await import("../../src/network/client.ts");
-  const risks = plan.running ? await stopRisks(plan.settings, plan.brokerId, tcpDial("pontoon-cli")) : [];
+  const { dialOf } = await import("../../migration/preflight/broker-logins.ts");
+  const risks = plan.running
+    ? await stopRisks(plan.settings, plan.brokerId, await dialOf(withJaas(plan.settings, flags), "pontoon-cli"))
+    : [];
   const checked = { ...plan, warnings: [...plan.warnings, ...risks] };
   const canStop = plan.running && risks.length === 0;
   report(flags, planAsJson(flags, checked), [

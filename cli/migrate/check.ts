@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { Settings } from "../../src/base/settings.ts";
 import { EXIT_CODES } from "../exit-codes.ts";
 import { allowDownOption, examples, parseNodeIds } from "../options.ts";
 import { report } from "../output.ts";
@@ -7,6 +8,7 @@ import { settingsOf, type ZooKeeperFlags, zooKeeperVerb } from "./zookeeper-verb
 
 interface Flags extends ZooKeeperFlags {
   readonly allowDown?: readonly number[];
+  readonly controller?: string;
   readonly controllerIds?: readonly number[];
 }
 
@@ -19,6 +21,7 @@ export function checkCommand(): Command {
       "ids that you mean to give the controllers; `init` picks free ones",
       parseNodeIds,
     )
+    .option("--controller <FILE>", "a controller's file: try its logins, and compare it with the brokers")
     .addHelpText(
       "after",
       examples(
@@ -37,17 +40,30 @@ async function check(flags: Flags): Promise<void> {
   const { Passwords } = await import("../../migration/zookeeper/passwords.ts");
   const { readClusterId } = await import("../../migration/zookeeper/cluster-id.ts");
   const { runPreflight } = await import("../../migration/preflight/preflight.ts");
-  const { tcpDial } = await import("../../src/network/client.ts");
+  const { dialOf } = await import("../../migration/preflight/broker-logins.ts");
+  const { tlsOptionsOf } = await import("../../migration/zookeeper/security.ts");
   const config = zooKeeperConfigOf(settings);
   const { allowDown = [], controllerIds = [] } = flags;
   const fromFile =
-    flags.config === undefined ? {} : { ...listenerNamesOf(settings.properties), passwords: new Passwords(settings) };
+    flags.config === undefined
+      ? {}
+      : { ...listenerNamesOf(settings.properties), passwords: new Passwords(settings), brokerSettings: settings };
+  const controllerSettings = flags.controller === undefined ? undefined : Settings.fromFile(flags.controller);
 
-  const zookeeperClients = await Promise.all(config.servers.map(askForClients));
+  const tls = await tlsOptionsOf(config);
+  const zookeeperClients = await Promise.all(config.servers.map((server) => askForClients(server, tls)));
   const preflight = await withZooKeeper(config, async (zookeeper) => {
     await readClusterId(zookeeper, config);
-    const dial = tcpDial("pontoon-preflight");
-    return runPreflight({ zookeeper, dial, ...fromFile, controllerIds, allowDown, zookeeperClients });
+    const dial = await dialOf(controllerSettings ?? settings, "pontoon-preflight");
+    return runPreflight({
+      zookeeper,
+      dial,
+      ...fromFile,
+      controllerSettings,
+      controllerIds,
+      allowDown,
+      zookeeperClients,
+    });
   });
   report(flags, preflight, renderFindings(preflight));
   if (!preflight.passed) process.exitCode = EXIT_CODES.failed;

@@ -4,14 +4,16 @@ import { type Address, formatAddress, parseAddress } from "../../src/base/addres
 import { Settings, splitList } from "../../src/base/settings.ts";
 import { examples, jsonOption } from "../options.ts";
 import { count, progress, report, table } from "../output.ts";
+import { type JaasFlags, jaasOption, withJaas } from "./jaas.ts";
 
 const DEFAULT_QUORUM_PORT = 9093;
 
-interface Flags {
+interface Flags extends JaasFlags {
   readonly config: string;
   readonly controllers: readonly Address[];
   readonly out: string;
   readonly dataDir?: string;
+  readonly allowUnauthenticated?: boolean;
   readonly json?: boolean;
 }
 
@@ -23,6 +25,8 @@ export function initCommand(): Command {
     .requiredOption("--controllers <HOST[:PORT],...>", `where they will run; each takes ${ports}`, parseControllers)
     .requiredOption("--out <DIR>", "where to write controller-<id>.properties", parseDirectory)
     .option("--data-dir <DIR>", "where each keeps its controller-<id>-data (default: --out)", parseDirectory)
+    .option("--allow-unauthenticated", "if the control port can have no login, open it to other hosts all the same")
+    .addOption(jaasOption())
     .addOption(jsonOption())
     .addHelpText(
       "after",
@@ -60,24 +64,32 @@ async function init(flags: Flags): Promise<void> {
   const { controllerConfigText, votersOf, writeNewConfigs } = await import(
     "../../migration/preflight/controller-config.ts"
   );
+  const { controlAccessOf } = await import("../../migration/preflight/control-access.ts");
+  const { surveyLogins } = await import("../../migration/preflight/broker-logins.ts");
 
-  const broker = Settings.fromFile(flags.config);
+  const broker = withJaas(Settings.fromFile(flags.config), flags);
   const config = zooKeeperConfigOf(broker);
   const cluster = await withZooKeeper(config, (zookeeper) => surveyCluster(zookeeper, config));
   const planned = planControllers(cluster, broker, flags.controllers);
   const voters = votersOf(planned);
+  const { principal, warnings } = await surveyLogins(
+    broker,
+    planned.flatMap(({ gateway }) => gateway),
+  );
+  const access = controlAccessOf(broker, planned, flags.allowUnauthenticated ?? false);
   const files = planned.map((controller) => {
     const logDir = resolve(flags.dataDir ?? flags.out, `controller-${controller.id}-data`);
-    const text = controllerConfigText({ cluster, broker, controller, voters, logDir });
+    const text = controllerConfigText({ cluster, broker, principal, control: access, controller, voters, logDir });
     return { controller, text, path: resolve(flags.out, `controller-${controller.id}.properties`) };
   });
   const written = writeNewConfigs(files);
 
   if (planned.length < 3) progress("Warning: with fewer than three controllers, losing one stops the quorum.");
+  for (const warning of [...warnings, ...access.warnings]) progress(`Warning: ${warning}`);
   const controllers = files.map(({ controller, path }) => ({
     id: controller.id,
     file: path,
-    controlAddress: formatAddress(controller.control),
+    controlAddress: formatAddress(access.addressOf(controller)),
   }));
   const control = controllers.map(({ controlAddress }) => controlAddress).join(",");
   const rows = files.map(({ controller, path }) => [

@@ -1,10 +1,12 @@
 // What the verbs that go straight to ZooKeeper share: how they are told where it is.
+
 import { Command, Option } from "commander";
 import { OperatorError } from "../../src/base/errors.ts";
 import { Settings } from "../../src/base/settings.ts";
 import { jsonOption } from "../options.ts";
+import { type JaasFlags, jaasOption, withJaas } from "./jaas.ts";
 
-export interface ZooKeeperFlags {
+export interface ZooKeeperFlags extends JaasFlags {
   readonly config?: string;
   readonly zookeeper?: string;
   readonly json?: boolean;
@@ -15,15 +17,17 @@ export function zooKeeperVerb(name: string): Command {
   return new Command(name)
     .option("--config <FILE>", "a broker's own server.properties")
     .addOption(new Option("--zookeeper <ZK>", "in place of --config: HOST:PORT,...[/CHROOT]").conflicts("config"))
+    .addOption(jaasOption())
     .addOption(jsonOption());
 }
 
 /** A broker's settings, or only its `zookeeper.connect`. */
-export async function settingsOf({ config, zookeeper }: ZooKeeperFlags): Promise<Settings> {
-  if (config !== undefined) return Settings.fromFile(config);
+export async function settingsOf(flags: ZooKeeperFlags): Promise<Settings> {
+  const { config, zookeeper } = flags;
+  if (config !== undefined) return withJaas(Settings.fromFile(config), flags);
   const { parseZooKeeperConnect } = await import("../../migration/zookeeper/connect.ts");
   if (zookeeper !== undefined && parseZooKeeperConnect(zookeeper)) {
-    return new Settings(new Map([["zookeeper.connect", zookeeper]]), "--zookeeper");
+    return withJaas(new Settings(new Map([["zookeeper.connect", zookeeper]]), "--zookeeper"), flags);
   }
   throw new OperatorError(
     zookeeper === undefined ? "No cluster was named." : `${JSON.stringify(zookeeper)} is not a ZooKeeper address.`,
@@ -37,5 +41,5 @@ export async function legacySettingsOf(flags: ZooKeeperFlags): Promise<Settings>
   const settings = await settingsOf(flags);
   if (flags.config === undefined || settings.optional("zookeeper.connect")) return settings;
   const { readLegacySettings } = await import("../../migration/preflight/broker-config.ts");
-  return readLegacySettings(flags.config);
+  return withJaas(readLegacySettings(flags.config), flags);
 }

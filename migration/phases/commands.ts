@@ -49,7 +49,10 @@ export class MigrationCommands implements Migration {
     const gatewayListenerNames = config.gateway.map(({ name }) => name);
     const { interBrokerListenerName, controlPlaneListenerName, controllerIds } = config;
     const plan = { interBrokerListenerName, controlPlaneListenerName, controllerIds, gatewayListenerNames, allowDown };
-    return explained(runPreflight({ ...plan, zookeeper, dial, controllerSettings: host.config.settings }));
+    const { settings: controllerSettings, listener, voters, nodeId } = host.config;
+    const self = voters.flatMap(({ id, host: own }) => (id === nodeId ? [{ name: listener.name, host: own }] : []));
+    const controllerListeners = [...self, ...config.gateway];
+    return explained(runPreflight({ ...plan, zookeeper, dial, controllerSettings, controllerListeners }));
   }
 
   async start(options: { readonly allowDown: readonly number[] }): Promise<PreflightReport> {

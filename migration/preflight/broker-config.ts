@@ -4,9 +4,13 @@ import { OperatorError } from "../../src/base/errors.ts";
 import { type Properties, parseProperties, readPropertiesText } from "../../src/base/properties.ts";
 import { Settings, splitList } from "../../src/base/settings.ts";
 import { impliedListeners, OLD_ADDRESS_KEYS } from "../../src/node/broker-keys.ts";
-import { PROTOCOL_MAP, securityProtocols } from "../../src/security/listener-settings.ts";
+import { AuthorizerClass } from "../../src/security/acls/config.ts";
+import { PROTOCOL_MAP, protocolOf, securityProtocols } from "../../src/security/listener-settings.ts";
+import { JAAS_FILE_KEY } from "../../src/security/sasl/jaas.ts";
 import { KAFKA_DEFAULT_LOG_DIR } from "./broker-directories.ts";
 import { applyEdits, type Edits, undoEdits } from "./broker-file.ts";
+import { isSecretKey, quorumLoginOf, ZOOKEEPER_AUTHORIZERS } from "./carried-security.ts";
+import { listenerNamesOf } from "./carried-settings.ts";
 
 export interface Quorum {
   /** As `controller.quorum.voters` is written. */
@@ -21,11 +25,8 @@ export interface SettingChange {
   readonly after: string | null;
 }
 
-const ZOOKEEPER_AUTHORIZERS = ["kafka.security.authorizer.AclAuthorizer", "kafka.security.auth.SimpleAclAuthorizer"];
-const KRAFT_AUTHORIZER = "org.apache.kafka.metadata.authorizer.StandardAuthorizer";
 const JMX_REPORTER = "org.apache.kafka.common.metrics.JmxReporter";
 const NO_LIMIT_MS = String(2n ** 63n - 1n);
-const SECRET_KEY = /password|secret|jaas|credential|\.key$/i;
 
 const KRAFT_KEYS = ["process.roles", "node.id", "controller.quorum.voters", "controller.listener.names"];
 
@@ -63,10 +64,10 @@ export function toZooKeeperMode(text: string, path: string): string {
       "Give --config the file that the broker last ran with in ZooKeeper mode.",
     );
   }
-  if (settings.optional("authorizer.class.name") === KRAFT_AUTHORIZER) {
+  if (settings.optional("authorizer.class.name") === AuthorizerClass.STANDARD) {
     throw new OperatorError(
       `${path} sets StandardAuthorizer, with which a broker in ZooKeeper mode hangs as it starts.`,
-      `Set authorizer.class.name to ${ZOOKEEPER_AUTHORIZERS[0]}, or remove it.`,
+      `Set authorizer.class.name to ${AuthorizerClass.ZOOKEEPER}, or remove it.`,
     );
   }
   return restored;
@@ -78,8 +79,10 @@ export function readLegacySettings(path: string): Settings {
 }
 
 /** From a ZooKeeper-mode text, one that Pontoon, Kafka 3.9 and 4.x start with, and behave the same with, on the quorum. */
-export function toKRaftMode(text: string, path: string, brokerId: number, quorum: Quorum): string {
-  const settings = new Settings(parseProperties(text), path);
+export function toKRaftMode(text: string, path: string, brokerId: number, quorum: Quorum, jaasPath?: string): string {
+  // Only a Pontoon broker reads this key. Kafka has its JVM flag.
+  const jaas = jaasPath === undefined ? [] : [[JAAS_FILE_KEY, jaasPath] as const];
+  const settings = new Settings(new Map([...parseProperties(text), ...jaas]), path);
   const removed = [...settings.properties.keys()].filter(
     (key) => key.startsWith("zookeeper.") || REMOVED_KEYS.includes(key),
   );
@@ -90,6 +93,8 @@ export function toKRaftMode(text: string, path: string, brokerId: number, quorum
     ["controller.quorum.voters", quorum.voters],
     ["controller.listener.names", quorum.controllerListenerName],
     [PROTOCOL_MAP, protocolMapWith(settings, quorum.controllerListenerName)],
+    ...quorumLoginOf(settings, quorum.controllerListenerName.toUpperCase()),
+    ...jaas,
     ...editsThatKeepBehaviour(settings),
   ]);
   return applyEdits(text, edits);
@@ -104,7 +109,8 @@ function protocolMapWith(settings: Settings, controllerListenerName: string): st
       "refused",
     );
   }
-  const protocols = securityProtocols(settings).set(name, "PLAINTEXT");
+  const { interBrokerListenerName } = listenerNamesOf(settings.properties);
+  const protocols = securityProtocols(settings).set(name, protocolOf(settings, interBrokerListenerName));
   return [...protocols].map((entry) => entry.join(":")).join(",");
 }
 
@@ -128,14 +134,14 @@ function editsThatKeepBehaviour(settings: Settings): Edits {
     edits.set("metric.reporters", [...reporters, JMX_REPORTER].join(","));
   }
   if (ZOOKEEPER_AUTHORIZERS.includes(settings.optional("authorizer.class.name") ?? "")) {
-    edits.set("authorizer.class.name", KRAFT_AUTHORIZER);
+    edits.set("authorizer.class.name", AuthorizerClass.STANDARD);
   }
   return edits;
 }
 
 export function settingChanges(before: Properties, after: Properties): SettingChange[] {
   const shown = (key: string, value: string | undefined): string | null =>
-    value && SECRET_KEY.test(key) ? "********" : (value ?? null);
+    value && isSecretKey(key) ? "********" : (value ?? null);
   return [...new Set([...before.keys(), ...after.keys()])]
     .filter((key) => before.get(key) !== after.get(key))
     .map((key) => ({ key, before: shown(key, before.get(key)), after: shown(key, after.get(key)) }));

@@ -1,14 +1,16 @@
 // Asks a running broker what stopping it would do to its partitions.
 
-import type { Address } from "../../src/base/address.ts";
+import type { Listener } from "../../src/base/address.ts";
 import type { Settings } from "../../src/base/settings.ts";
 import type { Client, Dial } from "../../src/network/client.ts";
 import { NetworkError } from "../../src/network/connection.ts";
+import { usesTls } from "../../src/network/identity.ts";
 import { withImpliedListeners } from "../../src/node/broker-keys.ts";
 import { DescribeConfigs, ResourceType } from "../../src/protocol/messages/describe-configs.ts";
 import { Metadata } from "../../src/protocol/messages/metadata.ts";
-import { securityProtocols } from "../../src/security/listener-settings.ts";
+import { protocolOf } from "../../src/security/listener-settings.ts";
 import { someOf } from "./broker-guards.ts";
+import { listenerNamesOf } from "./carried-settings.ts";
 
 const MIN_ISR = "min.insync.replicas";
 const TOPICS_PER_REQUEST = 1_000;
@@ -18,8 +20,8 @@ const DEFAULT_LISTENER = { name: "PLAINTEXT", host: "", port: 9092 };
 /** Warnings; none means that the broker can stop. A check that could not be made is a warning too. */
 export async function stopRisks(settings: Settings, brokerId: number, dial: Dial): Promise<string[]> {
   const unchecked = (reason: string): string[] => [`Could not check whether broker ${brokerId} can stop: ${reason}.`];
-  const address = plaintextAddress(settings);
-  if (!address) return unchecked("it has no PLAINTEXT listener");
+  const address = interBrokerAddress(settings);
+  if (!address) return unchecked("it has no inter-broker listener");
   const client = dial(address);
   try {
     return await askBroker(client, brokerId);
@@ -31,16 +33,15 @@ export async function stopRisks(settings: Settings, brokerId: number, dial: Dial
   }
 }
 
-function plaintextAddress(settings: Settings): Address | undefined {
-  const protocols = securityProtocols(settings);
-  const listeners = withImpliedListeners(settings).listeners("listeners", [DEFAULT_LISTENER]);
-  const listener = listeners.find(({ name }) => protocols.get(name) === "PLAINTEXT");
-  return (
-    listener && {
-      host: ["", "0.0.0.0", "::"].includes(listener.host) ? "127.0.0.1" : listener.host,
-      port: listener.port,
-    }
+/** Over TLS, only the advertised host is one that the certificate names. */
+function interBrokerAddress(file: Settings): Listener | undefined {
+  const settings = withImpliedListeners(file);
+  const { interBrokerListenerName: name } = listenerNamesOf(settings.properties);
+  const advertised = usesTls(protocolOf(settings, name)) ? settings.listeners("advertised.listeners", []) : [];
+  const listener = [...advertised, ...settings.listeners("listeners", [DEFAULT_LISTENER])].find(
+    (each) => each.name === name,
   );
+  return listener && ["", "0.0.0.0", "::"].includes(listener.host) ? { ...listener, host: "127.0.0.1" } : listener;
 }
 
 async function askBroker(client: Client, brokerId: number): Promise<string[]> {

@@ -1,4 +1,5 @@
 // Plans a stopped broker's move out of ZooKeeper mode, or back, and carries the plan out.
+
 import { randomUUID } from "node:crypto";
 import * as fs from "node:fs";
 import { dirname, join, resolve } from "node:path";
@@ -20,11 +21,14 @@ import {
   someOf,
   stillRunning,
 } from "./broker-guards.ts";
+import { isSecretKey } from "./carried-security.ts";
 
 export interface SwapRequest {
   readonly config: string;
   readonly to: SwapTarget;
   readonly out: string;
+  /** The absolute path of the broker's JAAS file. */
+  readonly jaas?: string;
 }
 
 export interface Step {
@@ -36,6 +40,8 @@ export interface SwapPlan {
   readonly brokerId: number;
   /** The broker's settings in ZooKeeper mode. */
   readonly settings: Settings;
+  /** Those that it will next start with. */
+  readonly next: Settings;
   readonly changes: readonly SettingChange[];
   /** Each is safe to repeat. The config comes last, so that it exists only if the directories are ready for it. */
   readonly steps: readonly Step[];
@@ -46,14 +52,15 @@ export interface SwapPlan {
 }
 
 /** Only reads. */
-export function planSwap({ config, to, out }: SwapRequest, cluster: ClusterFacts): SwapPlan {
+export function planSwap({ config, to, out, jaas }: SwapRequest, cluster: ClusterFacts): SwapPlan {
   return explainingFileErrors(() => {
     const text = readPropertiesText(config);
     const legacyText = toZooKeeperMode(text, config);
     const settings = new Settings(parseProperties(legacyText), config);
     const directories = readLogDirectories(settings);
     const brokerId = brokerIdOf(settings, directories);
-    const nextText = to === "zookeeper" ? legacyText : toKRaftMode(legacyText, config, brokerId, cluster);
+    const nextText = to === "zookeeper" ? legacyText : toKRaftMode(legacyText, config, brokerId, cluster, jaas);
+    const next = new Settings(parseProperties(nextText), config);
     // Once the broker has run upgraded, its copy of the metadata log is current, and a repeat must leave it alone.
     const upgraded = cluster.brokers.some(({ id, kind }) => id === brokerId && kind !== "legacy");
     const leaving = to !== "zookeeper" && !upgraded;
@@ -62,7 +69,8 @@ export function planSwap({ config, to, out }: SwapRequest, cluster: ClusterFacts
     return {
       brokerId,
       settings,
-      changes: settingChanges(parseProperties(text), parseProperties(nextText)),
+      next,
+      changes: settingChanges(parseProperties(text), next.properties),
       steps: [
         ...(leaving ? directories.flatMap(deleteMetadataLog) : []),
         ...(to === "zookeeper" ? directories.flatMap((each) => restoreMeta(each, directories.length)) : []),
@@ -73,7 +81,7 @@ export function planSwap({ config, to, out }: SwapRequest, cluster: ClusterFacts
       refusals: [
         ...directories.flatMap((directory) => [...identityRefusals(directory, brokerId, cluster.clusterId)]),
         ...phaseRefusals(to, cluster),
-        ...(to === "pontoon" ? pontoonRefusals(new Settings(parseProperties(nextText), config)) : []),
+        ...(to === "pontoon" ? pontoonRefusals(next) : []),
         ...(becomesStock ? directories.flatMap((directory) => [...readinessRefusals(directory)]) : []),
       ],
     };
@@ -145,12 +153,18 @@ function writeConfig(path: string, text: string, source: string): Step {
   const target = existing ? fs.realpathSync(path) : path;
   // Found out now, before any other step has changed something.
   fs.accessSync(dirname(target), fs.constants.W_OK);
-  return { description: `${existing ? "Replace" : "Write"} ${path}`, run: () => replaceFile(target, text, source) };
+  // A file that is edited in place is not opened to anyone new, and its broker may read it by its group.
+  const isPrivate = target !== fs.realpathSync(source) && [...parseProperties(text).keys()].some(isSecretKey);
+  return {
+    description: `${existing ? "Replace" : "Write"} ${path}${isPrivate ? ", which only its owner can read" : ""}`,
+    run: () => replaceFile(target, text, source, isPrivate),
+  };
 }
 
-/** Atomic and durable. The file gets the permissions and owner of `like`, since it holds the same secrets. */
-function replaceFile(path: string, text: string, like: string): void {
-  const { mode, uid, gid } = fs.statSync(like);
+/** Atomic and durable. The file gets the owner of `like`, and its permissions too unless it is private. */
+function replaceFile(path: string, text: string, like: string, isPrivate = false): void {
+  const { mode: likeMode, uid, gid } = fs.statSync(like);
+  const mode = isPrivate ? 0o600 : likeMode;
   const temporary = `${path}.${randomUUID()}.tmp`;
   try {
     fs.writeFileSync(temporary, text, { encoding: "latin1", flag: "wx", mode: 0o600 });

@@ -1,12 +1,12 @@
+import type { Settings } from "../../src/base/settings.ts";
 import { readSeat } from "../mirror/claim.ts";
 import { readClusterId } from "../zookeeper/cluster-id.ts";
 import { withZooKeeper, zooKeeperConfigOf } from "../zookeeper/connect.ts";
-import { readLegacySettings } from "./broker-config.ts";
 import type { ClusterFacts } from "./broker-guards.ts";
 
 /** Enough for a swap back to ZooKeeper mode, from the ZooKeeper that the broker's file names. It opens no other swap. */
-export function clusterFactsFromZooKeeper(brokerFile: string): Promise<ClusterFacts> {
-  const config = zooKeeperConfigOf(readLegacySettings(brokerFile));
+export function clusterFactsFromZooKeeper(legacy: Settings): Promise<ClusterFacts> {
+  const config = zooKeeperConfigOf(legacy);
   return withZooKeeper(config, async (zookeeper) => ({
     clusterId: await readClusterId(zookeeper, config),
     phase: (await readSeat(zookeeper)).marker?.phase ?? "zookeeper",

@@ -4,7 +4,6 @@ import { z } from "zod";
 import { Settings } from "../../src/base/settings.ts";
 import type { Dial } from "../../src/network/client.ts";
 import { NetworkError } from "../../src/network/connection.ts";
-import { SECURITY_PROTOCOLS } from "../../src/network/identity.ts";
 import { type BrokerProbe, probeBroker } from "../legacy/probe.ts";
 import { type EntitySurvey, surveyEntities } from "../mirror/entities/survey.ts";
 import { decodeMarker } from "../mirror/marker.ts";
@@ -13,25 +12,25 @@ import type { ServerClients } from "../zookeeper/four-letters.ts";
 import { decodeJson } from "../zookeeper/json.ts";
 import { Passwords } from "../zookeeper/passwords.ts";
 import { Paths } from "../zookeeper/paths.ts";
-import {
-  type BrokerEndpoint,
-  decodeClusterId,
-  decodeConfig,
-  decodeControllerEpoch,
-  decodeProducerIdBlock,
-} from "../zookeeper/znodes.ts";
+import { decodeClusterId, decodeConfig, decodeControllerEpoch, decodeProducerIdBlock } from "../zookeeper/znodes.ts";
 import type { ZooKeeper } from "../zookeeper/zookeeper.ts";
 import { Sample } from "./sample.ts";
+import {
+  canLogIn,
+  gatherSecurityFacts,
+  loginSettingsOf,
+  type SecurityFacts,
+  type SecurityPlan,
+} from "./security-facts.ts";
 import { decodeOrNote, scanTopics, type TopicFacts } from "./topic-scan.ts";
 
 /** The migration that the cluster is checked for. What is left out is not checked. */
-export interface Plan {
+export interface Plan extends SecurityPlan {
   /** By default, whichever the brokers themselves name. */
   readonly interBrokerListenerName?: string;
   readonly controlPlaneListenerName?: string;
   readonly controllerIds: readonly number[];
   readonly gatewayListenerNames?: readonly string[];
-  readonly controllerSettings?: Settings;
   /** For the secrets that open dynamic passwords. By default, those in the controller's settings. */
   readonly passwords?: Passwords;
   /** Brokers that may be down although they hold replicas. */
@@ -46,6 +45,7 @@ export interface Facts {
   /** Of the brokers that answered. */
   readonly probes: readonly BrokerProbe[];
   readonly unreachable: Sample;
+  readonly security: SecurityFacts;
   /** How many broker ids Kafka has generated. */
   readonly generatedIdCount: number;
   /** Dynamic settings for all brokers. They outrank any node's own file. */
@@ -84,10 +84,12 @@ export async function gatherFacts(zookeeper: ZooKeeper, dial: Dial | undefined, 
       zookeeper.get(Paths.brokerIdSequence),
       read(Paths.producerIdBlock, decodeProducerIdBlock),
     ]);
+  const probes = answers.filter((answer) => typeof answer !== "string");
   return {
     clusterId,
     brokers,
-    probes: answers.filter((answer) => typeof answer !== "string"),
+    probes,
+    security: await gatherSecurityFacts(dial, brokers, probes, plan),
     unreachable: Sample.of(answers.filter((answer) => typeof answer === "string")),
     generatedIdCount: idSequence?.version ?? 0,
     clusterDefaults: clusterDefaults ?? new Map(),
@@ -104,20 +106,16 @@ export async function gatherFacts(zookeeper: ZooKeeper, dial: Dial | undefined, 
   };
 }
 
-export function isPlaintext({ securityProtocol }: BrokerEndpoint): boolean {
-  return SECURITY_PROTOCOLS[securityProtocol] === "PLAINTEXT";
-}
-
 /** Asks on each listener that the controller will call. Gives the broker's answer, or why there is none. */
 async function ask(dial: Dial, { id, endpoints }: BrokerZnode, plan: Plan): Promise<BrokerProbe | string> {
-  const usable = endpoints.filter(isPlaintext);
+  const usable = endpoints.filter((endpoint) => canLogIn(endpoint, plan));
   const named = usable.filter(({ name }) =>
     [plan.interBrokerListenerName, plan.controlPlaneListenerName].includes(name),
   );
   try {
     const asked = named.length > 0 ? named : usable.slice(0, 1);
     const [probe] = await Promise.all(asked.map((endpoint) => probeBroker(dial, endpoint, id)));
-    return probe ?? `broker ${id} has no PLAINTEXT listener`;
+    return probe ?? `broker ${id} wants a login that ${loginSettingsOf(plan)?.source ?? "--zookeeper"} does not give`;
   } catch (error) {
     if (!(error instanceof NetworkError)) throw error;
     return `broker ${id} at ${error.message}`;

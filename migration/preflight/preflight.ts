@@ -15,6 +15,7 @@ import {
 } from "./checks/brokers.ts";
 import { checkBrokerPlugIns, checkOldConsumers, checkRetiredSettings } from "./checks/left-behind.ts";
 import { checkEntities, checkPartitions, checkTopics, checkZnodes } from "./checks/metadata.ts";
+import { checkAuthorizer, checkControllerIsAsStrict, checkLogins, checkScramClients } from "./checks/security.ts";
 import { checkDefaults, checkFeatures } from "./checks/settings.ts";
 import { checkClusterId, checkControllerIds, checkOtherMigrations } from "./checks/takeover.ts";
 import { checkZooKeeperClients } from "./checks/zookeeper-clients.ts";
@@ -36,6 +37,9 @@ const CHECKS: readonly ((facts: Facts, plan: Plan) => Finding[])[] = [
   checkBrokersAnswer,
   checkReleases,
   checkListeners,
+  checkLogins,
+  checkAuthorizer,
+  checkControllerIsAsStrict,
   checkRacks,
   checkFeatures,
   checkBrokerPlugIns,
@@ -62,7 +66,7 @@ export async function runPreflight({ zookeeper, dial, ...plan }: PreflightOption
 
 export function judge(facts: Facts, plan: Plan): PreflightReport {
   const targets = openTargetsOf(facts);
-  const findings = CHECKS.flatMap((check) => check(facts, plan));
+  const findings = [...CHECKS.flatMap((check) => check(facts, plan)), ...checkScramClients(facts, targets)];
   return { passed: findings.every(({ level }) => level !== "error"), findings, targets };
 }
 

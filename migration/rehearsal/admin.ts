@@ -44,12 +44,18 @@ export type ConfigChange = string | null | { readonly append: string } | { reado
  * Kafka's exception. A call gives up after 30 s.
  */
 export class Admin {
+  readonly release: ReleaseChoice;
   readonly #launch: () => Promise<JavaProgram>;
   #program: Promise<JavaProgram> | undefined;
 
   /** The release must be 3.3 or later. */
-  constructor(workspace: Workspace, release: ReleaseChoice, bootstrap: string) {
-    this.#launch = () => JavaProgram.start(workspace, release, join(JAVA_DIR, "AdminCalls.java"), [bootstrap]);
+  constructor(workspace: Workspace, release: ReleaseChoice, bootstrap: string, clientProperties: object = {}) {
+    this.release = release;
+    this.#launch = async () => {
+      const program = await JavaProgram.start(workspace, release, join(JAVA_DIR, "AdminCalls.java"));
+      await program.call("configure", { "bootstrap.servers": bootstrap, ...clientProperties });
+      return program;
+    };
   }
 
   createTopic(topic: string, spec: NewTopic = {}): Promise<void> {

@@ -1,3 +1,4 @@
+import { isSecretKey } from "../preflight/carried-security.ts";
 import { archiveClasses, listClassesFlags } from "./class-archive.ts";
 import { javaCommand } from "./java.ts";
 import { pontoonCommand } from "./pontoon-command.ts";
@@ -14,6 +15,9 @@ export interface BrokerSpec {
   readonly release: KafkaRelease;
   /** The port of each listener, by name. Clients use PLAINTEXT. */
   readonly ports: { readonly PLAINTEXT: number } & Readonly<Record<string, number>>;
+  /** What the config calls that listener, if not PLAINTEXT. */
+  readonly clientListenerName?: string;
+  readonly jvmArgs?: readonly string[];
   /** One by default. */
   readonly logDirCount?: number;
   /** An undefined value leaves the key out. */
@@ -40,12 +44,15 @@ export class KafkaBroker extends Service {
   /** What it began with, and goes back to. */
   readonly legacyRelease: KafkaRelease;
   readonly #classListFile: string;
+  readonly #jvmArgs: readonly string[];
   #release: KafkaRelease;
   #configFile: string;
   #isPontoon = false;
 
-  constructor(workspace: Workspace, { id, release, ports, logDirCount = 1, properties }: BrokerSpec) {
-    super(workspace, `broker-${id}`);
+  constructor(workspace: Workspace, spec: BrokerSpec) {
+    super(workspace, `broker-${spec.id}`);
+    const { id, release, ports, logDirCount = 1, properties, clientListenerName = "PLAINTEXT" } = spec;
+    this.#jvmArgs = spec.jvmArgs ?? [];
     this.id = id;
     this.ports = ports;
     this.address = `${LOOPBACK}:${ports.PLAINTEXT}`;
@@ -54,12 +61,18 @@ export class KafkaBroker extends Service {
     this.legacyRelease = release;
     this.#release = release;
     const logDirs = Array.from({ length: logDirCount }, (_, index) => this.dataDir + (index ? `-${index + 1}` : ""));
-    const listeners = Object.entries(ports).map(([name, port]) => `${name}://${LOOPBACK}:${port}`);
+    const listeners = Object.entries(ports).map(
+      ([name, port]) => `${name === "PLAINTEXT" ? clientListenerName : name}://${LOOPBACK}:${port}`,
+    );
     const config = { "broker.id": String(id), listeners: listeners.join(), "log.dirs": logDirs.join(), ...properties };
     const entries = Object.entries<string | undefined>(config).flatMap(([key, value]) =>
       value === undefined ? [] : [[key, value] as const],
     );
-    this.#configFile = workspace.writeProperties(`${this.name}/server.properties`, entries);
+    this.#configFile = workspace.writeProperties(
+      `${this.name}/server.properties`,
+      entries,
+      Object.keys(config).some(isSecretKey) ? 0o600 : undefined,
+    );
   }
 
   get release(): KafkaRelease {
@@ -86,7 +99,7 @@ export class KafkaBroker extends Service {
       this.launch(pontoonCommand(["start", configFile]));
       return;
     }
-    const jvmArgs = listClassesFlags(this.#release, this.#classListFile);
+    const jvmArgs = [...listClassesFlags(this.#release, this.#classListFile), ...this.#jvmArgs];
     this.launch(javaCommand(this.#release, "kafka.Kafka", [configFile], { jvmArgs }));
   }
 

@@ -3,6 +3,7 @@ import { DEFAULT_RESERVED_MAX_ID } from "../preflight/carried-settings.ts";
 import { Admin } from "./admin.ts";
 import { type BrokerSpec, KafkaBroker } from "./broker.ts";
 import { type KafkaRelease, LEGACY_VERSION, oldestOf, type ReleaseChoice, resolveRelease } from "./release.ts";
+import type { ClusterSecurity } from "./security.ts";
 import type { Workspace } from "./workspace.ts";
 import { ZooKeeperServer } from "./zookeeper-server.ts";
 
@@ -25,14 +26,16 @@ export interface ClusterOptions {
   readonly racks?: readonly string[];
   /** Such as `/kafka`. */
   readonly chroot?: string;
-  /** The name of a plaintext listener beside PLAINTEXT. It is the inter-broker one, unless `properties` differ. */
+  /** The name of a listener beside PLAINTEXT. It is the inter-broker one, unless `properties` differ. */
   readonly secondListener?: string;
-  /** The name of a plaintext listener that only the controller uses. */
+  /** The name of a listener that only the controller uses. */
   readonly controlPlaneListener?: string;
   /** Leaves broker.id out, so that the ids start at 1001. */
   readonly generatedIds?: boolean;
   /** For each broker. One by default. */
   readonly logDirCount?: number;
+  /** Secures ZooKeeper and every listener. That for clients is then named SASL_SSL. */
+  readonly security?: ClusterSecurity;
 }
 
 /** ZooKeeper and Apache Kafka brokers in ZooKeeper mode, on loopback. */
@@ -51,10 +54,14 @@ export class KafkaCluster {
 
   static async start(workspace: Workspace, options: ClusterOptions = {}): Promise<KafkaCluster> {
     const releases = await Promise.all([options.release ?? LEGACY_VERSION].flat().map(resolveRelease));
-    const zookeeperOptions = { release: options.zookeeperRelease ?? oldestOf(releases) };
+    const zookeeperOptions = {
+      ...options.security?.zookeeper,
+      release: options.zookeeperRelease ?? oldestOf(releases),
+    };
     const zookeepers = options.ensemble
       ? await ZooKeeperServer.startEnsemble(workspace, zookeeperOptions)
       : [await ZooKeeperServer.start(workspace, zookeeperOptions)];
+    await options.security?.createUsers(zookeepers.map(({ address }) => address).join(), options.chroot ?? "");
     const ports: BrokerSpec["ports"][] = [];
     while (ports.length < (options.brokers ?? 3)) {
       const others: Record<string, number> = {};
@@ -77,8 +84,9 @@ export class KafkaCluster {
     this.zookeeper = zookeeper;
     this.zookeepers = zookeepers;
     this.zookeeperConnect = zookeepers.map(({ address }) => address).join() + (options.chroot ?? "");
-    const { secondListener, controlPlaneListener, generatedIds, logDirCount } = options;
-    const protocols = ["PLAINTEXT", ...otherListenersOf(options)].map((name) => `${name}:PLAINTEXT`);
+    const { secondListener, controlPlaneListener, generatedIds, logDirCount, security } = options;
+    const protocol = security?.protocol ?? "PLAINTEXT";
+    const protocols = [protocol, ...otherListenersOf(options)].map((name) => `${name}:${protocol}`);
     const isMixed = releases.some(({ version }) => version !== this.release.version);
     const replicas = Math.min(3, ports.length);
     this.brokers = ports.map((listenerPorts, index) => {
@@ -89,7 +97,7 @@ export class KafkaCluster {
         "zookeeper.connect": this.zookeeperConnect,
         "broker.rack": options.racks?.[index],
         "listener.security.protocol.map": protocols.length > 1 ? protocols.join() : undefined,
-        "inter.broker.listener.name": secondListener,
+        "inter.broker.listener.name": secondListener ?? security?.protocol,
         "control.plane.listener.name": controlPlaneListener,
         "inter.broker.protocol.version": isMixed ? this.release.version.replace(/\.\d+$/, "") : undefined,
         "offsets.topic.replication.factor": String(replicas),
@@ -97,13 +105,27 @@ export class KafkaCluster {
         "transaction.state.log.min.isr": String(Math.min(2, replicas)),
         // The default of 128 MiB is allocated at start-up.
         "log.cleaner.dedupe.buffer.size": String(4 * 1024 * 1024),
+        ...security?.properties,
         ...options.properties,
         ...options.brokerProperties?.[id],
       };
-      return new KafkaBroker(workspace, { id, release, ports: listenerPorts, logDirCount, properties });
+      return new KafkaBroker(workspace, {
+        id,
+        release,
+        ports: listenerPorts,
+        logDirCount,
+        properties,
+        clientListenerName: protocol,
+        jvmArgs: security?.brokerJvmArgs,
+      });
     });
     this.bootstrap = this.brokers.map((broker) => broker.address).join();
-    this.admin = new Admin(workspace, options.adminRelease ?? LEGACY_VERSION, this.bootstrap);
+    this.admin = new Admin(
+      workspace,
+      options.adminRelease ?? LEGACY_VERSION,
+      this.bootstrap,
+      security?.clientProperties("admin"),
+    );
   }
 
   get firstBroker(): KafkaBroker {

@@ -1,4 +1,5 @@
 // A rehearsal on the operator's own metadata. Their ZooKeeper is only read, and their brokers are never called.
+
 import { totalmem } from "node:os";
 import type { Address } from "../../src/base/address.ts";
 import type { Settings } from "../../src/base/settings.ts";
@@ -11,6 +12,7 @@ import { askForClients } from "../zookeeper/four-letters.ts";
 import { encodeJson } from "../zookeeper/json.ts";
 import { Passwords } from "../zookeeper/passwords.ts";
 import { Paths } from "../zookeeper/paths.ts";
+import { tlsOptionsOf } from "../zookeeper/security.ts";
 import { isLasting, plantTree, readTree, type Tree, type TreeZnode } from "../zookeeper/tree.ts";
 import { decodeBroker, isGateway } from "../zookeeper/znodes.ts";
 import { CopyController, localZooKeeperOf } from "./copy-controller.ts";
@@ -61,7 +63,8 @@ export async function rehearseOnCopy(
     if (keep) say(`Logs and data, with the credentials in the copy, are kept in ${workspace.dir}`);
     const steps = new Steps(workspace, say, onStepEnd);
     const checked = await steps.run("Check the metadata", async () => {
-      const zookeeperClients = await Promise.all(source.servers.map(askForClients));
+      const tls = await tlsOptionsOf(source);
+      const zookeeperClients = await Promise.all(source.servers.map((server) => askForClients(server, tls)));
       return withZooKeeper(source, async (zookeeper) => {
         const plan = { controllerIds: [], allowDown, zookeeperClients, passwords: new Passwords(settings) };
         const clusterId = await readClusterId(zookeeper, source);

@@ -31,6 +31,15 @@ export class Workspace {
 
   readonly dir: string;
   readonly ports = new PortPool();
+  /** For the programs that `run` starts. The operator's own logins have no business here. */
+  readonly commandEnv = {
+    KAFKA_OPTS: "",
+    PONTOON_TLS_CA: "",
+    PONTOON_TLS_CERT: "",
+    PONTOON_TLS_KEY: "",
+    PONTOON_USER: "",
+    PONTOON_PASSWORD_FILE: "",
+  };
   readonly #keep: boolean;
   /** The latest run under each name. */
   readonly #services = new Map<string, Child>();
@@ -69,15 +78,15 @@ export class Workspace {
   }
 
   /** Returns the file's full path. */
-  write(name: string, content: string | Buffer): string {
+  write(name: string, content: string | Buffer, mode?: number): string {
     const file = this.path(name);
     mkdirSync(dirname(file), { recursive: true });
-    writeFileSync(file, content);
+    writeFileSync(file, content, { mode });
     return file;
   }
 
-  writeProperties(name: string, entries: Iterable<readonly [string, string]>): string {
-    return this.write(name, Buffer.from(formatProperties(entries), "latin1"));
+  writeProperties(name: string, entries: Iterable<readonly [string, string]>, mode?: number): string {
+    return this.write(name, Buffer.from(formatProperties(entries), "latin1"), mode);
   }
 
   /** The name itself at first, then with `.2`, `.3` and so on, so that two clusters can share a workspace. */
@@ -96,7 +105,11 @@ export class Workspace {
 
   /** Runs a program to its end. Only a timeout is a failure; the caller judges the exit code. */
   async run(name: string, command: Command, { input = "", timeoutMs = RUN_TIMEOUT_MS } = {}): Promise<RunResult> {
-    const child = this.#launch(this.uniqueName(name), { ...command, piped: true });
+    const child = this.#launch(this.uniqueName(name), {
+      ...command,
+      env: { ...this.commandEnv, ...command.env },
+      piped: true,
+    });
     child.pipes.stdin.end(input);
     const cancel = systemClock.after(timeoutMs, () => void child.kill());
     const [stdout, exitCode] = await Promise.all([text(child.pipes.stdout).catch(() => ""), child.exited]);

@@ -7,8 +7,8 @@ import { Service } from "./service.ts";
 import type { Workspace } from "./workspace.ts";
 
 const ENSEMBLE_IDS = [1, 2, 3];
-/** For clients, for followers, and for elections. */
-const PORTS_PER_MEMBER = 3;
+/** For clients, for followers, for elections, and for clients with TLS. */
+const PORTS_PER_MEMBER = 4;
 
 export interface ZooKeeperOptions {
   /** The Kafka release whose ZooKeeper is run, or the jars of a ZooKeeper release. */
@@ -16,6 +16,8 @@ export interface ZooKeeperOptions {
   /** Added to zoo.cfg. */
   readonly properties?: Readonly<Record<string, string>>;
   readonly jvmArgs?: readonly string[];
+  /** Makes `address` that of a TLS port. The stores go in `properties`. */
+  readonly hasTls?: boolean;
 }
 
 /** A server's place in an ensemble. */
@@ -35,7 +37,12 @@ export class ZooKeeperServer extends Service {
 
   static async start(workspace: Workspace, options: ZooKeeperOptions = {}): Promise<ZooKeeperServer> {
     const release = await resolveRelease(options.release ?? LEGACY_VERSION);
-    const server = new ZooKeeperServer(workspace, release, await workspace.ports.take(), options);
+    const server = new ZooKeeperServer(
+      workspace,
+      release,
+      await workspace.ports.take(options.hasTls ? PORTS_PER_MEMBER : 1),
+      options,
+    );
     await server.start();
     return server;
   }
@@ -64,7 +71,8 @@ export class ZooKeeperServer extends Service {
   ) {
     super(workspace, "zookeeper");
     this.port = port;
-    this.address = `${LOOPBACK}:${port}`;
+    const tlsPort = port + PORTS_PER_MEMBER - 1;
+    this.address = `${LOOPBACK}:${options.hasTls ? tlsPort : port}`;
     this.dataDir = workspace.path(this.name, "data");
     const config = {
       dataDir: this.dataDir,
@@ -75,10 +83,19 @@ export class ZooKeeperServer extends Service {
       tickTime: "500",
       maxSessionTimeout: "60000",
       ...(membership && { initLimit: "40", syncLimit: "20", ...membership.peers }),
+      ...(options.hasTls && {
+        secureClientPort: String(tlsPort),
+        secureClientPortAddress: LOOPBACK,
+        serverCnxnFactory: "org.apache.zookeeper.server.NettyServerCnxnFactory",
+      }),
       ...options.properties,
     };
     if (membership) workspace.write(`${this.name}/data/myid`, String(membership.id));
-    const file = workspace.writeProperties(`${this.name}/zoo.cfg`, Object.entries(config));
+    const file = workspace.writeProperties(
+      `${this.name}/zoo.cfg`,
+      Object.entries(config),
+      options.hasTls ? 0o600 : undefined,
+    );
     const jvmArgs = ["-Dzookeeper.jmx.log4j.disable=true", ...(options.jvmArgs ?? [])];
     const main = membership ? "quorum.QuorumPeerMain" : "ZooKeeperServerMain";
     this.#command = javaCommand(release, `org.apache.zookeeper.server.${main}`, [file], { jvmArgs });

@@ -2,9 +2,8 @@ import { type Address, formatAddress, parseAddress } from "../../src/base/addres
 import { systemClock } from "../../src/base/clock.ts";
 import { OperatorError } from "../../src/base/errors.ts";
 import { type Settings, splitList } from "../../src/base/settings.ts";
-import { clientTlsOptions, loadTls } from "../../src/security/tls/tls-options.ts";
 import { Adapter } from "./adapter.ts";
-import { type ZooKeeperSecurity, zooKeeperSecurityOf } from "./security.ts";
+import { tlsOptionsOf, type ZooKeeperSecurity, zooKeeperSecurityOf } from "./security.ts";
 import { Session } from "./session.ts";
 import { MAX_CHROOT_BYTES, type ZooKeeper, ZooKeeperError } from "./zookeeper.ts";
 
@@ -51,7 +50,7 @@ export function zooKeeperConfigOf(settings: Settings): ZooKeeperConfig {
 /** Opens a new session, or rejects with an OperatorError that says what each server did. */
 export async function openZooKeeper(config: ZooKeeperConfig): Promise<ZooKeeper> {
   const { servers, login } = config;
-  const tls = config.tls && clientTlsOptions(config.tls, await loadTls(config.tls, systemClock.wallMs()));
+  const tls = await tlsOptionsOf(config);
   const problems = new Map<string, string>();
   const addresses = new Set(config.servers.map(formatAddress));
   let isOpening = true;
@@ -76,7 +75,7 @@ export async function openZooKeeper(config: ZooKeeperConfig): Promise<ZooKeeper>
     const seen = [...addresses].map((address) => `${address} (${problems.get(address) ?? "no answer in time"})`);
     throw new OperatorError(
       `Cannot reach ZooKeeper at ${seen.join(", ")}.`,
-      "Check that ZooKeeper runs and has any login named above, and that this is its TLS port only with zookeeper.ssl.client.enable.",
+      "Check any login named above, that ZooKeeper runs, and that this is its client port: the TLS one only with zookeeper.ssl.client.enable.",
     );
   } finally {
     isOpening = false;
@@ -111,7 +110,7 @@ export async function withZooKeeper<T>(config: ZooKeeperConfig, use: (zookeeper:
 function operatorErrorOf(error: ZooKeeperError): OperatorError {
   const fix =
     error.reason === "refused"
-      ? "Give Pontoon the brokers' own login: their JAAS file for SASL (with --jaas or KAFKA_OPTS), or their zookeeper.ssl.keystore."
+      ? "Give Pontoon the brokers' own login: their JAAS file for SASL (with --jaas), or their zookeeper.ssl.keystore."
       : "Check that ZooKeeper is healthy and within reach, and try again.";
   return new OperatorError(error.message, fix);
 }

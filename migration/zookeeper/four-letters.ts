@@ -1,6 +1,10 @@
 // ZooKeeper's plain-text commands. A server answers only those in its 4lw.commands.whitelist, by default just `srvr`.
+
 import { connect } from "node:net";
+import { addAbortSignal } from "node:stream";
+import type { ConnectionOptions } from "node:tls";
 import { type Address, formatAddress } from "../../src/base/address.ts";
+import { connectSecurely } from "../../src/network/connection.ts";
 
 const TIMEOUT_MS = 2_000;
 /** Enough for 50,000 connections. */
@@ -16,10 +20,11 @@ export interface ServerClients {
 }
 
 /** Empty if there is no answer. */
-export function askFourLetters({ host, port }: Address, word: "srvr" | "cons"): Promise<string> {
+export function askFourLetters(server: Address, word: "srvr" | "cons", tls?: ConnectionOptions): Promise<string> {
   return new Promise((resolve) => {
     let reply = "";
-    const socket = connect({ host, port, signal: AbortSignal.timeout(TIMEOUT_MS) }).setEncoding("latin1");
+    const socket = (tls ? connectSecurely(server, tls) : connect(server.port, server.host)).setEncoding("latin1");
+    addAbortSignal(AbortSignal.timeout(TIMEOUT_MS), socket);
     socket.on("data", (text) => {
       reply += text;
       if (reply.length > MAX_REPLY_CHARACTERS) socket.destroy();
@@ -29,11 +34,11 @@ export function askFourLetters({ host, port }: Address, word: "srvr" | "cons"): 
   });
 }
 
-export async function askForClients(server: Address): Promise<ServerClients> {
-  const count = /^Connections: (\d+)/m.exec(await askFourLetters(server, "srvr"))?.[1];
+export async function askForClients(server: Address, tls?: ConnectionOptions): Promise<ServerClients> {
+  const count = /^Connections: (\d+)/m.exec(await askFourLetters(server, "srvr", tls))?.[1];
   // The connection that asks is always listed, and has no session.
   const lines = [
-    ...(await askFourLetters(server, "cons")).matchAll(/^ \S*\/(\S+):\d+\[\d+\]\((?:.*\bsid=(0x[0-9a-f]+))?/gm),
+    ...(await askFourLetters(server, "cons", tls)).matchAll(/^ \S*\/(\S+):\d+\[\d+\]\((?:.*\bsid=(0x[0-9a-f]+))?/gm),
   ];
   const sessions = lines.flatMap(([, host = "", id]) => (id ? [{ id: BigInt.asIntN(64, BigInt(id)), host }] : []));
   return {

@@ -1,15 +1,12 @@
 // How a broker's config says to log in to ZooKeeper, and which ACLs Kafka puts on znodes.
+import type { ConnectionOptions } from "node:tls";
+import { systemClock } from "../../src/base/clock.ts";
 import { OperatorError } from "../../src/base/errors.ts";
 import type { Settings } from "../../src/base/settings.ts";
-import {
-  JAAS_FILE_KEY,
-  jaasEntryOf,
-  jvmPropertyOf,
-  type LoginModule,
-  passwordIn,
-} from "../../src/security/sasl/jaas.ts";
+import { JAAS_FILE_KEY, jaasEntryOf, type LoginModule, passwordIn } from "../../src/security/sasl/jaas.ts";
 import type { Password } from "../../src/security/sasl/mechanism.ts";
 import { ScopedSettings } from "../../src/security/scoped-settings.ts";
+import { clientTlsOptions, loadTls } from "../../src/security/tls/tls-options.ts";
 import { Paths } from "./paths.ts";
 
 /** Kafka takes this login only from the Client section of a JAAS file. */
@@ -44,10 +41,14 @@ export function zooKeeperSecurityOf(settings: Settings): ZooKeeperSecurity {
   if (setsAcls && !login && !tls?.optional("ssl.keystore.location")) {
     throw new OperatorError(
       `${settings.source} sets ${SET_ACL_KEY}, but gives Pontoon no login for ZooKeeper.`,
-      `Name the brokers' JAAS file, which has a Client section, with --jaas, ${JAAS_FILE_KEY} or KAFKA_OPTS.`,
+      `Name the brokers' JAAS file, which has a Client section, with --jaas or ${JAAS_FILE_KEY}.`,
     );
   }
   return { ...(tls && { tls }), ...(login && { login }), ...(setsAcls && { setsAcls }) };
+}
+
+export async function tlsOptionsOf({ tls }: ZooKeeperSecurity): Promise<ConnectionOptions | undefined> {
+  return tls && clientTlsOptions(tls, await loadTls(tls, systemClock.wallMs()));
 }
 
 function tlsScopeOf(settings: Settings): ScopedSettings | undefined {
@@ -62,9 +63,7 @@ function tlsScopeOf(settings: Settings): ScopedSettings | undefined {
 }
 
 function loginOf(settings: Settings): ZooKeeperLogin | undefined {
-  const section = jvmPropertyOf("zookeeper.sasl.clientconfig") ?? "Client";
-  const isOff = jvmPropertyOf("zookeeper.sasl.client") === "false";
-  const entry = jaasEntryOf(settings, ZOOKEEPER_JAAS_KEY, isOff ? [] : [section]);
+  const entry = jaasEntryOf(settings, ZOOKEEPER_JAAS_KEY, ["Client"]);
   if (!entry) return undefined;
   for (const module of entry.modules) {
     const password = passwordIn(module);

@@ -1,4 +1,5 @@
 // Builds either end of a secured listener from a config. Whatever is wrong with it is an OperatorError here, at the start.
+
 import type { Clock } from "../base/clock.ts";
 import { OperatorError } from "../base/errors.ts";
 import type { Random } from "../base/random.ts";
@@ -26,6 +27,7 @@ import { type OfferedMechanism, SaslLogin } from "./sasl/server-login.ts";
 import { ScopedSettings } from "./scoped-settings.ts";
 import { principalMapperOf } from "./tls/principal-mapping.ts";
 import { clientTlsOptions, loadTls } from "./tls/tls-options.ts";
+import { tokenConfigOf } from "./tokens.ts";
 
 const DEFAULT_LOGIN_TIMEOUT_MS = 15_000;
 const DEFAULT_LOGIN_FRAME_BYTES = 64 * 1024;
@@ -110,7 +112,7 @@ async function serverMechanism(sources: ListenerSources, name: string): Promise<
   if (name === "PLAIN") return plainServer(requiredModule(sources, name).options);
   if (!isScramName(name)) return (await import("./sasl/oauth.ts")).oauthServer(scope, clock);
   const module = sources.acceptsOwnLogin ? loginModuleOf(settings, listenerName, name) : undefined;
-  const tokenSecret = scope.optional("delegation.token.secret.key") ?? scope.optional("delegation.token.master.key");
+  const tokenSecret = tokenConfigOf(settings)?.secret;
   return scramServer(name, scramAccounts({ ...sources, tokenSecret, ownLogin: module && passwordIn(module) }), random);
 }
 
@@ -130,7 +132,7 @@ function requiredModule({ settings, listenerName }: GuardSources, name: string):
   if (module) return module;
   throw ScopedSettings.ofListener(settings, listenerName).failure(
     `it has no JAAS entry with ${LOGIN_MODULES.get(name)}`,
-    `Set ${jaasKeyOf(listenerName, name)}, or name the brokers' JAAS file with ${JAAS_FILE_KEY}, --jaas or KAFKA_OPTS.`,
+    `Set ${jaasKeyOf(listenerName, name)}, or name the brokers' JAAS file with ${JAAS_FILE_KEY} or --jaas.`,
   );
 }
 

@@ -72,7 +72,7 @@ describeWithKafka("migrate check and migrate init", (kafka) => {
   });
 
   it("writes controller files that pass preflight and hold no secret", async () => {
-    const { code, stdout, stderr } = await init("--out", "conf", "--json");
+    const { code, stdout, stderr } = await init("--out", "conf", "--allow-unauthenticated", "--json");
     assert.equal(code, 0, stderr);
     const { clusterId } = await cluster.admin.describeCluster();
     const file = (id) => kafka.workspace.path("conf", `controller-${id}.properties`);
@@ -95,6 +95,7 @@ describeWithKafka("migrate check and migrate init", (kafka) => {
       listeners: "CONTROLLER://c2:7000",
       "metadata.log.dir": kafka.workspace.path("conf", "controller-3001-data"),
       "pontoon.control.listener": "c2:7001",
+      "pontoon.control.allow.unauthenticated": "true",
       "zookeeper.connect": cluster.zookeeperConnect,
       "zookeeper.session.timeout.ms": "6000",
       "zookeeper.connection.timeout.ms": "30000",

@@ -3,7 +3,7 @@
 import { SECURITY_PROTOCOLS } from "../../../src/network/identity.ts";
 import { unsupportedReason } from "../../legacy/probe.ts";
 import { listenerNamesOf } from "../carried-settings.ts";
-import { type Facts, isPlaintext, type Plan } from "../facts.ts";
+import type { Facts, Plan } from "../facts.ts";
 import type { Finding } from "../finding.ts";
 import { Sample } from "../sample.ts";
 import { flag, orOk } from "../verdict.ts";
@@ -59,8 +59,8 @@ export function checkBrokersAnswer({ brokers, probes, unreachable }: Facts): Fin
     flag(unreachable, {
       check,
       saw: "No answer, so release and settings are unchecked",
-      wanted: "Every registered broker answers at the address that it advertises.",
-      fix: "Check advertised.listeners, and the network from this host. A killed broker stays registered for one session timeout.",
+      wanted: "Every registered broker answers at the address that it advertises, and takes the inter-broker login.",
+      fix: "Check advertised.listeners, the network from this host, and any login, which --config and --jaas give. A killed broker stays registered for one session timeout.",
     }),
   );
 }
@@ -90,9 +90,8 @@ export function checkListeners({ brokers, probes }: Facts, plan: Plan): Finding[
   if (brokers.length === 0) return [];
   const endpoints = brokers.flatMap((broker) => broker.endpoints);
   const names = new Set(endpoints.map(({ name }) => name));
-  const secured = endpoints
-    .filter((endpoint) => !isPlaintext(endpoint))
-    .map(({ name, securityProtocol }) => `${name} is ${SECURITY_PROTOCOLS[securityProtocol]}`);
+  const described = endpoints.map(({ name, securityProtocol }) => `${name} is ${SECURITY_PROTOCOLS[securityProtocol]}`);
+  const isPlaintext = endpoints.every(({ securityProtocol }) => SECURITY_PROTOCOLS[securityProtocol] === "PLAINTEXT");
   const needed = new Set(
     [plan, ...probes.map(({ settings }) => listenerNamesOf(settings))]
       .flatMap((of) => [of.interBrokerListenerName, of.controlPlaneListenerName])
@@ -103,13 +102,7 @@ export function checkListeners({ brokers, probes }: Facts, plan: Plan): Finding[
   );
   return orOk(
     check,
-    `All PLAINTEXT: ${Sample.of(names)}`,
-    flag(Sample.of(new Set(secured)), {
-      check,
-      saw: "Secured listeners",
-      wanted: "Only PLAINTEXT listeners.",
-      fix: "Pontoon has no TLS or SASL, so it cannot migrate this cluster. Do not weaken the cluster to get past this.",
-    }),
+    isPlaintext ? `All PLAINTEXT: ${Sample.of(names)}` : Sample.of(new Set(described)).toString(),
     flag(Sample.of(lacking), {
       check,
       saw: "The inter-broker or control-plane listener is missing",

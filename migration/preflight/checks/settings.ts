@@ -22,20 +22,6 @@ const isTrue = (value: string): boolean => value.toLowerCase() === "true";
 
 const UNSUPPORTED_FEATURES: readonly Feature[] = [
   {
-    check: "authorizer",
-    keys: ["authorizer.class.name"],
-    isOn: () => true,
-    absence: "No authorizer",
-    fix: "Pontoon's controller would let anyone do anything, so it cannot migrate a cluster that has an authorizer.",
-  },
-  {
-    check: "zookeeper-acls",
-    keys: ["zookeeper.set.acl"],
-    isOn: isTrue,
-    absence: "No ACLs on znodes",
-    fix: "Pontoon cannot log in to ZooKeeper, so it cannot migrate a cluster whose znodes are protected.",
-  },
-  {
     check: "plug-ins",
     keys: ["create.topic.policy.class.name", "alter.config.policy.class.name", "principal.builder.class"],
     isOn: (value) => value !== "org.apache.kafka.common.security.authenticator.DefaultKafkaPrincipalBuilder",

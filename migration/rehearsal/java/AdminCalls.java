@@ -12,15 +12,18 @@ import org.apache.kafka.common.serialization.StringSerializer;
 public final class AdminCalls {
   private static final int TIMEOUT_MS = 30_000;
 
-  private final String bootstrap;
+  /** Where the cluster is, and any login. */
+  private volatile JsonNode shared;
   private Admin client;
 
   public static void main(String[] args) throws Exception {
-    Calls.serve(new AdminCalls(args[0])::handle);
+    Calls.serve(new AdminCalls()::handle);
   }
 
-  private AdminCalls(String bootstrap) {
-    this.bootstrap = bootstrap;
+  private Map<String, Object> config(Object... more) {
+    Map<String, Object> config = Calls.object(more);
+    shared.fields().forEachRemaining(field -> config.put(field.getKey(), field.getValue().asText()));
+    return config;
   }
 
   /** Made on first use, so that the program can start before the brokers do. */
@@ -32,12 +35,16 @@ public final class AdminCalls {
   }
 
   private Admin newAdmin() {
-    return Admin.create(Calls.object("bootstrap.servers", bootstrap, "default.api.timeout.ms", TIMEOUT_MS));
+    return Admin.create(config("default.api.timeout.ms", TIMEOUT_MS));
   }
 
   private Object handle(String method, JsonNode params) throws Exception {
     String topic = params.path("topic").asText();
     return switch (method) {
+      case "configure" -> {
+        shared = params;
+        yield null;
+      }
       case "createTopic" -> admin().createTopics(List.of(newTopic(topic, params))).all().get();
       case "deleteTopic" -> admin().deleteTopics(List.of(topic)).all().get();
       case "addPartitions" ->
@@ -175,8 +182,7 @@ public final class AdminCalls {
 
   /** A new producer each time, so that it has no cached metadata and must ask for a producer id. */
   private Object send(String topic, JsonNode params) throws ExecutionException, InterruptedException {
-    Map<String, Object> config = Calls.object(
-        "bootstrap.servers", bootstrap,
+    Map<String, Object> config = config(
         "max.block.ms", TIMEOUT_MS,
         "request.timeout.ms", TIMEOUT_MS / 2,
         "delivery.timeout.ms", TIMEOUT_MS);

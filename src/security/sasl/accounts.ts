@@ -4,7 +4,7 @@ import type { Random } from "../../base/random.ts";
 import type { Access, ScramCredential } from "../../metadata/access.ts";
 import { userPrincipal } from "../../network/identity.ts";
 import { ScramMechanism } from "../../protocol/messages/scram-credentials.ts";
-import { tokenHmac } from "../tokens.ts";
+import { hasExpired, principalFields, tokenHmac } from "../tokens.ts";
 import type { Password } from "./mechanism.ts";
 import { deriveScramCredential, MIN_SCRAM_ITERATIONS, type ScramName } from "./scram.ts";
 import type { ScramAccounts } from "./scram-exchange.ts";
@@ -37,8 +37,8 @@ export function scramAccounts({ access, tokenSecret, ownLogin, clock, random }: 
     },
     async token(mechanism, tokenId) {
       const token = access().tokens.get(tokenId);
-      if (!token || tokenSecret === undefined || token.expirationTimestamp <= clock.wallMs()) return undefined;
-      const name = token.owner.slice(token.owner.indexOf(":") + 1);
+      if (!token || tokenSecret === undefined || hasExpired(token, clock.wallMs())) return undefined;
+      const name = principalFields(token.owner).principalName;
       return {
         principal: { ...userPrincipal(name), tokenAuthenticated: true },
         expiresAtMs: Number(token.expirationTimestamp),

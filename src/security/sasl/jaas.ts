@@ -30,15 +30,7 @@ const TOKEN = /\s+|\/\/.*|\/\*[\s\S]*?\*\/|"((?:\\.|[^"\\\n])*)"|'((?:\\.|[^'\\\
 const ESCAPES: Readonly<Record<string, string>> = { a: "\x07", b: "\b", f: "\f", n: "\n", r: "\r", t: "\t", v: "\v" };
 
 export function jaasPathOf(settings: Settings): string | undefined {
-  return (
-    settings.optional(JAAS_FILE_KEY) ?? jvmPropertyOf("java.security.auth.login.config")?.replace(/^=?(file:)?/, "")
-  );
-}
-
-/** As KAFKA_OPTS gives it to Kafka's own scripts. */
-export function jvmPropertyOf(name: string): string | undefined {
-  const flags = (process.env["KAFKA_OPTS"] ?? "").split(/\s+/);
-  return flags.findLast((flag) => flag.startsWith(`-D${name}=`))?.slice(`-D${name}=`.length);
+  return settings.optional(JAAS_FILE_KEY);
 }
 
 /** As in Kafka, inline text counts only under both the listener's name and the mechanism's. */

@@ -20,7 +20,7 @@ const SEPARATOR = "\x01";
 export async function oauthServer(scope: ScopedSettings, clock: Clock): Promise<ServerMechanism> {
   const keys = await keySetOf(scope);
   const audience = splitList(scope.optional("sasl.oauthbearer.expected.audience") ?? "");
-  const subjectClaim = scope.optional("sasl.oauthbearer.sub.claim.name") ?? "sub";
+  const subjectClaim = subjectClaimOf(scope);
   const rules = {
     issuer: scope.optional("sasl.oauthbearer.expected.issuer"),
     audience: audience.length > 0 ? audience : undefined,
@@ -68,7 +68,7 @@ export function oauthClient(
   let held: { readonly token: string; readonly renewAtMs: number } | undefined;
   return async (exchange) => {
     if (!held || clock.wallMs() >= held.renewAtMs) {
-      const token = url.protocol === "file:" ? (await readFile(url, "utf8")).trim() : await askForToken(url, options);
+      const token = await tokenFrom(url, options);
       const lifeMs = (decodeJwt(token).exp ?? 0) * 1000 - clock.wallMs();
       held = { token, renewAtMs: clock.wallMs() + lifeMs * RENEW_TOKEN_AFTER };
     }
@@ -80,8 +80,25 @@ export function oauthClient(
   };
 }
 
-/** The client credentials grant. */
-async function askForToken(url: URL, options: ReadonlyMap<string, string>): Promise<string> {
+/** The name in the token that this node would log in with. Undefined if it can get none. */
+export async function ownSubjectOf(
+  scope: ScopedSettings,
+  options: ReadonlyMap<string, string>,
+): Promise<string | undefined> {
+  const claims = await tokenFrom(urlOf(scope, TOKEN_KEY), options)
+    .then(decodeJwt)
+    .catch(() => undefined);
+  const subject = claims?.[subjectClaimOf(scope)];
+  return typeof subject === "string" ? subject.trim() : undefined;
+}
+
+function subjectClaimOf(scope: ScopedSettings): string {
+  return scope.optional("sasl.oauthbearer.sub.claim.name") ?? "sub";
+}
+
+/** From a file, or by the client credentials grant. */
+async function tokenFrom(url: URL, options: ReadonlyMap<string, string>): Promise<string> {
+  if (url.protocol === "file:") return (await readFile(url, "utf8")).trim();
   const scope = options.get("scope");
   const login = Buffer.from(`${options.get("clientId")}:${options.get("clientSecret")}`).toString("base64");
   const response = await fetch(url, {

@@ -7,9 +7,10 @@ import { Settings } from "../../../src/base/settings.ts";
 
 const settingsOf = (values = {}) => new Settings(new Map(Object.entries(values)), "controller.properties");
 const endpoint = (name, securityProtocol = 0) => ({ name, host: "broker", port: 9092, securityProtocol });
+const NO_SECURITY = { unusable: [], misnamed: [], missingRights: [], setKeys: new Set(), dynamicKeys: new Set() };
 
 /** Judges a healthy cluster of brokers 1 and 2. `broker`, `probe` and `settings` change broker 2 alone. */
-function verdict({ broker = {}, probe = {}, settings = {}, holders = [], facts = {}, plan = {} } = {}) {
+function verdict({ broker = {}, probe = {}, settings = {}, holders = [], facts = {}, security = {}, plan = {} } = {}) {
   const topics = new TopicFacts();
   for (const id of [1, 2, ...holders]) topics.replicaHolders.add(id);
   const brokerOf = (id) => ({ id, epoch: 1n, sessionId: BigInt(id), endpoints: [endpoint("PLAINTEXT")], rack: null });
@@ -31,6 +32,7 @@ function verdict({ broker = {}, probe = {}, settings = {}, holders = [], facts =
       brokers: [brokerOf(1), { ...brokerOf(2), ...broker }],
       probes: [probeOf(1), { ...probeOf(2, settings), ...probe }],
       unreachable: new Sample(),
+      security: { ...NO_SECURITY, ...security },
       generatedIdCount: 0,
       clusterDefaults: new Map(),
       topics,
@@ -53,10 +55,6 @@ const controller = (values) => ({ plan: { controllerSettings: settingsOf(values)
 const PROBLEMS = {
   "an old release": [{ probe: { release: "2.7 or older" } }, /^error release: .*broker 2 runs Kafka 2.7/],
   "an old protocol version": [{ probe: { protocolVersion: "2.7" } }, /^error release: .*broker 2 has .* 2.7/],
-  "a secured listener": [
-    { broker: { endpoints: [endpoint("PLAINTEXT", 3)] } },
-    /^error listeners: .*PLAINTEXT is SASL_SSL/,
-  ],
   "a missing inter-broker listener": [
     { plan: { interBrokerListenerName: "INNER" } },
     /^error listeners: .*INNER on broker 1, INNER on broker 2/,
@@ -70,8 +68,6 @@ const PROBLEMS = {
     /^error listeners: .*gateway lacks: OUTER$/,
   ],
   "racks on only some brokers": [{ broker: { rack: "b" } }, /^error racks: .*: 1$/],
-  "an authorizer": [setting("authorizer.class.name", "a.B"), /^error authorizer: .*=a.B on broker 2/],
-  "protected znodes": [setting("zookeeper.set.acl", "true"), /^error zookeeper-acls/],
   "a topic policy": [setting("create.topic.policy.class.name", "a.B"), /^error plug-ins/],
   "a config policy": [setting("alter.config.policy.class.name", "a.B"), /^error plug-ins/],
   "a principal builder": [setting("principal.builder.class", "a.B"), /^error plug-ins/],

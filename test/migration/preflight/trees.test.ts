@@ -90,7 +90,7 @@ describeWithKafka("reading the znode trees of real clusters", (kafka) => {
     const report = await preflightOf("3.9.1", {
       "/config/topics/telemetry": '{"config":{"remote.storage.enable":"true"}}',
     });
-    assert.deepEqual(report.of("listeners"), ["error: Secured listeners: CLIENT is SASL_PLAINTEXT"]);
+    assert.deepEqual(report.of("listeners"), ["ok: PLAINTEXT is PLAINTEXT, CLIENT is SASL_PLAINTEXT"]);
     assert.deepEqual(report.of("topics"), ["error: remote.storage.enable is on: telemetry"]);
     assert.equal(report.of("partitions")[0], "warning: No leader: stranded-0");
     assert.deepEqual(report.of("metadata"), ["error: Hold a password that cannot be decrypted: /config/brokers/1"]);

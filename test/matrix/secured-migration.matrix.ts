@@ -1,0 +1,179 @@
+import assert from "node:assert/strict";
+import { readdirSync, readFileSync, statSync } from "node:fs";
+import { Admin } from "../../migration/rehearsal/admin.ts";
+import { runPontoon } from "../../migration/rehearsal/pontoon-command.ts";
+import { ClusterSecurity } from "../../migration/rehearsal/security.ts";
+import { withZooKeeper, zooKeeperConfigOf } from "../../migration/zookeeper/connect.ts";
+import { readProperties } from "../../src/base/properties.ts";
+import { Settings } from "../../src/base/settings.ts";
+import { type Controllers, describeWithKafka, type KafkaCluster } from "../support/kafka.ts";
+import { assertRehearsal, REHEARSAL_TIMEOUT_MS } from "../support/rehearsal.ts";
+
+describeWithKafka("secured rehearsals", (kafka) => {
+  for (const [from, to] of [
+    ["3.3.2", "pontoon"],
+    ["3.9.1", "4.2.1"],
+  ]) {
+    it(`from ${from} to ${to}, while a denied client never succeeds`, async () => {
+      const { denied } = await assertRehearsal(kafka.workspace, "--secure", "--from", from, "--to", to);
+      assert.deepEqual([denied.allowed, denied.untested], [[], []]);
+      assert.ok(denied.refused > 50, `${denied.refused} refusals`);
+    }).timeout(REHEARSAL_TIMEOUT_MS);
+  }
+});
+
+describeWithKafka("a secured cluster", (kafka) => {
+  let security: ClusterSecurity;
+  let cluster: KafkaCluster;
+  let controllers: Controllers;
+  const printed: string[] = [];
+
+  async function pontoon(...args: string[]) {
+    const { exitCode, stdout, stderr } = await runPontoon(cluster.workspace, args);
+    printed.push(stdout, stderr);
+    return { exitCode, output: stdout + stderr };
+  }
+  const migrate = (...args: string[]) => pontoon("migrate", ...args, "--control", controllers.control);
+  const check = (...flags: string[]) =>
+    pontoon("migrate", "check", "--config", cluster.firstBroker.configFile, ...flags);
+  const adminAs = (user: "app") =>
+    new Admin(cluster.workspace, "3.9.1", cluster.bootstrap, security.clientProperties(user));
+  const changedJaas = (from: string, to: string) =>
+    cluster.workspace.write(`${to}.jaas`, readFileSync(security.jaasFile, "utf8").replaceAll(from, to));
+
+  before(async () => {
+    security = new ClusterSecurity(kafka.workspace);
+    cluster = await kafka.cluster({ brokers: 2, secondListener: "INTERNAL", chroot: "/kafka", security });
+    controllers = await kafka.configureControllers(cluster, { count: 1 });
+  });
+
+  it("passes the check with the brokers' logins, and with the file that init wrote", async () => {
+    const { exitCode, output } = await check("--controller", controllers.nodes[0].file);
+    assert.equal(exitCode, 0, output);
+    assert.match(output, /Logged in to every broker that answers as User:broker/);
+    assert.match(output, /librdkafka/);
+    assert.equal(statSync(controllers.nodes[0].file).mode & 0o777, 0o600);
+  });
+
+  it("fails the check with a wrong password, naming where it is", async () => {
+    const ofBroker = await check("--jaas", changedJaas('password="broker-', 'password="stale-'));
+    assert.equal(ofBroker.exitCode, 1);
+    assert.match(ofBroker.output, /the login of the listener INTERNAL in \S+server.properties failed/);
+    const ofZooKeeper = await check("--jaas", changedJaas('password="zookeeper-', 'password="old-'));
+    assert.equal(ofZooKeeper.exitCode, 1);
+    assert.match(ofZooKeeper.output, /did not accept the login of Client in \S+\.jaas/);
+  });
+
+  it("is not taken over by a controller without the brokers' authorizer, or without their login", async () => {
+    const [node] = controllers.nodes;
+    const faults = [
+      [{ "authorizer.class.name": "" }, /only the brokers have an authorizer/],
+      [{ "listener.security.protocol.map": "CONTROLLER:SASL_SSL" }, /broker 1 wants a login that \S+ does not give/],
+      [
+        {
+          "listener.name.internal.scram-sha-512.sasl.jaas.config": security.clientProperties("app")["sasl.jaas.config"],
+        },
+        /CLUSTER_AUTHORIZATION_FAILED/,
+      ],
+    ] as const;
+    for (const [overrides, saw] of faults) {
+      await node.start(overrides);
+      const { exitCode, output } = await migrate("start", "--yes");
+      await node.stop();
+      assert.notEqual(exitCode, 0);
+      assert.match(output, saw);
+    }
+    assert.ok([1, 2].includes((await cluster.admin.describeCluster()).controller));
+  });
+
+  it("does not let an ordinary user create topics under Pontoon's controller", async () => {
+    await controllers.start();
+    const { exitCode, output } = await migrate("start", "--yes");
+    assert.equal(exitCode, 0, output);
+    await cluster.admin.createTopic("orders", { replicationFactor: 2 });
+    await assert.rejects(adminAs("app").createTopic("mine"), { name: "TopicAuthorizationException" });
+    const { controller, brokers } = await cluster.admin.describeCluster();
+    const gateway = brokers.find(({ id }) => id === controller) ?? assert.fail();
+    const relayed = new Admin(
+      cluster.workspace,
+      "3.9.1",
+      `${gateway.host}:${gateway.port}`,
+      security.clientProperties("admin"),
+    );
+    const byId = (all: typeof brokers) => all.toSorted((a, b) => a.id - b.id);
+    assert.deepEqual(byId((await relayed.describeCluster()).brokers), byId(brokers));
+  });
+
+  it("gets Kafka's own ACLs on the znodes that Pontoon writes", async () => {
+    const created = await pontoon(
+      "quotas",
+      "set",
+      "--for-user",
+      "carol",
+      "producer_byte_rate=1000",
+      "--yes",
+      "--control",
+      controllers.control,
+    );
+    assert.equal(created.exitCode, 0, created.output);
+    // The server admits this identity too, but it is not the brokers'.
+    const stranger = security.authority.issue({ commonName: "stranger" });
+    const settings = new Map([
+      ...security.zookeeperSettings(cluster.zookeeperConnect).properties,
+      ["zookeeper.ssl.keystore.location", cluster.workspace.write("stranger.pem", stranger.key + stranger.certificate)],
+      ["pontoon.jaas.file", changedJaas('username="kafka"', 'username="visitor"')],
+    ]);
+    await withZooKeeper(zooKeeperConfigOf(new Settings(settings, "the test")), async (zookeeper) => {
+      for (const path of ["/pontoon", "/controller", "/brokers/topics/orders/partitions/0/state"]) {
+        assert.ok(await zookeeper.get(path));
+        await assert.rejects(zookeeper.multi([{ type: "set", path, data: Buffer.alloc(0), version: -1 }]), /NO_AUTH/);
+      }
+      await assert.rejects(zookeeper.get("/config/users/carol"), /NO_AUTH/);
+    });
+  });
+
+  it("refuses to upgrade a broker whose login the controllers do not take", async () => {
+    const flags = ["--config", cluster.firstBroker.configFile, "--to", "kafka", "--out", "unused", "--dry-run"];
+    const { exitCode, output } = await migrate(
+      "broker",
+      ...flags,
+      "--jaas",
+      changedJaas('password="broker-', 'password="stale-'),
+    );
+    assert.equal(exitCode, 3);
+    assert.match(output, /could not log in to any controller/);
+  });
+
+  it("takes a broker across and back, and its file then starts with ZooKeeper's authorizer", async () => {
+    const broker = cluster.broker(1);
+    const original = readProperties(broker.configFile);
+    for (const to of ["pontoon", "zookeeper"]) {
+      await cluster.admin.waitForFullIsrs();
+      await broker.stop();
+      const configFile = cluster.workspace.path(broker.name, `${to}.properties`);
+      const { exitCode, output } = await migrate(
+        "broker",
+        "--config",
+        broker.configFile,
+        "--to",
+        to,
+        "--out",
+        configFile,
+        "--yes",
+      );
+      assert.equal(exitCode, 0, output);
+      await broker.start({ configFile, pontoon: to === "pontoon" });
+    }
+    await cluster.admin.waitForFullIsrs();
+    assert.deepEqual(readProperties(broker.configFile), original);
+    assert.equal((await migrate("verify")).exitCode, 0);
+  });
+
+  it("has had no password printed or logged", async () => {
+    await migrate("status", "--json");
+    const logs = cluster.workspace.path("logs");
+    const ours = readdirSync(logs).filter((name) => /^(controller|broker|pontoon)/.test(name));
+    const text = [...printed, ...ours.map((name) => readFileSync(`${logs}/${name}`, "utf8"))].join();
+    assert.ok(text.includes("INTERNAL") && !text.includes(security.secret));
+  });
+});
