@@ -1,4 +1,5 @@
 // A rehearsal's result in words, for both the terminal and the report page.
+import type { DenialReport } from "../migration/rehearsal/denied-client.ts";
 import type { RehearsalReport } from "../migration/rehearsal/rehearse.ts";
 import type { StepReport } from "../migration/rehearsal/steps.ts";
 import type { TransactionsReport } from "../migration/rehearsal/verdict.ts";
@@ -15,7 +16,7 @@ export function stepCells({ name, passed, ms, longestStallMs }: StepReport): str
   return [passed ? name : `${name} (FAILED)`, `${(ms / 1000).toFixed(1)} s`, stallText(longestStallMs)];
 }
 
-export function figureRows({ restartsPerBroker, traffic }: RehearsalReport): string[][] {
+export function figureRows({ restartsPerBroker, traffic, denied }: RehearsalReport): string[][] {
   const restarts = ["Restarts per broker", String(restartsPerBroker)];
   if (!traffic) return [restarts, ["Records", "not read back"]];
   return [
@@ -29,6 +30,15 @@ export function figureRows({ restartsPerBroker, traffic }: RehearsalReport): str
     ["Longest stall", stallText(traffic.longestStallMs)],
     ...traffic.errors.map((error) => ["Client error", error]),
     ...(traffic.transactions ? transactionRows(traffic.transactions) : []),
+    ...(denied ? denialRows(denied) : []),
+  ];
+}
+
+function denialRows({ refused, unanswered, allowed, untested }: DenialReport): string[][] {
+  return [
+    ["Denied client's attempts", `${refused} refused, ${unanswered} unanswered`],
+    ["Denied client succeeded", allowed.length === 0 ? "never" : `YES: ${allowed.join(", ")}`],
+    ...(untested.length > 0 ? [["Never refused", untested.join(", ")]] : []),
   ];
 }
 

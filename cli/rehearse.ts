@@ -4,11 +4,12 @@ import { isShape, SHAPES, type Shape } from "../migration/rehearsal/shapes.ts";
 import { OperatorError } from "../src/base/errors.ts";
 import { splitList } from "../src/base/settings.ts";
 import { EXIT_CODES } from "./exit-codes.ts";
+import { type JaasFlags, jaasOption } from "./migrate/jaas.ts";
 import { allowDownOption, examples, jsonOption } from "./options.ts";
 import { progress, report, table } from "./output.ts";
 import { renderRehearsal } from "./rehearse-summary.ts";
 
-interface Flags extends RehearsalRequest {
+interface Flags extends RehearsalRequest, JaasFlags {
   readonly json?: boolean;
   readonly report?: string;
   readonly copyOf?: string;
@@ -28,6 +29,7 @@ export function rehearseCommand(): Command {
       "what replaces it: Pontoon brokers (the default), or a Kafka release such as 4.2.1",
     )
     .option("--rollback", "go all the way across, back to plain ZooKeeper mode, and across again")
+    .option("--secure", "with TLS, SCRAM, ACLs and a secured ZooKeeper, while a denied client keeps trying")
     .option(
       "--shape <SHAPE,...>",
       `how the cluster differs from a plain one: ${Object.keys(SHAPES).join(", ")}`,
@@ -44,9 +46,10 @@ export function rehearseCommand(): Command {
       new Option(
         "--copy-of <ZK>",
         "instead, import a local copy of this ZooKeeper's tree; it is only read, and no broker is called",
-      ).conflicts(["from", "to", "rollback", "shape", "report"]),
+      ).conflicts(["from", "to", "rollback", "secure", "shape", "report"]),
     )
     .option("--config <FILE>", "with --copy-of: a broker's file, for its ZooKeeper login, defaults and password secret")
+    .addOption(jaasOption())
     .addOption(allowDownOption("with --copy-of: pass although these brokers are down"))
     .addOption(jsonOption())
     .addHelpText(
@@ -61,6 +64,7 @@ ${examples(
   "pontoon rehearse",
   "pontoon rehearse --from 2.8.2 --rollback --report rehearsal.html",
   "pontoon rehearse --from 3.3.2,3.9.1 --shape ensemble,chroot,racks",
+  "pontoon rehearse --secure --from 3.3.2",
   "pontoon rehearse --from 3.6.2 --to 4.0.1 --json",
   "pontoon rehearse --copy-of zk1:2181,zk2:2181/kafka",
   "pontoon rehearse --kafka-home /opt/kafka_2.13-3.9.1 --kafka-home /opt/kafka_2.13-4.2.1",
@@ -71,8 +75,12 @@ ${examples(
 
 async function rehearseMigration(flags: Flags): Promise<void> {
   if (flags.copyOf !== undefined) return (await import("./rehearse-copy.ts")).rehearseCopy(flags.copyOf, flags);
-  if (flags.config !== undefined || flags.allowDown) {
-    throw new OperatorError("--config and --allow-down go with --copy-of.", "See `pontoon rehearse --help`.", "usage");
+  if (flags.config !== undefined || flags.jaas !== undefined || flags.allowDown) {
+    throw new OperatorError(
+      "--config, --jaas and --allow-down go with --copy-of.",
+      "See `pontoon rehearse --help`.",
+      "usage",
+    );
   }
   const [{ rehearse }, { stepProgress }, { checkWritable, writeReportPage }] = await Promise.all([
     import("../migration/rehearsal/rehearse.ts"),

@@ -19,8 +19,6 @@ import { hasProtocol } from "./probe.ts";
 
 const SCRATCH_PREFIX = "__pontoon_handshake_";
 const POLL_MS = 20;
-/** A block has 1,000 ids, and a broker asks for the next before that runs out. */
-const IDS_DRAWN_AT_ONCE = 100;
 
 export interface HandshakeOptions {
   readonly tenure: Tenure;
@@ -131,24 +129,31 @@ export async function disownScratchTopics({ leadership, claim }: Tenure): Promis
   }
 }
 
+/**
+ * A block has 1,000 ids, and a broker asks for the next before that runs out. They are drawn one at a time: over TLS, an
+ * older broker can leave each request that waits behind another unread for 300 ms.
+ */
 async function drawProducerIds(options: HandshakeOptions, broker: Broker, isFinished: () => boolean): Promise<void> {
   const { tenure, driver, config, dial } = options;
   const endpoint = endpointOf(broker, config.interBrokerListenerName);
   if (!endpoint) return;
   const client = dial(endpoint);
   tenure.scope.onEnd(() => client.close());
-  const draw = async (): Promise<number> =>
-    (await client.call(InitProducerId, { transactionalId: null, transactionTimeoutMs: 60_000 })).errorCode;
+  const draw = async (): Promise<boolean> => {
+    try {
+      return (
+        (await client.call(InitProducerId, { transactionalId: null, transactionTimeoutMs: 60_000 })).errorCode === 0
+      );
+    } catch (error) {
+      if (error instanceof NetworkError) return false;
+      throw error;
+    }
+  };
   try {
     while (!isFinished() && needsIds(options, broker)) {
       // Until it has been told of this controller, a broker would ask the old one.
-      const codes = driver.probeOf(broker.id)
-        ? await Promise.allSettled(Array.from({ length: IDS_DRAWN_AT_ONCE }, draw))
-        : [];
-      const failure = codes.find((code) => code.status === "rejected");
-      if (failure && !(failure.reason instanceof NetworkError)) throw failure.reason;
-      const allDrawn = codes.length > 0 && codes.every((code) => code.status === "fulfilled" && code.value === 0);
-      await pause(tenure.leadership.context.clock, allDrawn ? 0 : POLL_MS, tenure.scope.signal);
+      const isDrawn = driver.probeOf(broker.id) !== undefined && (await draw());
+      await pause(tenure.leadership.context.clock, isDrawn ? 0 : POLL_MS, tenure.scope.signal);
     }
   } finally {
     client.close();

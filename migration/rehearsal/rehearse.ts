@@ -3,6 +3,7 @@ import { OperatorError } from "../../src/base/errors.ts";
 import { PONTOON_TARGET } from "../legacy/targets.ts";
 import { KEEP_LOGS } from "./child.ts";
 import { KafkaCluster } from "./cluster.ts";
+import { type DenialReport, DeniedClient } from "./denied-client.ts";
 import { JavaException } from "./java-program.ts";
 import { type LatencyPoint, latencyPoints } from "./latency.ts";
 import {
@@ -19,6 +20,7 @@ import {
 } from "./release.ts";
 import { planReleases, type ReleaseRequest } from "./release-plan.ts";
 import { migrate, type Route } from "./script.ts";
+import { ClusterSecurity } from "./security.ts";
 import { clusterOptionsOf, type Shape } from "./shapes.ts";
 import { type StepReport, Steps } from "./steps.ts";
 import { requireJava } from "./toolchain.ts";
@@ -30,11 +32,15 @@ import { Workspace } from "./workspace.ts";
 const SALVAGE_TIMEOUT_MS = 15_000;
 /** Older admin clients lack calls that the rehearsal makes. */
 const OLDEST_ADMIN_VERSION = "3.3";
+/** The names of the traffic's other topics, groups and transactions begin with it. */
+const TOPIC = "traffic";
 
 export interface RehearsalRequest extends ReleaseRequest {
   /** Goes back to plain ZooKeeper mode, and across again, before it finalizes. */
   readonly rollback?: boolean;
   readonly shape?: readonly Shape[];
+  /** With TLS, SCRAM, ACLs and a secured ZooKeeper, and a client that must be refused throughout. */
+  readonly secure?: boolean;
 }
 
 export interface RehearsalOptions {
@@ -46,7 +52,7 @@ export interface RehearsalOptions {
 }
 
 export interface RehearsalReport {
-  /** Every step passed, and the traffic is intact. */
+  /** Every step passed, the traffic is intact, and any denied client stayed denied. */
   readonly passed: boolean;
   /** A release, or several with commas between them. */
   readonly from: string;
@@ -61,6 +67,8 @@ export interface RehearsalReport {
   readonly restartsPerBroker: number;
   /** Null if the records could not be read back. */
   readonly traffic: TrafficReport | null;
+  /** Null unless the cluster was secured, and the rehearsal reached its end. */
+  readonly denied: DenialReport | null;
   /** In ISO 8601. */
   readonly beganAt: string;
   readonly latencies: readonly LatencyPoint[];
@@ -84,7 +92,7 @@ export async function rehearse(
   const route = { from, to, zookeeper, adminRelease, shapes: request.shape ?? [], rollback: request.rollback ?? false };
   return Workspace.use({ keep }, (workspace) => {
     if (keep) say(`Logs and data are kept in ${workspace.dir}`);
-    return perform(workspace, new Steps(workspace, say, onStepEnd), route);
+    return perform(workspace, new Steps(workspace, say, onStepEnd), route, request.secure ?? false);
   });
 }
 
@@ -95,12 +103,13 @@ export function fetchRelease(choice: ReleaseChoice, say: RehearsalOptions["say"]
   return resolveRelease(choice);
 }
 
-async function perform(workspace: Workspace, steps: Steps, route: Route): Promise<RehearsalReport> {
+async function perform(workspace: Workspace, steps: Steps, route: Route, isSecure: boolean): Promise<RehearsalReport> {
   const { to, zookeeper, adminRelease, shapes } = route;
   const from = route.from.map(({ version }) => version).join();
   let cluster: KafkaCluster | undefined;
   let flowing: Traffic | undefined;
   let traffic: TrafficReport | null = null;
+  let denied: DenialReport | null = null;
   let failure: RehearsalReport["failure"] = null;
   try {
     const properties = {
@@ -108,31 +117,37 @@ async function perform(workspace: Workspace, steps: Steps, route: Route): Promis
       "group.initial.rebalance.delay.ms": "0",
       "transaction.state.log.num.partitions": "3",
     };
+    const security = isSecure ? new ClusterSecurity(workspace) : undefined;
     const options = {
+      security,
       ...clusterOptionsOf(shapes),
       release: route.from,
       zookeeperRelease: zookeeper,
       adminRelease,
       properties,
     };
-    const started = await steps.run(`Start ZooKeeper and 3 Kafka ${from} brokers`, () =>
-      KafkaCluster.start(workspace, options),
+    const started = await steps.run(
+      `Start ZooKeeper and 3 Kafka ${from} brokers${isSecure ? ", all secured" : ""}`,
+      () => KafkaCluster.start(workspace, options),
     );
     cluster = started;
+    const outsider = security && (await steps.run("Create ACLs", () => DeniedClient.prepare(started, security, TOPIC)));
     const clients = await steps.run("Start a producer and a consumer", () =>
-      Traffic.start(started, { transactions: true }),
+      Traffic.start(started, { topic: TOPIC, transactions: true, clientProperties: security?.clientProperties("app") }),
     );
     flowing = clients;
+    await outsider?.start(TOPIC);
     steps.traffic = clients;
     await migrate(steps, started, route);
     steps.traffic = undefined;
     traffic = await steps.run("Read every record back", () => clients.finish());
+    if (outsider) denied = await steps.run("Count the denied client's attempts", () => outsider.finish());
   } catch (error) {
     failure = explain(error);
     if (steps.traffic) traffic = await salvage(steps.traffic);
   }
   return {
-    passed: failure === null && traffic?.intact === true,
+    passed: failure === null && traffic?.intact === true && (denied?.held ?? true),
     from,
     zookeeper: zooKeeperVersionIn(zookeeper),
     shapes,
@@ -140,6 +155,7 @@ async function perform(workspace: Workspace, steps: Steps, route: Route): Promis
     steps: steps.reports,
     restartsPerBroker: Math.max(0, ...(cluster?.brokers.map((broker) => broker.restarts) ?? [])),
     traffic,
+    denied,
     beganAt: new Date(steps.beganWallMs).toISOString(),
     latencies: latencyPoints(flowing?.sends ?? [], steps.beganWallMs),
     failure,

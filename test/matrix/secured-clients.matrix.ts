@@ -1,6 +1,8 @@
 // Clients that are not Pontoon's own, against a Pontoon cluster in which nothing is plaintext.
+
 import assert from "node:assert/strict";
 import { fileURLToPath, pathToFileURL } from "node:url";
+import { inspect } from "node:util";
 import { exportJWK, generateKeyPair, SignJWT } from "jose";
 import kafkajs from "kafkajs";
 import { Admin } from "../../migration/rehearsal/admin.ts";
@@ -225,7 +227,7 @@ describeWithKafka("a secured Pontoon cluster", (kafka) => {
         (error) => /certificate/.test(error.message),
       ),
     );
-    const shown = JSON.stringify([await admin.describeConfigs({ broker: 1 }), brokers[0].lines]);
+    const shown = inspect([await admin.describeConfigs({ broker: 1 }), brokers[0].lines], { depth: null });
     assert.match(shown, /ec\.jks/);
     assert.doesNotMatch(shown, /-secret/);
   });
