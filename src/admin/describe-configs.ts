@@ -56,16 +56,11 @@ function entriesOf(
   settings: EffectiveSettings,
   logger: Logger | undefined,
 ): Entry[] {
-  const stored = configOf(image, { type, name });
   if (type === ResourceType.TOPIC) {
     checkTopicName(name);
     const topic = image.topics.get(name);
     if (!topic) throw new KafkaError("UNKNOWN_TOPIC_OR_PARTITION", "There is no such topic.");
-    const declared = [...TOPIC_SETTINGS].map(([key, { rule }]): Entry => {
-      const synonyms = settings.topicCandidates(image, topic, key);
-      return { ...entryOf(key, synonyms[0]), synonyms, configType: rule.type };
-    });
-    return [...declared, ...storedEntries(stored, ConfigSource.TOPIC).filter(isNotIn(TOPIC_SETTINGS))];
+    return topicEntries(topic.config, image, settings);
   }
   if (type === ResourceType.BROKER_LOGGER && logger) {
     checkOwnId(name, settings.nodeId);
@@ -74,15 +69,54 @@ function entriesOf(
   if (type !== ResourceType.BROKER) {
     throw new KafkaError("INVALID_REQUEST", `Only topics and brokers have configs, not resources of type ${type}.`);
   }
-  if (name === ALL_BROKERS) return storedEntries(stored, ConfigSource.DYNAMIC_DEFAULT_BROKER);
+  const shared = { config: configOf(image, { type, name: ALL_BROKERS }), source: ConfigSource.DYNAMIC_DEFAULT_BROKER };
+  if (name === ALL_BROKERS) return storedEntries(shared);
   checkOwnId(name, settings.nodeId);
-  const declared = [...BROKER_SETTINGS].map(([key, { rule, isDynamic }]): Entry => {
-    const synonyms = settings.brokerCandidates(image, key);
-    // As in Kafka, a broker's key shows only a value that was given under that very name.
-    const own = synonyms.find((candidate) => candidate.name === key);
-    return { ...entryOf(key, own), synonyms, configType: rule.type, readOnly: !isDynamic };
+  const declared = [...BROKER_SETTINGS].flatMap(([key, { rule, isDynamic }]): Entry[] => {
+    const synonyms = listedUnder(key, settings.brokerCandidates(image, key));
+    return isThrottle(key)
+      ? []
+      : [{ ...entryOf(key, synonyms[0]), synonyms, configType: rule.type, readOnly: !isDynamic }];
   });
-  return [...declared, ...storedEntries(stored, ConfigSource.DYNAMIC_BROKER).filter(isNotIn(BROKER_SETTINGS))];
+  const own = { config: configOf(image, { type, name }), source: ConfigSource.DYNAMIC_BROKER };
+  const others = storedEntries(own, shared).filter(({ name = "" }) => !BROKER_SETTINGS.has(name) || isThrottle(name));
+  return [...declared, ...others];
+}
+
+/** Every setting of a topic with this config, and the retired keys that it has. */
+export function topicEntries(config: Config, image: Image, settings: EffectiveSettings): Entry[] {
+  const declared = [...TOPIC_SETTINGS].map(([key, setting]): Entry => {
+    const candidates = settings.topicCandidates(image, { config }, key);
+    const own = candidates
+      .filter(({ source }) => source === ConfigSource.TOPIC)
+      .map((set) => ({ ...set, value: set.effective }));
+    const synonyms = [
+      ...own,
+      ...listedUnder("brokerKey" in setting ? setting.brokerKey : setting.fallbackKey, candidates),
+    ];
+    return { ...entryOf(key, synonyms[0]), value: candidates[0]?.effective, synonyms, configType: setting.rule.type };
+  });
+  const retired = storedEntries({ config, source: ConfigSource.TOPIC }).filter(
+    ({ name = "" }) => !TOPIC_SETTINGS.has(name),
+  );
+  return [...declared, ...retired];
+}
+
+/**
+ * As Kafka lists them: by source, from the first that has the key's own name. So a value that a broker's file gives in
+ * hours counts as a default of the key in milliseconds, and tools do not show it as set.
+ */
+function listedUnder(key: string | undefined, candidates: readonly Candidate[]): Candidate[] {
+  const inherited = candidates
+    .filter(({ source }) => source !== ConfigSource.TOPIC)
+    .sort((a, b) => a.source - b.source);
+  const first = inherited.findIndex(({ name }) => name === key);
+  return first < 0 ? [] : inherited.slice(first);
+}
+
+/** Kafka describes these only while they are set, which is how kafka-reassign-partitions tells. */
+function isThrottle(key: string): boolean {
+  return /^(leader|follower)\.replication\.throttled\.rate$|^replica\.alter\.log\.dirs\.io\./.test(key);
 }
 
 export function checkOwnId(name: string, nodeId: number): void {
@@ -94,15 +128,15 @@ function entryOf(name: string, candidate: Candidate | undefined): Entry {
   return { name, value: candidate?.effective ?? null, configSource: candidate?.source ?? ConfigSource.DEFAULT };
 }
 
-function storedEntries(config: Config, source: number): Entry[] {
-  return [...config].map(([name, stored]) => {
-    const isSensitive = source !== ConfigSource.TOPIC && isSensitiveBrokerKey(name);
-    const configType = source === ConfigSource.TOPIC ? undefined : brokerRuleOf(name)?.type;
-    const value = isSensitive ? null : stored;
-    return { name, value, isSensitive, configType, configSource: source, synonyms: [{ name, value, source }] };
+/** The first layer that has a key is the one in force. */
+function storedEntries(...layers: { readonly config: Config; readonly source: number }[]): Entry[] {
+  const isTopic = layers[0]?.source === ConfigSource.TOPIC;
+  return [...new Set(layers.flatMap(({ config }) => [...config.keys()]))].map((name) => {
+    const isSensitive = !isTopic && isSensitiveBrokerKey(name);
+    const synonyms = layers
+      .filter(({ config }) => config.has(name))
+      .map(({ config, source }) => ({ name, value: isSensitive ? null : config.get(name), source }));
+    const configType = isTopic ? undefined : brokerRuleOf(name)?.type;
+    return { name, value: synonyms[0]?.value, configSource: synonyms[0]?.source, isSensitive, configType, synonyms };
   });
-}
-
-function isNotIn(declared: ReadonlyMap<string, unknown>): (entry: Entry) => boolean {
-  return ({ name = "" }) => !declared.has(name);
 }

@@ -1,6 +1,7 @@
 // The reply to Metadata. In version 0 an empty list asks for every topic, and later a null one does.
 import { ZERO_UUID } from "../base/uuid.ts";
 import { type Topic, topicById } from "../metadata/image.ts";
+import type { Partition } from "../metadata/partition-table.ts";
 import { NO_LEADER } from "../metadata/records.ts";
 import { isOnline } from "../metadata/replica-state.ts";
 import { isInternalTopic, isLegalTopicName } from "../metadata/topic-names.ts";
@@ -30,12 +31,12 @@ export function describeTopics(
 ): Response {
   const { image } = view;
   const brokers = reachableBrokers(view);
-  const reachableIds = new Set(brokers.map(({ nodeId }) => nodeId));
+  const describePartition = partitionDescriber(view, version);
   const describe = (topic: Topic): TopicEntry => ({
     name: topic.name,
     topicId: topic.id,
     isInternal: isInternalTopic(topic.name),
-    partitions: partitionsOf(topic, version, view, reachableIds),
+    partitions: Array.from({ length: topic.partitions.size }, (_, index) => describePartition(topic, index)),
     topicAuthorizedOperations: request.includeTopicAuthorizedOperations ? ALL_TOPIC_OPERATIONS : undefined,
   });
   const byName = (name: string): TopicEntry => {
@@ -68,13 +69,15 @@ export function describeTopics(
   };
 }
 
-function partitionsOf(
-  topic: Topic,
-  version: number,
-  { image }: ClusterView,
-  reachableIds: ReadonlySet<number>,
-): PartitionEntry[] {
-  return Array.from(topic.partitions.entries(), ([partitionIndex, partition]) => {
+/** Describes partitions as that version of Metadata does. */
+export function partitionDescriber(
+  view: ClusterView,
+  version = Infinity,
+): (topic: Topic, index: number) => PartitionEntry {
+  const { image } = view;
+  const reachableIds = new Set(reachableBrokers(view).map(({ nodeId }) => nodeId));
+  return (topic, partitionIndex) => {
+    const partition = topic.partitions.get(partitionIndex) as Partition;
     const { leader, leaderEpoch, replicas, isr } = partition;
     const isLed = reachableIds.has(leader);
     const lacksListener = image.brokers.get(leader)?.fenced === false && version >= FIRST_VERSION_WITH_LISTENER_ERROR;
@@ -91,5 +94,5 @@ function partitionsOf(
       isrNodes: shown(isr),
       offlineReplicas: replicas.filter((id) => !reachableIds.has(id) || !isOnline(image, partition, id)),
     };
-  });
+  };
 }

@@ -57,7 +57,9 @@ export class EffectiveSettings {
       const add = (to: Candidate[], source: number, text: string | undefined): void => {
         const value = text?.trim();
         // A value from ZooKeeper may be one that no broker could use. Kafka passes over those too.
-        if (!value || !rule.accepts(value)) return;
+        if (value === undefined || !rule.accepts(value)) return;
+        // An empty cleanup policy keeps everything, so it must not fall back on the default, which deletes.
+        if (value === "" && rule.type !== ValueType.LIST) return;
         to.push({ name, value, source, effective: normalized(key, rule.type, value, scale) });
       };
       if (isDynamic) {
@@ -70,13 +72,20 @@ export class EffectiveSettings {
     return [...set, ...defaults];
   }
 
-  topicCandidates(image: Image, topic: Topic, key: string): Candidate[] {
+  topicCandidates(image: Image, topic: Pick<Topic, "config">, key: string): Candidate[] {
     const setting = TOPIC_SETTINGS.get(key);
     invariant(setting, `topics have no ${key}`);
     const inherited =
       "brokerKey" in setting
         ? this.brokerCandidates(image, setting.brokerKey)
-        : [{ name: key, value: setting.fallback, source: ConfigSource.DEFAULT, effective: setting.fallback }];
+        : [
+            {
+              name: setting.fallbackKey ?? key,
+              value: setting.fallback,
+              source: ConfigSource.DEFAULT,
+              effective: setting.fallback,
+            },
+          ];
     // An old cluster's topic may have a value outside today's range, such as a small segment.bytes. It still counts.
     const name = topic.config.has(key) ? key : (setting.retiredKey ?? key);
     const value = topic.config.get(name)?.trim();

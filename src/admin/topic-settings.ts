@@ -3,12 +3,12 @@ import { invariant } from "../base/errors.ts";
 import { BROKER_SETTINGS } from "./broker-settings.ts";
 import { FLAG, int, long, THROTTLED_REPLICAS, type ValueRule } from "./value-rules.ts";
 
-/** A topic that does not set the key takes the value of a broker's setting, or else a constant. */
+/** A topic that does not set the key takes the value of a broker's setting, or else a constant, which Kafka may have a broker's key for. */
 export type TopicSetting = {
   readonly rule: ValueRule;
   /** A topic of an old cluster may have the value under this key. */
   readonly retiredKey?: string;
-} & ({ readonly brokerKey: string } | { readonly fallback: string });
+} & ({ readonly brokerKey: string } | { readonly fallback: string; readonly fallbackKey?: string });
 
 function from(brokerKey: string, rule = BROKER_SETTINGS.get(brokerKey)?.rule): TopicSetting {
   invariant(rule, `brokers declare no ${brokerKey}`);
@@ -37,8 +37,8 @@ export const TOPIC_SETTINGS: ReadonlyMap<string, TopicSetting> = new Map(
     "follower.replication.throttled.replicas": { rule: THROTTLED_REPLICAS, fallback: "" },
     "index.interval.bytes": from("log.index.interval.bytes"),
     "leader.replication.throttled.replicas": { rule: THROTTLED_REPLICAS, fallback: "" },
-    "local.retention.bytes": { rule: long(-2), fallback: "-2" },
-    "local.retention.ms": { rule: long(-2), fallback: "-2" },
+    "local.retention.bytes": { rule: long(-2), fallback: "-2", fallbackKey: "log.local.retention.bytes" },
+    "local.retention.ms": { rule: long(-2), fallback: "-2", fallbackKey: "log.local.retention.ms" },
     "max.compaction.lag.ms": from("log.cleaner.max.compaction.lag.ms"),
     "max.message.bytes": from("message.max.bytes"),
     "message.timestamp.after.max.ms": {

@@ -69,8 +69,8 @@ export const POSITIVE_NUMBER: ValueRule = {
 
 export const CLEANUP_POLICY: ValueRule = {
   type: ValueType.LIST,
-  wanted: "compact, delete or both",
-  accepts: (value) => value.split(",").every((item) => ["compact", "delete"].includes(item.trim())),
+  wanted: "compact, delete, both, or empty to keep everything",
+  accepts: (value) => value === "" || value.split(",").every((item) => ["compact", "delete"].includes(item.trim())),
 };
 
 export const COMPRESSION = oneOf("uncompressed", "zstd", "lz4", "snappy", "gzip", "producer");
@@ -78,7 +78,7 @@ export const COMPRESSION = oneOf("uncompressed", "zstd", "lz4", "snappy", "gzip"
 export const GZIP_LEVEL: ValueRule = {
   type: ValueType.INT,
   wanted: "-1, or 1 to 9",
-  accepts: (value) => /^(-1|[1-9])$/.test(value),
+  accepts: (value) => int(-1, 9).accepts(value) && Number(value) !== 0,
 };
 
 export const TIMESTAMP_TYPE = oneOf("CreateTime", "LogAppendTime");

@@ -1,7 +1,8 @@
 // The APIs that need only the image or the controller.
 import { ACCESS_READS } from "../admin/access-routes.ts";
-import { describeCluster } from "../admin/describe-cluster.ts";
+import { type ClusterView, describeCluster } from "../admin/describe-cluster.ts";
 import { describeConfigs } from "../admin/describe-configs.ts";
+import { describeTopicPartitions } from "../admin/describe-topic-partitions.ts";
 import type { EffectiveSettings } from "../admin/effective-settings.ts";
 import { type Route, route } from "../network/dispatch.ts";
 import { CreateAcls, DeleteAcls } from "../protocol/messages/acls.ts";
@@ -19,6 +20,7 @@ import { DeleteTopics } from "../protocol/messages/delete-topics.ts";
 import { DescribeCluster } from "../protocol/messages/describe-cluster.ts";
 import { DescribeConfigs } from "../protocol/messages/describe-configs.ts";
 import { DescribeQuorum } from "../protocol/messages/describe-quorum.ts";
+import { DescribeTopicPartitions } from "../protocol/messages/describe-topic-partitions.ts";
 import { ElectLeaders } from "../protocol/messages/elect-leaders.ts";
 import { ListPartitionReassignments } from "../protocol/messages/list-partition-reassignments.ts";
 import { AlterUserScramCredentials } from "../protocol/messages/scram-credentials.ts";
@@ -69,11 +71,13 @@ export function clusterRoutes(context: BrokerContext, services: ClusterServices)
     alterConfigsRoute(IncrementalAlterConfigs, forward, context),
     route(DescribeConfigs, (request) => describeConfigs(request, image(), settings, context.logger)),
   ];
-  return (listenerName) => [
-    ...shared,
-    metadataRoute(context, listenerName, services),
-    route(DescribeCluster, (request, { header }) =>
-      describeCluster(request, header.apiVersion, { clusterId, nodeId, listenerName, image: image() }),
-    ),
-  ];
+  return (listenerName) => {
+    const view = (): ClusterView => ({ clusterId, nodeId, listenerName, image: image() });
+    return [
+      ...shared,
+      metadataRoute(context, listenerName, services),
+      route(DescribeCluster, (request, { header }) => describeCluster(request, header.apiVersion, view())),
+      route(DescribeTopicPartitions, (request, { mayRead }) => describeTopicPartitions(request, view(), mayRead)),
+    ];
+  };
 }

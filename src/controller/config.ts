@@ -1,3 +1,4 @@
+import { EffectiveSettings } from "../admin/effective-settings.ts";
 import type { Settings } from "../base/settings.ts";
 import { type AccessConfig, accessConfigOf } from "../security/config.ts";
 
@@ -10,11 +11,13 @@ export interface ControllerConfig {
   readonly brokerLeaseMs: number;
   /** Undefined when leaders are not moved back to their preferred replicas. */
   readonly rebalanceIntervalMs: number | undefined;
+  /** For describing configs. Brokers go by their own files. */
+  readonly settings: EffectiveSettings;
   readonly access: AccessConfig;
 }
 
 /** The defaults are Kafka's. */
-export function controllerConfigOf(settings: Settings): ControllerConfig {
+export function controllerConfigOf(settings: Settings, nodeId: number): ControllerConfig {
   const rebalanceSeconds = settings.integer("leader.imbalance.check.interval.seconds", {
     min: 1,
     max: 2_000_000,
@@ -27,6 +30,7 @@ export function controllerConfigOf(settings: Settings): ControllerConfig {
     deleteTopicsEnabled: settings.boolean("delete.topic.enable", true),
     brokerLeaseMs: settings.integer("broker.session.timeout.ms", { min: 1, fallback: 9_000 }),
     rebalanceIntervalMs: settings.boolean("auto.leader.rebalance.enable", true) ? rebalanceSeconds * 1000 : undefined,
+    settings: new EffectiveSettings(nodeId, settings.properties),
     access: accessConfigOf(settings),
   };
 }

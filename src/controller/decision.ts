@@ -1,3 +1,4 @@
+import { groupBy } from "../base/group-by.ts";
 import type { Random } from "../base/random.ts";
 import type { Broker, Config, ConfigResource, Image, Topic } from "../metadata/image.ts";
 import type { MetadataRecord } from "../metadata/records.ts";
@@ -85,6 +86,11 @@ export function* decideEach<Item, Result>(
   }
   if (slice.length > 0) yield slice;
   return results;
+}
+
+/** The first item of each key, since Kafka answers once for a name that a request repeats. */
+export function distinct<Item>(items: readonly Item[], keyOf: (item: Item) => string): Item[] {
+  return groupBy(items, keyOf).map(([, [first]]) => first as Item);
 }
 
 /** A check that throws for each item whose key the request has more than once. */

@@ -16,6 +16,7 @@ import { createPartitions } from "./apis/create-partitions.ts";
 import { createTopics } from "./apis/create-topics.ts";
 import { createDelegationToken, expireDelegationToken, renewDelegationToken } from "./apis/delegation-tokens.ts";
 import { deleteTopics } from "./apis/delete-topics.ts";
+import { describeConfigs } from "./apis/describe-configs.ts";
 import { electLeaders } from "./apis/elect-leaders.ts";
 import { envelopeRoute } from "./apis/envelope.ts";
 import { listPartitionReassignments } from "./apis/list-partition-reassignments.ts";
@@ -61,7 +62,7 @@ export function controllerRoutes(active: () => Leadership, quorumRoutes: readonl
   ];
   return protect([
     ...quorumRoutes,
-    ...[...BROKER_APIS, ...ADMIN_APIS].map((api) => api({ active })),
+    ...[...BROKER_APIS, ...ADMIN_APIS, describeConfigs].map((api) => api({ active })),
     envelopeRoute(forwardable, active, protect),
   ]);
 }

@@ -19,9 +19,11 @@ export function checkNewTopicName(image: Image, name: string): void {
   checkTopicName(name);
   if (name === METADATA_TOPIC || isSetAsideName(name)) throw new KafkaError("INVALID_REQUEST", `${name} is reserved.`);
   if (image.topics.has(name)) throw new KafkaError("TOPIC_ALREADY_EXISTS", `Topic '${name}' already exists.`);
-  if (image.topics.has(metricNameOf(name)) || image.dottedNames.has(metricNameOf(name))) {
-    throw new KafkaError("INVALID_TOPIC_EXCEPTION", `Topic '${name}' differs from another only in "." and "_".`);
-  }
+  if (image.topics.has(metricNameOf(name)) || image.dottedNames.has(metricNameOf(name))) throw nameCollision(name);
+}
+
+export function nameCollision(name: string): KafkaError {
+  return new KafkaError("INVALID_TOPIC_EXCEPTION", `Topic '${name}' differs from another only in "." and "_".`);
 }
 
 export function checkPartitionsAdded(image: Image, count: number): void {

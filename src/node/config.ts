@@ -57,7 +57,7 @@ export function nodeConfigOf(settings: Settings, { isCombined = false } = {}): N
     controlWarning: warning,
     controlAddress: formatAddress(reachableAt(controlListener, self)),
     directory: directoryOf(settings),
-    controller: controllerConfigOf(settings),
+    controller: controllerConfigOf(settings, nodeId),
     quorumTuning: Object.fromEntries(tuning.map(([name, { key, min }]) => [name, settings.integer(key, { min })])),
   };
 }

@@ -57,7 +57,9 @@ class CodecSource {
 
   /** Names a function `(r) => value`. */
   readerOf(type: FieldType, nullable = false): string {
-    if (type.kind === "struct") return this.#define("r", this.#readStruct(type.shape));
+    if (type.kind === "struct") {
+      return this.#define("r", `${nullable ? "if (r.int8() < 0) return null;" : ""} ${this.#readStruct(type.shape)}`);
+    }
     if (!isSized(type)) return this.#define("r", `return r.${type.kind}();`);
     const length = this.#flexible ? "r.unsignedVarint() - 1" : type.kind === "string" ? "r.int16()" : "r.int32()";
     const content =
@@ -69,7 +71,10 @@ class CodecSource {
 
   /** Names a function `(w, value) => void`. */
   writerOf(type: FieldType, nullable = false): string {
-    if (type.kind === "struct") return this.#define("w, v", this.#writeStruct(type.shape));
+    if (type.kind === "struct") {
+      const presence = nullable ? "w.int8(v === null ? -1 : 1); if (v === null) return;" : "";
+      return this.#define("w, v", `${presence} ${this.#writeStruct(type.shape)}`);
+    }
     if (!isSized(type)) return this.#define("w, v", `w.${type.kind}(v);`);
     const length = (n: string): string =>
       this.#flexible ? `w.unsignedVarint(${n} + 1);` : `w.${type.kind === "string" ? "int16" : "int32"}(${n});`;

@@ -37,7 +37,7 @@ export class Field<Out, In = Out> {
     return new Field({ ...this.spec, until: version });
   }
 
-  /** For strings, bytes and arrays. */
+  /** For strings, bytes, arrays, and structs that are not tagged. */
   nullable(sinceVersion = 0): Field<Out | null, In | null> {
     return new Field({ ...this.spec, nullableSince: sinceVersion });
   }

@@ -27,6 +27,10 @@ describe("the setting in force", () => {
     assert.equal(valueWith("max.message.bytes", { ...layers, topic: { "max.message.bytes": "4" } }), "4");
   });
 
+  it("takes an empty cleanup policy as one, and not as the default that deletes", () => {
+    assert.equal(valueWith("cleanup.policy", { cluster: { "log.cleanup.policy": "" } }), "");
+  });
+
   it("prefers milliseconds to minutes to hours, and reads any negative retention as for ever", () => {
     const retention = (file: Record<string, string>) => valueWith("retention.ms", { file });
     assert.equal(retention({}), "604800000");

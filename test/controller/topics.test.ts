@@ -56,7 +56,7 @@ describe("the controller's topics", () => {
     const checked = await controller.call(CreateTopics, { topics, validateOnly: true });
     assert.equal(controller.image().partitionCount, 0);
     const created = await controller.call(CreateTopics, { topics });
-    assert.deepEqual(created.topics.map(errorOf), ["NONE", "INVALID_REQUEST", "NONE", "INVALID_REQUEST", "NONE"]);
+    assert.deepEqual(created.topics.map(errorOf), ["NONE", "INVALID_REQUEST", "NONE", "NONE"]);
     assert.deepEqual(checked.topics.map(errorOf), created.topics.map(errorOf));
     assert.equal(controller.image().partitionCount, 18_000);
   });

@@ -33,7 +33,7 @@ describeWithKafka("Pontoon brokers and Apache Kafka 4", (kafka) => {
     await admin.alterConfigs({ broker: "default" }, { "min.insync.replicas": "2" });
     await assert.rejects(
       admin.alterConfigs({ broker: 1 }, { "num.partitions": "2" }),
-      /cannot change while a broker runs/,
+      /cannot change while a Pontoon broker runs/,
     );
     await assert.rejects(admin.alterConfigs({ topic: "orders" }, { "segment.ms": "x" }), /Invalid value x/);
     await waitFor("the default", () => cluster.brokers.every(({ context }) => context.image().brokerConfigs.size > 0));
@@ -43,7 +43,7 @@ describeWithKafka("Pontoon brokers and Apache Kafka 4", (kafka) => {
       [
         { value: "5000", source: "DYNAMIC_TOPIC_CONFIG" },
         { value: "2", source: "DYNAMIC_DEFAULT_BROKER_CONFIG" },
-        { value: "7200000", source: "STATIC_BROKER_CONFIG" },
+        { value: "7200000", source: "DEFAULT_CONFIG" },
         { value: "delete", source: "DEFAULT_CONFIG" },
       ],
     );

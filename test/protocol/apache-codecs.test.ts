@@ -139,7 +139,8 @@ function assertSameDefaults(shape: Shape, theirs: Defaults, where: string) {
 function assertSameNullability(shape: Shape, version: number, theirs: Record<string, boolean>, where: string, at = "") {
   for (const [name, spec] of fieldsAt(shape, version)) {
     const path = `${at}.${name.toLowerCase()}`;
-    if (path in theirs)
+    // The schema of a struct does not say. Reading what was written shows it.
+    if (path in theirs && spec.type.kind !== "struct")
       assert.equal(version >= spec.nullableSince, theirs[path], `whether ${where}${path} is nullable`);
     const inner = shapeIn(spec.type);
     if (inner) assertSameNullability(inner, version, theirs, where, path);

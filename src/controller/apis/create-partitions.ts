@@ -4,7 +4,7 @@ import type { MetadataRecord } from "../../metadata/records.ts";
 import { KafkaError } from "../../protocol/error-codes.ts";
 import type { RequestOf } from "../../protocol/message.ts";
 import { CreatePartitions } from "../../protocol/messages/create-partitions.ts";
-import { decideEach, outcomeOf, type Rules, repeatGuard, SUCCESS } from "../decision.ts";
+import { decideEach, distinct, outcomeOf, type Rules, repeatGuard, SUCCESS } from "../decision.ts";
 import { placeReplicas } from "../placement.ts";
 import { checkAssignment, checkPartitionsAdded, newPartitionRecords } from "../topic-rules.ts";
 import { controllerApi } from "./controller-api.ts";
@@ -17,7 +17,7 @@ export const createPartitions = controllerApi(CreatePartitions, {
     const results = await leadership.decide((start) =>
       decideEach(
         start,
-        topics,
+        distinct(topics, ({ name }) => name),
         (wanted, image) => {
           checkOnce(wanted);
           const records = addedPartitions(image, wanted, leadership);

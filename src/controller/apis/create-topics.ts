@@ -1,41 +1,64 @@
 // Each topic is created whole, in one batch, or refused alone. Version 5 adds its settings to the reply, and 7 its id.
+import { topicEntries } from "../../admin/describe-configs.ts";
 import { randomUuid } from "../../base/uuid.ts";
 import { configRecords } from "../../metadata/build-records.ts";
 import { type Config, EMPTY_CONFIG, type Image, metricNameOf } from "../../metadata/image.ts";
 import type { MetadataRecord } from "../../metadata/records.ts";
 import { KafkaError } from "../../protocol/error-codes.ts";
-import type { RequestOf, ResponseOf } from "../../protocol/message.ts";
+import type { RequestOf, ResponseDraft } from "../../protocol/message.ts";
 import { CreateTopics } from "../../protocol/messages/create-topics.ts";
 import { ConfigSource, ResourceType } from "../../protocol/messages/describe-configs.ts";
 import { checkTopicConfig } from "../config-rules.ts";
-import { decideEach, type ItemDecision, outcomeOf, type Rules, repeatGuard, SUCCESS } from "../decision.ts";
+import { decideEach, distinct, type ItemDecision, outcomeOf, type Rules, repeatGuard, SUCCESS } from "../decision.ts";
 import { type Assignment, placeReplicas } from "../placement.ts";
-import { checkAssignment, checkNewTopicName, checkPartitionsAdded, newPartitionRecords } from "../topic-rules.ts";
+import {
+  checkAssignment,
+  checkNewTopicName,
+  checkPartitionsAdded,
+  nameCollision,
+  newPartitionRecords,
+} from "../topic-rules.ts";
 import { controllerApi } from "./controller-api.ts";
 
 type Wanted = RequestOf<typeof CreateTopics>["topics"][number];
-type Result = Partial<ResponseOf<typeof CreateTopics>["topics"][number]>;
+type Result = NonNullable<ResponseDraft<typeof CreateTopics>["topics"]>[number];
 
 const USE_DEFAULT = -1;
 
 export const createTopics = controllerApi(CreateTopics, {
   async handle({ topics, validateOnly }, leadership) {
-    const checkOnce = repeatGuard(topics, ({ name }) => metricNameOf(name));
+    const checkOnce = repeatGuard(topics, ({ name }) => name);
+    // Topics in one slice see the same image, which does not show that they collide with each other.
+    const byMetricName = new Map<string, string>();
+    const defaults = topicEntries(EMPTY_CONFIG, leadership.ledger.working, leadership.config.settings);
     const decideOne = (wanted: Wanted, image: Image): ItemDecision<Result> => {
       checkOnce(wanted);
-      const { records, result } = decideTopic(image, wanted, leadership);
-      return validateOnly ? { records: [], result: { ...result, topicId: undefined } } : { records, result };
+      const { records, result } = decideTopic(image, wanted, leadership, defaults);
+      const key = metricNameOf(wanted.name);
+      if ((byMetricName.get(key) ?? wanted.name) !== wanted.name) throw nameCollision(wanted.name);
+      byMetricName.set(key, wanted.name);
+      return { records: validateOnly ? [] : records, result };
     };
     return {
       topics: await leadership.decide((image) =>
-        decideEach(image, topics, decideOne, ({ name }, error) => ({ name, ...outcomeOf(error) })),
+        decideEach(
+          image,
+          distinct(topics, ({ name }) => name),
+          decideOne,
+          ({ name }, error) => ({ name, ...outcomeOf(error) }),
+        ),
       ),
     };
   },
   refuse: ({ topics }, outcome) => ({ topics: topics.map(({ name }) => ({ name, ...outcome })) }),
 });
 
-function decideTopic(image: Image, wanted: Wanted, rules: Rules): ItemDecision<Result> {
+function decideTopic(
+  image: Image,
+  wanted: Wanted,
+  rules: Rules,
+  defaults: NonNullable<Result["configs"]>,
+): ItemDecision<Result> {
   const { name } = wanted;
   checkNewTopicName(image, name);
   const resource = { type: ResourceType.TOPIC, name };
@@ -50,13 +73,10 @@ function decideTopic(image: Image, wanted: Wanted, rules: Rules): ItemDecision<R
     ...configRecords(resource, EMPTY_CONFIG, config),
     ...newPartitionRecords(image, topicId, 0, assignment),
   ];
-  const configs = [...config].map(([name, value]) => ({
-    name,
-    value,
-    readOnly: false,
-    configSource: ConfigSource.TOPIC,
-    isSensitive: false,
-  }));
+  const configs = defaults.map((entry) => {
+    const value = config.get(entry.name ?? "");
+    return value === undefined ? entry : { ...entry, value, configSource: ConfigSource.TOPIC };
+  });
   const shape = { numPartitions: assignment.length, replicationFactor: assignment[0]?.length };
   return { records, result: { name, topicId, ...SUCCESS, ...shape, configs } };
 }

@@ -4,7 +4,7 @@ import { type Image, type Topic, topicById } from "../../metadata/image.ts";
 import { KafkaError } from "../../protocol/error-codes.ts";
 import type { RequestOf } from "../../protocol/message.ts";
 import { DeleteTopics } from "../../protocol/messages/delete-topics.ts";
-import { decideEach, type Outcome, outcomeOf, repeatGuard, SUCCESS } from "../decision.ts";
+import { decideEach, distinct, type Outcome, outcomeOf, repeatGuard, SUCCESS } from "../decision.ts";
 import { controllerApi } from "./controller-api.ts";
 
 type Request = RequestOf<typeof DeleteTopics>;
@@ -18,10 +18,16 @@ export const deleteTopics = controllerApi(DeleteTopics, {
     }
     const targets = targetsOf(request);
     const responses = await leadership.decide((start) => {
-      const checkOnce = repeatGuard(targets, ({ name, topicId }) => name ?? start.topicNames.get(topicId) ?? topicId);
+      const keyOf = ({ name, topicId }: Target): string =>
+        name === null
+          ? (start.topicNames.get(topicId) ?? `/${topicId}`)
+          : topicId === ZERO_UUID
+            ? name
+            : `${name}/${topicId}`;
+      const checkOnce = repeatGuard(targets, keyOf);
       return decideEach<Target, Target & Outcome>(
         start,
-        targets,
+        distinct(targets, ({ name, topicId }) => `${name}/${topicId}`),
         (target, image) => {
           checkOnce(target);
           const { id: topicId, name } = find(image, target);

@@ -30,7 +30,8 @@ export const updateFeatures = controllerApi(UpdateFeatures, {
     // A registration takes several slices, and checks the levels in its first.
     await leadership.decideExclusively(function* (image) {
       const records = featureUpdates.flatMap((update) => recordsFor(image, update));
-      if (!validateOnly && records.length > 0) yield records;
+      if (validateOnly) leadership.check({ kind: "records", records }, image);
+      else if (records.length > 0) yield records;
     });
     return { ...SUCCESS, results: featureUpdates.map(({ feature }) => ({ feature, ...SUCCESS })) };
   },

@@ -4,13 +4,14 @@ import { array, bool, bytes, int16, int32, string, structs } from "../schema.ts"
 export const DescribeGroups = defineApi({
   key: 15,
   name: "DescribeGroups",
-  versions: { min: 0, max: 5 },
+  versions: { min: 0, max: 6 },
   flexibleSince: 5,
   request: { groups: array(string), includeAuthorizedOperations: bool.since(3) },
   response: {
     throttleTimeMs: int32.since(1),
     groups: structs({
       errorCode: int16,
+      errorMessage: string.since(6).nullable().default(null),
       groupId: string,
       groupState: string,
       protocolType: string,

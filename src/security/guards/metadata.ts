@@ -2,10 +2,12 @@
 
 import { ZERO_UUID } from "../../base/uuid.ts";
 import { isLegalTopicName } from "../../metadata/topic-names.ts";
+import { amended } from "../../network/intercept.ts";
 import { ErrorCode } from "../../protocol/error-codes.ts";
 import type { ResponseDraft } from "../../protocol/message.ts";
 import { AclOperation, AclResourceType } from "../../protocol/messages/acls.ts";
 import { DescribeCluster } from "../../protocol/messages/describe-cluster.ts";
+import { DescribeTopicPartitions } from "../../protocol/messages/describe-topic-partitions.ts";
 import { Metadata } from "../../protocol/messages/metadata.ts";
 import type { Caller } from "../acls/authorizer.ts";
 import { type Guard, guard, operationsAmong } from "./guard.ts";
@@ -53,12 +55,25 @@ const metadata = guard(Metadata, (request, { caller, version, site, pass }) => {
   }));
 });
 
+/** The handler leaves topics out as it fills a page, so that no cursor names one that the caller may not know of. */
+const describeTopicPartitions = guard(DescribeTopicPartitions, async (request, { caller, passReading }) => {
+  const judge = request.topics.length > 0 ? "may" : "has";
+  return amended(await passReading(request, (name) => caller[judge](DESCRIBE, TOPIC, name)), (response) => ({
+    ...response,
+    topics: response.topics?.map((topic) => {
+      const has = (operation: number): boolean => caller.has(operation, TOPIC, topic.name ?? "");
+      return { ...topic, topicAuthorizedOperations: operationsAmong(topic.topicAuthorizedOperations, has) };
+    }),
+  }));
+});
+
 function clusterOperations(caller: Caller, bits: number | undefined): number | undefined {
   return operationsAmong(bits, (operation) => caller.hasOnCluster(DESCRIBE) && caller.hasOnCluster(operation));
 }
 
 export const METADATA_GUARDS: readonly Guard[] = [
   metadata,
+  describeTopicPartitions,
   guard(DescribeCluster, (request, { caller, pass }) =>
     pass(request, (response) => ({
       ...response,

@@ -1,5 +1,6 @@
-// A group that does not exist is described as Dead. v3 adds the caller's rights, and v4 instance ids.
+// A group that does not exist is described as Dead, and from v6 is an error too. v3 adds the caller's rights, and v4 instance ids.
 import { type Route, route } from "../../../network/dispatch.ts";
+import { ErrorCode } from "../../../protocol/error-codes.ts";
 import type { ResponseDraft } from "../../../protocol/message.ts";
 import { DescribeGroups } from "../../../protocol/messages/describe-groups.ts";
 import type { Coordinator } from "../coordinator.ts";
@@ -12,11 +13,19 @@ type Description = NonNullable<ResponseDraft<typeof DescribeGroups>["groups"]>[n
 const ALL_OPERATIONS = (1 << 3) | (1 << 6) | (1 << 8);
 
 export function describeGroupsRoute(coordinator: Coordinator): Route {
-  return route(DescribeGroups, ({ groups, includeAuthorizedOperations }) => ({
+  return route(DescribeGroups, ({ groups, includeAuthorizedOperations }, { header }) => ({
     groups: Array.from(new Set(groups), (groupId) => {
       const shard = coordinator.shardFor(groupId);
       if (typeof shard === "number") return { groupId, errorCode: shard };
       const group = shard.groups.get(groupId);
+      if (!group && header.apiVersion >= 6) {
+        return {
+          groupId,
+          groupState: "Dead",
+          errorCode: ErrorCode.GROUP_ID_NOT_FOUND,
+          errorMessage: "There is no such group.",
+        };
+      }
       const rights = includeAuthorizedOperations ? { authorizedOperations: ALL_OPERATIONS } : {};
       return { groupId, ...(group ? describe(group) : { groupState: "Dead" }), ...rights };
     }),
