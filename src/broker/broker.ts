@@ -78,6 +78,7 @@ export class Broker {
       ...{ nodeId, clusterId, interBrokerListenerName, clock, random, logger, dial },
       onFatal: (error) => this.#fail(error),
       image: () => images.current,
+      untilImage: (condition, timeoutMs) => images.until(condition, timeoutMs),
       brokerEpoch: () => this.#epoch,
       brokerSetting: (key) => settings.brokerValue(images.current, key),
       topicSetting: (topic, key) => settings.topicValue(images.current, topic, key),

@@ -24,6 +24,8 @@ export interface BrokerContext {
   readonly onFatal: (error: unknown) => void;
   /** The latest image that has been given to every part. */
   image(): Image;
+  /** Resolves when an image meets the condition, or at the timeout. */
+  untilImage(condition: (image: Image) => boolean, timeoutMs: number): Promise<void>;
   /** -1 until the broker is registered. */
   brokerEpoch(): bigint;
   /** The value in force under Kafka's precedence, default included. The key must be one that brokers declare. */

@@ -1,6 +1,6 @@
 // Metadata creates the topics that it lacks, if both sides allow that, and waits a moment so as to describe them.
 import { describeTopics } from "../../admin/describe-topics.ts";
-import { delay } from "../../base/clock.ts";
+import { within } from "../../base/concurrency.ts";
 import { type Route, route } from "../../network/dispatch.ts";
 import { ErrorCode } from "../../protocol/error-codes.ts";
 import { Metadata } from "../../protocol/messages/metadata.ts";
@@ -43,9 +43,7 @@ export function metadataRoute(
     const shown = Promise.all(creations).then((created) =>
       images.until(({ topics }) => created.flat().every((name) => topics.has(name)), CREATION_WAIT_MS),
     );
-    const waiting = new AbortController();
-    await Promise.race([shown, delay(clock, CREATION_WAIT_MS, waiting.signal)]);
-    waiting.abort();
+    await within(clock, CREATION_WAIT_MS, shown);
     return describe((name) => outcomes.get(name) ?? ErrorCode.UNKNOWN_TOPIC_OR_PARTITION);
   });
 }

@@ -1,7 +1,10 @@
 import assert from "node:assert/strict";
+import kafkajs from "kafkajs";
+import { LOOPBACK } from "../../../migration/rehearsal/ports.ts";
 import { DeleteTopics } from "../../../src/protocol/messages/delete-topics.ts";
 import { EndTxn } from "../../../src/protocol/messages/end-txn.ts";
 import { PontoonCluster } from "../../support/pontoon-cluster.ts";
+import { FaultProxy } from "../../support/proxy.ts";
 import { waitFor } from "../../support/wait.ts";
 import { electPreferredLeaders, waitForIsr } from "../replicas/wire.ts";
 import { behavesLikeKafka, SHORT_SWEEPS } from "./behaviour.ts";
@@ -44,6 +47,26 @@ describe("transactions on three Pontoon brokers", () => {
     const { config, partitions } = cluster.image().topics.get("__transaction_state");
     const seen = [config.get("cleanup.policy"), config.get("min.insync.replicas"), partitions.get(0).replicas.length];
     assert.deepEqual(seen, ["compact", "2", 3]);
+  });
+
+  it("serves KafkaJS, which speaks the oldest versions", async () => {
+    await createTopic("js");
+    const kafka = new kafkajs.Kafka({ brokers: cluster.bootstrap.split(","), logLevel: kafkajs.logLevel.NOTHING });
+    const producer = kafka.producer({ transactionalId: "js" });
+    await producer.connect();
+    try {
+      for (const [offset, verdict] of (["commit", "abort"] as const).entries()) {
+        const transaction = await producer.transaction();
+        await transaction.send({ topic: "js", messages: [{ partition: 0, value: verdict }] });
+        const topics = [{ topic: "js", partitions: [{ partition: 0, offset: String(offset) }] }];
+        await transaction.sendOffsets({ consumerGroupId: "js", topics });
+        await transaction[verdict]();
+      }
+    } finally {
+      await producer.disconnect();
+    }
+    await brokers.expectCommitted("js", ["commit"]);
+    await waitFor("the offset", async () => (await brokers.offset("js", "js")) === 0);
   });
 
   it("drops a delayed verdict that comes, over an earlier connection, during the next transaction", async () => {
@@ -100,21 +123,49 @@ describe("transactions on three Pontoon brokers", () => {
   });
 });
 
-describe("a leader whose transaction's coordinator is down", () => {
+describe("a leader that asks a transaction's coordinator about a first write", () => {
   let cluster: PontoonCluster;
-  after(() => cluster?.close());
-
-  it("has the producer try again, and lets no later batch in ahead of that one", async () => {
-    cluster = await PontoonCluster.start({ brokers: 2 });
+  let brokers: Brokers;
+  /** In front of the coordinator, for the leader alone. */
+  let proxy: FaultProxy;
+  before(async () => {
+    cluster = await PontoonCluster.start();
+    const coordinator = await cluster.addBroker();
+    proxy = await FaultProxy.start({ host: LOOPBACK, port: coordinator.port });
+    await coordinator.start({ "advertised.listeners": `PLAINTEXT://${proxy.hostPort}` });
     await cluster.createTopic("__transaction_state", { assignment: [[2]] });
-    await cluster.createTopic("orders", { assignment: [[1]] });
-    const brokers = new Brokers((id) => cluster.client(id), [1, 2]);
+    for (const topic of ["late", "orders"]) await cluster.createTopic(topic, { assignment: [[1]] });
+    brokers = new Brokers((id) => cluster.client(id), [1, 2]);
+  });
+  after(async () => {
+    await cluster?.close();
+    await proxy?.close();
+  });
+
+  it("does not trust an answer that the transaction's marker has overtaken", async () => {
+    const producer = await ScriptedProducer.start(brokers, "late");
+    await producer.write("late", "in time");
+    await producer.end("commit");
+    await producer.add("late");
+    const delayed = Object.assign(new ScriptedProducer(brokers.copy(), "late"), producer.identity);
+    const { replies } = proxy.bytes;
+    proxy.stall("replies");
+    const writing = delayed.sendOnce("late", "overtaken", { sequence: 1 });
+    await waitFor("the coordinator's answer", () => proxy.bytes.replies > replies);
+    await producer.end("abort");
+    await producer.waitForState("CompleteAbort");
+    proxy.heal();
+    assert.equal((await writing).error, "NOT_ENOUGH_REPLICAS");
+    assert.equal(await producer.send("late", "overtaken"), "INVALID_TXN_STATE");
+    await brokers.expectCommitted("late", ["in time"]);
+  });
+
+  it("has the producer try again if there is no answer, and lets no later batch in ahead of that one", async () => {
     const producer = await ScriptedProducer.start(brokers, "orders");
     await producer.add("orders");
-    await cluster.broker(2).stop();
+    proxy.cut();
     assert.equal((await producer.sendOnce("orders", "a")).error, "NOT_ENOUGH_REPLICAS");
-    await cluster.broker(2).start();
-    await producer.waitForState("Ongoing");
+    proxy.heal();
     assert.equal((await producer.sendOnce("orders", "b", { sequence: 1 })).error, "OUT_OF_ORDER_SEQUENCE_NUMBER");
     for (const value of ["a", "b"]) await producer.send("orders", value);
     await producer.end("commit");
