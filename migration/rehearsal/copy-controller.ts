@@ -47,7 +47,7 @@ export class CopyController {
       formatAddress({ host: LOOPBACK, port: await workspace.ports.take() });
     const properties = new Map([
       ...controllerDefaultsOf(broker),
-      ...[...broker.properties].filter(([key]) => key.includes("password.encoder.")),
+      ...[...broker.properties].filter(([key]) => /password\.encoder\.|^config\.providers/.test(key)),
       ["process.roles", "controller"],
       ["node.id", String(nodeId)],
       ["controller.quorum.voters", `${nodeId}@${await freeAddress()}`],

@@ -1,8 +1,10 @@
 // A broker's dynamic passwords are kept in ZooKeeper encrypted, under a secret from that broker's own file. The log
 // holds them as they were typed, as every KRaft cluster's does.
+
 import { createCipheriv, createDecipheriv, pbkdf2Sync } from "node:crypto";
 import type { Random } from "../../src/base/random.ts";
 import type { Settings } from "../../src/base/settings.ts";
+import { ScopedSettings } from "../../src/security/scoped-settings.ts";
 
 export const PASSWORD_SECRET_KEY = "password.encoder.secret";
 const OLD_SECRET_KEY = "password.encoder.old.secret";
@@ -38,12 +40,12 @@ interface Scheme {
 }
 
 export class Passwords {
-  readonly #settings: Settings;
+  readonly #secrets: ScopedSettings;
   readonly #scheme: Scheme;
 
   /** From a broker's or a controller's settings, which use the same keys. */
   constructor(settings: Settings) {
-    this.#settings = settings;
+    this.#secrets = new ScopedSettings(settings, "the password encoder", [""]);
     const iterations = { min: 1024, max: MAX_ITERATIONS, fallback: 4096 };
     this.#scheme = {
       keyFactoryAlgorithm: settings.choice(
@@ -64,7 +66,7 @@ export class Passwords {
   /** Undefined if no secret that is known opens it. */
   decrypt(brokerId: string, stored: string): string | undefined {
     const fields = new Map(stored.split(",").map((pair) => pair.trim().split(":") as [string, string]));
-    for (const secret of [this.#secretOf(brokerId), this.#settings.optional(OLD_SECRET_KEY)]) {
+    for (const secret of [this.#secretOf(brokerId), this.#secrets.optional(OLD_SECRET_KEY)]) {
       const password = secret === undefined ? undefined : open(secret, (name) => fields.get(name) ?? "");
       if (password !== undefined) return password;
     }
@@ -97,7 +99,7 @@ export class Passwords {
   }
 
   #secretOf(brokerId: string): string | undefined {
-    return this.#settings.optional(brokerSecretKey(brokerId)) ?? this.#settings.optional(PASSWORD_SECRET_KEY);
+    return this.#secrets.optional(brokerSecretKey(brokerId)) ?? this.#secrets.optional(PASSWORD_SECRET_KEY);
   }
 }
 

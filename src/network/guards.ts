@@ -13,6 +13,8 @@ export interface ListenerGuard {
   readonly loginTimeoutMs: number;
   readonly tls?: {
     readonly options: TlsOptions;
+    /** Of its own certificate, since the Unix epoch. */
+    readonly expiresAtMs: number;
     /** Undefined refuses the holder. */
     principalOf(certificate: X509Certificate): Principal | undefined;
   };

@@ -84,6 +84,7 @@ async function serverTls({ settings, listenerName, clock }: GuardSources): Promi
   const clientAuth = clientAuthOf(settings, listenerName);
   return {
     options: { ...options, requestCert: clientAuth !== "none", rejectUnauthorized: clientAuth === "required" },
+    expiresAtMs: Date.parse(keyPair.certificate.validTo),
     principalOf: principalMapperOf(scope),
   };
 }

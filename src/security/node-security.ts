@@ -55,9 +55,11 @@ export class NodeSecurity {
   async guardOf(listenerName: string): Promise<(() => ListenerGuard) | undefined> {
     const acceptsOwnLogin = listenerName === this.#options.controllerListenerName;
     const sources = { ...this.#options, listenerName, acceptsOwnLogin, access: () => this.#image().access };
-    return this.#keep(listenerName, async (settings) =>
-      (await import("./load-guards.ts")).loadListenerGuard({ ...sources, settings }),
-    );
+    return this.#keep({
+      listenerName,
+      load: async (settings) => (await import("./load-guards.ts")).loadListenerGuard({ ...sources, settings }),
+      expiresAtMs: ({ tls }) => tls?.expiresAtMs,
+    });
   }
 
   async prepareToCall(listenerName: string): Promise<void> {
@@ -69,10 +71,11 @@ export class NodeSecurity {
       quietUntilMs = clock.nowMs() + LOG_INTERVAL_MS;
       logger.error({ listener: listenerName, problem }, "cannot log in to another node");
     };
-    const guard = await this.#keep(listenerName, async (settings) => {
+    const load = async (settings: Settings): Promise<ClientGuard> => {
       const { loadClientGuard } = await import("./load-guards.ts");
       return { ...(await loadClientGuard({ ...this.#options, listenerName, settings }, mechanismKey)), onRefused };
-    });
+    };
+    const guard = await this.#keep({ listenerName, load });
     if (guard) this.#clientGuards.set(listenerName, guard);
   }
 
@@ -80,7 +83,8 @@ export class NodeSecurity {
     this.#reloader.close();
   }
 
-  async #keep<T>(listenerName: string, load: Reloadable<T>["load"]): Promise<(() => T) | undefined> {
+  async #keep<T>(reloadable: Omit<Reloadable<T>, "paths">): Promise<(() => T) | undefined> {
+    const { listenerName } = reloadable;
     const protocol = protocolOf(this.#options.settings, listenerName);
     if (protocol === "PLAINTEXT") return undefined;
     const paths = (settings: Settings): string[] => {
@@ -90,7 +94,7 @@ export class NodeSecurity {
       const all = [...(usesTls(protocol) ? stores : []), ...(usesSasl(protocol) ? [jaasPathOf(settings), keySet] : [])];
       return all.filter((path) => path !== undefined);
     };
-    return this.#reloader.keep({ listenerName, load, paths });
+    return this.#reloader.keep({ ...reloadable, paths });
   }
 
   #dynamicSettings(): Properties {

@@ -15,6 +15,8 @@ export interface Reloadable<T> {
   readonly listenerName: string;
   load(settings: Settings): Promise<T>;
   paths(settings: Settings): string[];
+  /** Since the Unix epoch. It is loaded again then, which reports the lapse. */
+  expiresAtMs?(loaded: T): number | undefined;
 }
 
 export class Reloader {
@@ -34,7 +36,7 @@ export class Reloader {
   }
 
   /** Rejects if the first load fails. After that, the last one that succeeded stays in force. */
-  async keep<T>({ listenerName, load, paths }: Reloadable<T>): Promise<() => T> {
+  async keep<T>({ listenerName, load, paths, expiresAtMs }: Reloadable<T>): Promise<() => T> {
     const look = (): { settings: Settings; stamp: string } => {
       const dynamic = [...this.#dynamic()];
       const settings = new Settings(new Map([...this.#file.properties, ...dynamic]), this.#file.source);
@@ -42,16 +44,18 @@ export class Reloader {
     };
     let seen = look();
     let current = await load(seen.settings);
-    let retryAtMs = Number.POSITIVE_INFINITY;
+    let retryAtMs: number | undefined;
     let isLoading = false;
     this.#checks.push(async () => {
       if (isLoading) return;
       const now = look();
-      if (now.stamp === seen.stamp && this.#clock.nowMs() < retryAtMs) return;
+      const hasExpired = this.#clock.wallMs() > (expiresAtMs?.(current) ?? Number.POSITIVE_INFINITY);
+      const isDue = retryAtMs === undefined ? hasExpired : this.#clock.nowMs() >= retryAtMs;
+      if (now.stamp === seen.stamp && !isDue) return;
       [seen, isLoading] = [now, true];
       try {
         current = await load(now.settings);
-        retryAtMs = Number.POSITIVE_INFINITY;
+        retryAtMs = undefined;
         this.#logger.info({ listener: listenerName }, "reloaded security settings");
       } catch (error) {
         retryAtMs = this.#clock.nowMs() + RETRY_MS;

@@ -177,3 +177,43 @@ describeWithKafka("a secured cluster", (kafka) => {
     assert.ok(text.includes("INTERNAL") && !text.includes(security.secret));
   });
 });
+
+describeWithKafka("a cluster whose brokers know each other by certificate", (kafka) => {
+  it("is taken over by an operator with a certificate, and takes a Kafka 4 broker", async () => {
+    const { workspace } = kafka;
+    const security = new ClusterSecurity(workspace);
+    const properties = {
+      "listener.security.protocol.map": "SASL_SSL:SASL_SSL,INTERNAL:SSL",
+      "ssl.client.auth": "required",
+      "super.users": "User:CN=node;User:CN=Ada,OU=ops;User:admin",
+    };
+    const cluster = await kafka.cluster({ brokers: 2, secondListener: "INTERNAL", security, properties });
+    await cluster.admin.createTopic("orders", { replicationFactor: 2 });
+    const controllers = await kafka.controllers(cluster);
+    const { key, certificate } = security.authority.issue({ commonName: "Ada", unit: "ops" });
+    const login = {
+      PONTOON_USER: "",
+      PONTOON_PASSWORD_FILE: "",
+      PONTOON_TLS_CERT: workspace.write("ada.pem", key + certificate),
+    };
+    Object.assign(workspace.commandEnv, login);
+    await controllers.json("migrate", "start", "--yes");
+
+    const broker = cluster.broker(1);
+    const configFile = workspace.path("kraft.properties");
+    await broker.stop();
+    await controllers.json(
+      "migrate",
+      "broker",
+      "--config",
+      broker.configFile,
+      "--to",
+      "kafka",
+      "--out",
+      configFile,
+      "--yes",
+    );
+    await broker.start({ release: "4.2.1", configFile });
+    await cluster.admin.waitForFullIsrs();
+  }).timeout(REHEARSAL_TIMEOUT_MS);
+});

@@ -83,7 +83,11 @@ export class SecuredListener {
       "connection.failed.authentication.delay.ms": "0",
       ...properties,
     };
-    const clock = { ...systemClock, nowMs: () => systemClock.nowMs() + this.aheadMs };
+    const clock = {
+      ...systemClock,
+      nowMs: () => systemClock.nowMs() + this.aheadMs,
+      wallMs: () => Date.now() + this.aheadMs,
+    };
     const settings = new Settings(new Map(Object.entries(all)), source);
     const world = { clock, random: systemRandom, logger: this.#logger({}) };
     const security = new NodeSecurity({ ...world, settings, nodeId: 1, controllerListenerName });

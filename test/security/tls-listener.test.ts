@@ -103,6 +103,14 @@ describe("a TLS listener", () => {
     await early.call(WhoAmI, {});
   });
 
+  it("names its keystore when the certificate expires while it runs", async () => {
+    await listener.start("SSL", {
+      "ssl.keystore.location": listener.file("broker.pem", broker.key + broker.certificate),
+    });
+    listener.aheadMs = 365 * 86_400_000;
+    await logged(/"listener":"SECURE".*broker\.pem expired on/);
+  });
+
   it("takes up a broker's dynamic settings", async () => {
     await start({ "ssl.client.auth": "required" });
     const own = new Map([["listener.name.secure.ssl.truststore.certificates", theirs.certificate]]);
