@@ -6,18 +6,18 @@ import { AlterPartitionReassignments } from "../../src/protocol/messages/alter-p
 import { recordsIn } from "../../src/protocol/records.ts";
 import { alterConfigs, logBytes, produce, waitForIsr } from "../broker/replicas/wire.ts";
 import { batchOf } from "../support/batches.ts";
+import { describeWithKafka } from "../support/kafka.ts";
 import { PontoonCluster } from "../support/pontoon-cluster.ts";
 import { seededRandom } from "../support/seeded-random.ts";
 import { waitFor } from "../support/wait.ts";
 
-describe("a broker that is killed while its thread compacts", function () {
-  this.timeout(180_000);
+describeWithKafka("a broker that is killed while its thread compacts", (kafka) => {
   let cluster: PontoonCluster;
   after(() => cluster?.close());
 
-  it("ends with the last value of every key, as does a replica that copies it afterwards", async () => {
+  it("ends with the last value of every key, as does a stock broker that copies it afterwards", async () => {
     const properties = { "log.segment.bytes": "20000", "log.cleaner.backoff.ms": "10" };
-    cluster = await PontoonCluster.start({ brokers: 2, processes: [1], properties });
+    cluster = await PontoonCluster.start({ processes: [1], properties, workspace: kafka.workspace });
     const configs = { "cleanup.policy": "compact", "min.cleanable.dirty.ratio": "0.01", "delete.retention.ms": "0" };
     await cluster.createTopic("table", { assignment: [[1]], configs });
     const broker = cluster.broker(1);
@@ -46,10 +46,11 @@ describe("a broker that is killed while its thread compacts", function () {
     const table = [...wanted].flatMap(([key, value]) => (value ? `${key}=${value}` : [])).sort();
     await alterConfigs(cluster.client(1), { topic: "table" }, { "max.compaction.lag.ms": 1 });
     await waitFor("the last pass", () => tableIn(broker.dataDir).length <= table.length, 60_000);
+    const stock = await cluster.addStockBroker({ "log.segment.bytes": "1048576", "log.cleaner.backoff.ms": "600000" });
     const topics = [{ name: "table", partitions: [{ partitionIndex: 0, replicas: [1, 2] }] }];
-    await cluster.client(2).call(AlterPartitionReassignments, { topics });
+    await cluster.client(1).call(AlterPartitionReassignments, { topics });
     await waitForIsr(cluster, "table", [1, 2]);
-    for (const node of cluster.brokers.toReversed()) {
+    for (const node of [stock, broker]) {
       await node.stop();
       assert.deepEqual(tableIn(node.dataDir), table);
     }

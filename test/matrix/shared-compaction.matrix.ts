@@ -1,4 +1,5 @@
 // Apache's cleaner is the judge: it and ours get the same logs, and each carries on from the other.
+// PONTOON_STORAGE_RELEASE=2.8.2 runs this against another legacy release.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
@@ -15,6 +16,9 @@ import { describeWithKafka, runTool } from "../support/kafka.ts";
 import { seededRandom } from "../support/seeded-random.ts";
 import { waitFor } from "../support/wait.ts";
 
+const RELEASE = process.env["PONTOON_STORAGE_RELEASE"] ?? LEGACY_VERSION;
+/** Older cleaners go by the age of files. */
+const WRITES_HORIZONS = !/^(2\.|3\.0)/.test(RELEASE);
 const START_MS = Date.now() - 1_000_000;
 const SEGMENT_BYTES = 4000;
 const KINDS = [
@@ -59,7 +63,7 @@ describeWithKafka(
         "log.cleaner.backoff.ms": "100",
         "log.retention.ms": "-1",
       };
-      const cluster = await kafka.cluster({ brokers: 1, properties });
+      const cluster = await kafka.cluster({ brokers: 1, release: RELEASE, properties });
       const broker = cluster.broker(1);
       const source = packagePath("test/storage/StorageClients.java");
       const clients = await JavaProgram.start(kafka.workspace, LEGACY_VERSION, source, [cluster.bootstrap]);
@@ -141,7 +145,7 @@ describeWithKafka(
       await consume();
     });
   },
-  { releases: [LEGACY_VERSION] },
+  { releases: [RELEASE, LEGACY_VERSION] },
 );
 
 function topicIdIn(directory: string) {
@@ -155,7 +159,7 @@ function contentOf(directory: string) {
     .map((entry) => ({
       format: `${magicOf(entry.bytes)} ${codecOf(entry.bytes)}`,
       endOffset: entry.endOffset,
-      hasHorizon: deleteHorizonOf(entry.bytes) !== undefined,
+      hasHorizon: WRITES_HORIZONS && deleteHorizonOf(entry.bytes) !== undefined,
       maxTimestampMs: entry.isControl || entry.maxTimestampMs,
       records: Array.from(recordsIn(entry), ({ offset, key, value, timestampMs }) =>
         entry.isControl ? [offset, key] : [offset, String(key), String(value).slice(0, 10), timestampMs],

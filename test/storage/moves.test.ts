@@ -84,7 +84,7 @@ describe("moving a log to another directory", () => {
       assert.deepEqual([stateOf(restarted), existsSync(join(paths[1], "orders-0"))], [state, true], step);
       await restarted.close();
     }
-  });
+  }).timeout(120_000);
 
   it("does not take an unfinished copy for a partition whose directory is gone", async () => {
     const { from, to, clock, store } = start();

@@ -14,7 +14,7 @@ import { filesIn } from "../../storage/test-store.ts";
 import { batchOf } from "../../support/batches.ts";
 import { PontoonCluster } from "../../support/pontoon-cluster.ts";
 import { waitFor } from "../../support/wait.ts";
-import { alterConfigs, batch, fetchOne, listOffset, logBytes, produce, write } from "./wire.ts";
+import { alterConfigs, batch, fetchOne, listOffset, logBytes, produce, waitForIsr, write } from "./wire.ts";
 
 const MIB = 1024 * 1024;
 
@@ -119,6 +119,20 @@ describe("settings that change while a broker runs", () => {
     await client.call(DeleteRecords, { topics: [{ name: "never", partitions: [{ partitionIndex: 0, offset: 1n }] }] });
     const points = readFileSync(join(cluster.broker(1).dataDir, "recovery-point-offset-checkpoint"), "latin1");
     assert.match(points, /counted 0 2\ntimed 0 2\nnever 0 0\n/);
+  });
+
+  it("refuses and takes writes again as min.insync.replicas changes", async () => {
+    const other = await cluster.addBroker();
+    await other.start();
+    await cluster.createTopic("paired", { assignment: [[1, other.id]] });
+    await other.stop();
+    await waitForIsr(cluster, "paired", [1]);
+    for (const resource of [{ topic: "paired" }, { broker: "" }] as const) {
+      await alterConfigs(client, resource, { "min.insync.replicas": 2 });
+      await refusal(send("paired"), "NOT_ENOUGH_REPLICAS");
+      await alterConfigs(client, resource, { "min.insync.replicas": null });
+      await write(client, "paired", ["taken"]);
+    }
   });
 
   it("forgets a producer after a new producer.id.expiration.ms", async () => {

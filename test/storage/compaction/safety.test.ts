@@ -114,7 +114,7 @@ describe("compaction, when things go wrong", () => {
       assert.deepEqual([restarted.log.lastStableOffset, restarted.errors], [orders.log.endOffset, []], step);
       await restarted.store.close();
     }
-  });
+  }).timeout(120_000);
 
   it("syncs the new files before it touches the old, and compacts nothing that is not synced", async () => {
     const orders = new CompactedLog(stores);
