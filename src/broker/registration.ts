@@ -28,6 +28,7 @@ const REFUSALS = new Map<number, { readonly fix: string; readonly mayPass?: true
     ErrorCode.BROKER_ID_NOT_REGISTERED,
     { fix: "Start this broker when `pontoon migrate status` says that brokers can be upgraded.", mayPass: true },
   ],
+  [ErrorCode.CLUSTER_AUTHORIZATION_FAILED, { fix: "Allow this broker's principal ClusterAction on the cluster." }],
   [ErrorCode.INCONSISTENT_CLUSTER_ID, { fix: "Correct controller.quorum.voters, or log.dirs." }],
   [ErrorCode.UNSUPPORTED_VERSION, { fix: "Run the release of Pontoon that the controllers run." }],
 ]);

@@ -1,5 +1,6 @@
 import type { Dial } from "../../network/client.ts";
 import { NetworkError } from "../../network/connection.ts";
+import { ErrorCode } from "../../protocol/error-codes.ts";
 import { Fetch } from "../../protocol/messages/fetch.ts";
 import { METADATA_TOPIC } from "../metadata-log.ts";
 import type { Voter } from "../quorum.ts";
@@ -9,7 +10,10 @@ export async function askClusterId(voter: Voter, dial: Dial, timeoutMs: number):
   const client = dial(voter);
   try {
     const topics = [{ topicId: METADATA_TOPIC.id, partitions: [{ partition: 0 }] }];
-    const { voterClusterId } = await client.call(Fetch, { topics }, { timeoutMs });
+    const { errorCode, voterClusterId } = await client.call(Fetch, { topics }, { timeoutMs });
+    if (errorCode === ErrorCode.CLUSTER_AUTHORIZATION_FAILED) {
+      throw new NetworkError(voter, "it denies this broker's principal, which needs ClusterAction on the cluster");
+    }
     if (voterClusterId === "") throw new NetworkError(voter, "it is not a Pontoon controller");
     return voterClusterId;
   } finally {
