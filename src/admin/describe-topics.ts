@@ -22,12 +22,13 @@ type PartitionEntry = NonNullable<TopicEntry["partitions"]>[number];
 
 const FIRST_VERSION_WITH_LISTENER_ERROR = 6;
 
-/** `onMissing` gives the error code for a well-named topic that does not exist. */
+/** `onMissing` gives the error code for a well-named topic that does not exist. A list of all has those `isListed`. */
 export function describeTopics(
   request: RequestOf<typeof Metadata>,
   version: number,
   view: ClusterView,
   onMissing: (name: string) => number,
+  isListed: (name: string) => boolean = () => true,
 ): Response {
   const { image } = view;
   const brokers = reachableBrokers(view);
@@ -59,7 +60,7 @@ export function describeTopics(
         ...[...new Set(asked.filter((item) => !isById(item)).map(({ name }) => name ?? ""))].map(byName),
         ...[...new Set(asked.filter(isById).map(({ topicId }) => topicId))].map(byId),
       ]
-    : Array.from(image.topics.values(), describe);
+    : [...image.topics.values()].filter(({ name }) => isListed(name)).map(describe);
   return {
     brokers,
     clusterId: view.clusterId,

@@ -31,7 +31,7 @@ export interface Peer {
 export interface Call {
   readonly header: RequestHeader;
   readonly peer: Peer;
-  /** Set for a consumer's Fetch under an authorizer. Its session reads topics that the request does not name. */
+  /** From the authorizer, for a handler that comes to topics which the request does not name, as a fetch session does. */
   readonly mayRead?: (topicName: string) => boolean;
 }
 

@@ -1,6 +1,8 @@
 // Clusters with an authorizer. On the listener USERS people log in by PLAIN or SCRAM. On the others, everyone is
 // User:ANONYMOUS, who is a super user.
+
 import assert from "node:assert/strict";
+import { appendFileSync } from "node:fs";
 import { LOOPBACK } from "../../migration/rehearsal/ports.ts";
 import { systemClock } from "../../src/base/clock.ts";
 import { silentLogger } from "../../src/base/logger.ts";
@@ -97,7 +99,9 @@ export async function startGuarded(users: readonly string[], options: PontoonClu
   };
   try {
     const [broker, port] = [await cluster.addBroker(usersListener(users)), await cluster.workspace.ports.take()];
-    await broker.start({ listeners: `PLAINTEXT://${broker.address},USERS://${LOOPBACK}:${port}` });
+    const listeners = `PLAINTEXT://${broker.address},USERS://${LOOPBACK}:${port}`;
+    appendFileSync(broker.configFile, `listeners=${listeners}\nadvertised.listeners=${listeners}\n`);
+    await broker.start();
     const as = (user: string, how?: Parameters<Logins["to"]>[2]) => logins.to(port, user, how);
     return { cluster, port, logins, root: cluster.client(broker.id), as, close };
   } catch (error) {

@@ -256,7 +256,14 @@ describe("guarded routes", () => {
       for (const { key } of given) keys.add(key);
       return [...given];
     };
-    gatewayDispatch({ listenerName: "ANY", nodeId: 1, dial: tcpDial("test"), protect, acting: () => undefined });
+    gatewayDispatch({
+      listenerName: "ANY",
+      isForBrokers: true,
+      nodeId: 1,
+      dial: tcpDial("test"),
+      protect,
+      acting: () => undefined,
+    });
     assert.ok(keys.has(Metadata.key) && keys.has(Envelope.key));
     assert.deepEqual(
       [...keys].filter((key) => !BROKER_GUARDS.has(key)),

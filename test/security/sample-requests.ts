@@ -55,6 +55,7 @@ export const SAMPLES: Record<string, (asker: Asker) => object[]> = {
       ...(version >= 12 ? [{ topics: topicIds.map((topicId) => ({ topicId, name: null })), ...asked }] : []),
     ];
   },
+  DescribeTopicPartitions: () => [{ topics: each((name) => ({ name })) }, { topics: [] }],
   DescribeCluster: () => [{ includeClusterAuthorizedOperations: true }],
   FindCoordinator: () => [
     { key: "g", coordinatorKeys: ["g", "h"] },
@@ -115,7 +116,7 @@ export const SAMPLES: Record<string, (asker: Asker) => object[]> = {
   DeleteAcls: () => [{ filters: [{ ...ANY_ACL, patternTypeFilter: 3, principalFilter: "User:none" }] }],
   DescribeClientQuotas: () => [{}],
   AlterClientQuotas: () => [{ entries: [{ entity: [{ entityType: "user", entityName: "a" }] }], validateOnly: true }],
-  DescribeUserScramCredentials: () => [{ users: null }],
+  DescribeUserScramCredentials: () => [{ users: [] }],
   AlterUserScramCredentials: () => [{ deletions: [{ name: "none", mechanism: 1 }] }],
   CreateDelegationToken: () => [
     { ownerPrincipalType: "User", ownerPrincipalName: "owner", renewers: [{ principalType: "Wrong" }] },
@@ -150,7 +151,9 @@ export function rightsShown(value: unknown, path: string): string[] {
     return Object.entries(value).flatMap(([key, field]) => rightsShown(field, `${path}.${key}`));
   return value.flatMap((item) => {
     const place = `${path}[${LABELS.map((label) => item?.[label]).find(Boolean) ?? ""}]`;
-    return [...(LISTED.test(place) ? [place] : []), ...rightsShown(item, place)];
+    // Apache's two modes differ on whether a topic that was not created also has this.
+    const judged = item?.errorCode ? { ...item, topicConfigErrorCode: 0 } : item;
+    return [...(LISTED.test(place) ? [place] : []), ...rightsShown(judged, place)];
   });
 }
 

@@ -23,9 +23,15 @@ export function metadataRoute(
 ): Route {
   const { clusterId, nodeId, clock } = context;
   return route(Metadata, async (request, call) => {
-    const { header } = call;
+    const { header, mayRead } = call;
     const describe = (onMissing: (name: string) => number): ReturnType<typeof describeTopics> =>
-      describeTopics(request, header.apiVersion, { clusterId, nodeId, listenerName, image: images.current }, onMissing);
+      describeTopics(
+        request,
+        header.apiVersion,
+        { clusterId, nodeId, listenerName, image: images.current },
+        onMissing,
+        mayRead,
+      );
     const outcomes = new Map<string, number>();
     const response = describe((name) => {
       const mayCreate = request.allowAutoTopicCreation && context.brokerSetting("auto.create.topics.enable") === "true";

@@ -26,9 +26,11 @@ export interface Judging<Request extends Shape, Response extends Shape> {
   readonly version: number;
   readonly site: Site;
   /** Hands a request to the handler, and amends what that answers. */
-  pass(request: Decoded<Request>, amend?: (response: Draft<Response>) => Draft<Response>): Promise<Answer<Response>>;
-  /** As `pass`, for a handler that finds out for itself which topics it reads. */
-  passReading(request: Decoded<Request>, mayRead: (topicName: string) => boolean): Promise<Answer<Response>>;
+  pass(
+    request: Decoded<Request>,
+    amend?: (response: Draft<Response>) => Draft<Response>,
+    mayRead?: Call["mayRead"],
+  ): Promise<Answer<Response>>;
 }
 
 export type Rule<Request extends Shape, Response extends Shape> = (
@@ -51,11 +53,10 @@ export function guard<Request extends Shape, Response extends Shape>(
             caller: site.callerOf(call),
             version: call.header.apiVersion,
             site,
-            async pass(passed, amend) {
-              const answer = await next(passed, call);
+            async pass(passed, amend, mayRead) {
+              const answer = await next(passed, mayRead ? { ...call, mayRead } : call);
               return amend ? amended(answer, amend) : answer;
             },
-            passReading: async (passed, mayRead) => next(passed, { ...call, mayRead }),
           }),
       ),
   };

@@ -2,7 +2,6 @@
 
 import { ZERO_UUID } from "../../base/uuid.ts";
 import { isLegalTopicName } from "../../metadata/topic-names.ts";
-import { amended } from "../../network/intercept.ts";
 import { ErrorCode } from "../../protocol/error-codes.ts";
 import type { ResponseDraft } from "../../protocol/message.ts";
 import { AclOperation, AclResourceType } from "../../protocol/messages/acls.ts";
@@ -46,25 +45,28 @@ const metadata = guard(Metadata, (request, { caller, version, site, pass }) => {
     if (!request.includeTopicAuthorizedOperations) return topic;
     return { ...topic, topicAuthorizedOperations: operationsAmong(topic.topicAuthorizedOperations, has) };
   };
-  // A topic that is deleted just now must not come back for a caller who may not create it.
-  return pass({ ...request, topics: passed ?? request.topics, allowAutoTopicCreation: createsAny }, (response) => ({
+  const amend = (response: ResponseDraft<typeof Metadata>): typeof response => ({
     ...response,
     // In version 0, a list with nothing left in it has asked for everything.
     topics: [...(passed?.length === 0 ? [] : (response.topics ?? []).flatMap(shown)), ...refusals.values()],
     clusterAuthorizedOperations: clusterOperations(caller, response.clusterAuthorizedOperations),
-  }));
+  });
+  // A topic that is deleted just now must not come back for a caller who may not create it.
+  const allowed = { ...request, topics: passed ?? request.topics, allowAutoTopicCreation: createsAny };
+  return pass(allowed, amend, (name) => caller.has(DESCRIBE, TOPIC, name));
 });
 
 /** The handler leaves topics out as it fills a page, so that no cursor names one that the caller may not know of. */
-const describeTopicPartitions = guard(DescribeTopicPartitions, async (request, { caller, passReading }) => {
+const describeTopicPartitions = guard(DescribeTopicPartitions, (request, { caller, pass }) => {
   const judge = request.topics.length > 0 ? "may" : "has";
-  return amended(await passReading(request, (name) => caller[judge](DESCRIBE, TOPIC, name)), (response) => ({
+  const amend = (response: ResponseDraft<typeof DescribeTopicPartitions>): typeof response => ({
     ...response,
     topics: response.topics?.map((topic) => {
       const has = (operation: number): boolean => caller.has(operation, TOPIC, topic.name ?? "");
       return { ...topic, topicAuthorizedOperations: operationsAmong(topic.topicAuthorizedOperations, has) };
     }),
-  }));
+  });
+  return pass(request, amend, (name) => caller[judge](DESCRIBE, TOPIC, name));
 });
 
 function clusterOperations(caller: Caller, bits: number | undefined): number | undefined {

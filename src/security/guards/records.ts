@@ -42,8 +42,9 @@ function isTransactional({ topicData }: RequestOf<typeof Produce>): boolean {
 }
 
 /** A session reads topics that its request does not name, so the handler asks about each as it comes to it. */
-const fetch = guard(Fetch, (request, { caller, pass, passReading }) => {
-  if (!isFollowerFetch(request)) return passReading(request, (name) => caller.may(READ, AclResourceType.TOPIC, name));
+const fetch = guard(Fetch, (request, { caller, pass }) => {
+  if (!isFollowerFetch(request))
+    return pass(request, undefined, (name) => caller.may(READ, AclResourceType.TOPIC, name));
   if (caller.mayOnCluster(CLUSTER_ACTION)) return pass(request);
   // It gets no session, and so cannot take or end a real follower's.
   if (request.sessionEpoch > 0) return { errorCode: ErrorCode.FETCH_SESSION_ID_NOT_FOUND };
