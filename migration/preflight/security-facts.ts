@@ -3,7 +3,7 @@ import { OperatorError } from "../../src/base/errors.ts";
 import type { Settings } from "../../src/base/settings.ts";
 import type { Client, Dial } from "../../src/network/client.ts";
 import { NetworkError } from "../../src/network/connection.ts";
-import { SECURITY_PROTOCOLS } from "../../src/network/identity.ts";
+import { ANONYMOUS, formatPrincipal, SECURITY_PROTOCOLS } from "../../src/network/identity.ts";
 import { AclOperation, AclPermission, AclResourceType, DescribeAcls } from "../../src/protocol/messages/acls.ts";
 import { DescribeCluster } from "../../src/protocol/messages/describe-cluster.ts";
 import { ConfigSource, DescribeConfigs, ResourceType } from "../../src/protocol/messages/describe-configs.ts";
@@ -78,6 +78,14 @@ export async function gatherSecurityFacts(
     dynamicKeys: new Set<string>(),
   };
   const isSuperUser = superUsersOf(plan.brokerSettings ?? settings).some((user) => user === facts.principal);
+  const isNameless = facts.principal === formatPrincipal(ANONYMOUS) && !isSuperUser;
+  if (isNameless && probes.some((probe) => probe.settings.has(AUTHORIZER_KEY))) {
+    const problem = new OperatorError(
+      `Brokers call each other on ${listenerName} with no login, so the controllers' rights would have to go to anyone.`,
+      "Give that listener SASL or mutual TLS first.",
+    );
+    return { ...facts, unusable: [problem] };
+  }
   for (const { brokerId, settings: reported } of probes) {
     const endpoints = brokers.find(({ id }) => id === brokerId)?.endpoints ?? [];
     const endpoint = endpoints.find((each) => each.name === listenerName && canLogIn(each, plan));

@@ -60,6 +60,7 @@ export class Admission {
       const certificate = secure.getPeerX509Certificate();
       const principal = certificate && !guard.sasl ? guard.tls?.principalOf(certificate) : ANONYMOUS;
       if (certificate && !secure.authorized) refuse(`its certificate is not trusted (${secure.authorizationError})`);
+      else if (!certificate && guard.tls?.options.rejectUnauthorized) refuse("it has no certificate");
       else if (!principal) refuse("no rule in ssl.principal.mapping.rules matches its certificate");
       else serve({ socket: secure, principal, loggedIn: forget, logRefusal });
     };

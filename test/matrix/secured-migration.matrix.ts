@@ -8,6 +8,7 @@ import { readProperties } from "../../src/base/properties.ts";
 import { Settings } from "../../src/base/settings.ts";
 import { type Controllers, describeWithKafka, type KafkaCluster } from "../support/kafka.ts";
 import { assertRehearsal, REHEARSAL_TIMEOUT_MS } from "../support/rehearsal.ts";
+import { waitFor } from "../support/wait.ts";
 
 describeWithKafka("secured rehearsals", (kafka) => {
   for (const [from, to] of [
@@ -26,6 +27,7 @@ describeWithKafka("a secured cluster", (kafka) => {
   let security: ClusterSecurity;
   let cluster: KafkaCluster;
   let controllers: Controllers;
+  let original: Map<string, string>;
   const printed: string[] = [];
 
   async function pontoon(...args: string[]) {
@@ -41,9 +43,29 @@ describeWithKafka("a secured cluster", (kafka) => {
   const changedJaas = (from: string, to: string) =>
     cluster.workspace.write(`${to}.jaas`, readFileSync(security.jaasFile, "utf8").replaceAll(from, to));
 
+  async function swapTo(to: string) {
+    const broker = cluster.firstBroker;
+    await broker.stop();
+    const configFile = cluster.workspace.path(broker.name, `${to}.properties`);
+    const { exitCode, output } = await migrate(
+      "broker",
+      "--config",
+      broker.configFile,
+      "--to",
+      to,
+      "--out",
+      configFile,
+      "--yes",
+    );
+    assert.equal(exitCode, 0, output);
+    await broker.start({ configFile, pontoon: to === "pontoon" });
+    await cluster.admin.waitForFullIsrs();
+  }
+
   before(async () => {
     security = new ClusterSecurity(kafka.workspace);
     cluster = await kafka.cluster({ brokers: 2, secondListener: "INTERNAL", chroot: "/kafka", security });
+    original = readProperties(cluster.firstBroker.configFile);
     controllers = await kafka.configureControllers(cluster, { count: 1 });
   });
 
@@ -144,28 +166,21 @@ describeWithKafka("a secured cluster", (kafka) => {
     assert.match(output, /could not log in to any controller/);
   });
 
-  it("takes a broker across and back, and its file then starts with ZooKeeper's authorizer", async () => {
-    const broker = cluster.broker(1);
-    const original = readProperties(broker.configFile);
-    for (const to of ["pontoon", "zookeeper"]) {
-      await cluster.admin.waitForFullIsrs();
-      await broker.stop();
-      const configFile = cluster.workspace.path(broker.name, `${to}.properties`);
-      const { exitCode, output } = await migrate(
-        "broker",
-        "--config",
-        broker.configFile,
-        "--to",
-        to,
-        "--out",
-        configFile,
-        "--yes",
-      );
-      assert.equal(exitCode, 0, output);
-      await broker.start({ configFile, pontoon: to === "pontoon" });
-    }
-    await cluster.admin.waitForFullIsrs();
-    assert.deepEqual(readProperties(broker.configFile), original);
+  it("takes a Pontoon broker", () => swapTo("pontoon"));
+
+  it("says in its status which broker refuses the controller's login", async () => {
+    const [node] = controllers.nodes;
+    const stale = security.clientProperties("broker", "stale")["sasl.jaas.config"];
+    await node.restart({ "listener.name.internal.scram-sha-512.sasl.jaas.config": stale });
+    const isNamed = async () =>
+      /the login of the listener INTERNAL in \S+ failed/.test((await migrate("status")).output);
+    await waitFor("the status to name the login", isNamed, 60_000);
+    await node.restart();
+  });
+
+  it("takes that broker back, with a file that starts under ZooKeeper's authorizer", async () => {
+    await swapTo("zookeeper");
+    assert.deepEqual(readProperties(cluster.firstBroker.configFile), original);
     assert.equal((await migrate("verify")).exitCode, 0);
   });
 

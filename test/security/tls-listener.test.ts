@@ -3,7 +3,8 @@ import { once } from "node:events";
 import { connect } from "node:net";
 import { Authority, type Issued } from "../../migration/rehearsal/certificates.ts";
 import { LOOPBACK } from "../../migration/rehearsal/ports.ts";
-import { NetworkError } from "../../src/network/connection.ts";
+import { tcpDial } from "../../src/network/client.ts";
+import { connectSecurely, NetworkError } from "../../src/network/connection.ts";
 import { waitFor } from "../support/wait.ts";
 import { SecuredListener, WhoAmI } from "./secured-listener.ts";
 
@@ -54,6 +55,15 @@ describe("a TLS listener", () => {
     assert.equal(await whoAmI(showing(app)), "User:CN=Orders,OU=apps");
     await assert.rejects(whoAmI(showing(foreign)), NetworkError);
     await logged(/its certificate is not trusted/);
+  });
+
+  it("still knows a client that resumes its session, as Java's do", async () => {
+    await start({ "ssl.client.auth": "requested" });
+    const address = { host: LOOPBACK, port: listener.port };
+    const first = connectSecurely(address, { ca: ours.certificate, key: app.key, cert: app.certificate }).resume();
+    const [session] = await once(first, "session");
+    const resumed = tcpDial("test", () => ({ origin: "the test", tls: { ca: ours.certificate, session } }))(address);
+    assert.equal((await resumed.call(WhoAmI, {})).principal, "User:CN=Orders,OU=apps");
   });
 
   it("maps names by its rules, and refuses a name that no rule matches", async () => {

@@ -10,6 +10,7 @@ import {
 } from "../../../migration/preflight/checks/security.ts";
 import { controlAccessOf } from "../../../migration/preflight/control-access.ts";
 import { controllerConfigText, writeNewConfigs } from "../../../migration/preflight/controller-config.ts";
+import { gatherSecurityFacts } from "../../../migration/preflight/security-facts.ts";
 import { formatProperties, parseProperties } from "../../../src/base/properties.ts";
 import { Settings } from "../../../src/base/settings.ts";
 import { SECURITY_PROTOCOLS } from "../../../src/network/identity.ts";
@@ -179,6 +180,14 @@ describe("a secured cluster's settings", () => {
   for (const [what, change, saw] of BEYOND) {
     it(`fail preflight with ${what}`, () => assert.match(problemsOf(change).text, saw));
   }
+
+  it("fail preflight if the controllers' rights would have to be given to anonymous callers", async () => {
+    const probes = [{ brokerId: 1, settings: broker.properties }];
+    const problemsWith = async (values: Changes) =>
+      (await gatherSecurityFacts(undefined, [], probes, { brokerSettings: settingsOf(values, "") })).unusable.join();
+    assert.match(await problemsWith({}), /on PLAINTEXT with no login/);
+    assert.equal(await problemsWith({ "super.users": "User:ANONYMOUS" }), "");
+  });
 
   it("bring a warning that Kafka 4 refuses old librdkafka's SCRAM logins, if it is a target", () => {
     const { facts } = problemsOf();
