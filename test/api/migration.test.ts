@@ -1,5 +1,6 @@
 // One real cluster goes across and back with the exported client, and then for good with a client made from the protos.
 import assert from "node:assert/strict";
+import { readFileSync, statSync } from "node:fs";
 import { promisify } from "node:util";
 import { status as Code, credentials, loadPackageDefinition } from "@grpc/grpc-js";
 import { loadSync } from "@grpc/proto-loader";
@@ -79,9 +80,11 @@ describeWithKafka("a migration over gRPC", function (kafka) {
     }
   });
 
-  it("can be finalized again, but not rolled back", async () => {
+  it("can be finalized again, which says where the tree was saved, but not rolled back", async () => {
     const client = new MigrationClient(controllers.control);
-    assert.equal((await client.finalize()).phase, "finalized");
+    const { phase, backup } = await client.finalize();
+    assert.deepEqual([phase, statSync(backup.file).mode & 0o777], ["finalized", 0o600]);
+    assert.match(readFileSync(backup.file, "utf8"), /^\{"path":"\/cluster\/id"/m);
     await assert.rejects(client.rollback(), { kind: "refused" });
     assert.equal((await client.status()).brokers[0].kind, "pontoon");
   });
