@@ -1,7 +1,7 @@
 import { MetadataLevel } from "../../src/metadata/metadata-version.ts";
 import type { Dial } from "../../src/network/client.ts";
 import { hasSeveralLogDirs, unsupportedReason } from "../legacy/probe.ts";
-import { stockLimit, targetsOf } from "../legacy/targets.ts";
+import { type StockLimit, stockLimit, targetsOf } from "../legacy/targets.ts";
 import { RAISED_LEVEL } from "../mirror/level.ts";
 import { MalformedZnode } from "../zookeeper/znodes.ts";
 import type { ZooKeeper } from "../zookeeper/zookeeper.ts";
@@ -65,17 +65,19 @@ export async function runPreflight({ zookeeper, dial, ...plan }: PreflightOption
 }
 
 export function judge(facts: Facts, plan: Plan): PreflightReport {
-  const targets = openTargetsOf(facts);
+  const limit = stockLimitOf(facts);
+  const targets = limit ? targetsOf(limit) : [];
   const findings = [...CHECKS.flatMap((check) => check(facts, plan)), ...checkScramClients(facts, targets)];
+  if (limit?.reason) findings.push({ check: "targets", level: "ok", saw: limit.reason });
   return { passed: findings.every(({ level }) => level !== "error"), findings, targets };
 }
 
-function openTargetsOf(facts: Facts): string[] {
+/** Undefined while no broker can be replaced at all. */
+function stockLimitOf(facts: Facts): StockLimit | undefined {
   const { probes } = facts;
-  if (probes.length === 0 || probes.some(unsupportedReason)) return [];
+  if (probes.length === 0 || probes.some(unsupportedReason)) return undefined;
   // Under a running bridge, a broker that is not in ZooKeeper may just be upgraded.
   const allAreKnown = facts.unreachable.count === 0 && (facts.marker?.isLive || absentBrokers(facts).length === 0);
   const level = facts.entities.needsRaisedLevel || probes.some(hasSeveralLogDirs) ? RAISED_LEVEL : MetadataLevel.BRIDGE;
-  const limit = stockLimit([...probes.map(({ release }) => release), ...(allAreKnown ? [] : [undefined])], level);
-  return targetsOf(limit);
+  return stockLimit([...probes.map(({ release }) => release), ...(allAreKnown ? [] : [undefined])], level);
 }

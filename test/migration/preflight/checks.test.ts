@@ -177,6 +177,11 @@ describe("preflight's checks", () => {
     assert.deepEqual(targetsWith("2.7 or older"), []);
   });
 
+  it("say why a target is closed", () => {
+    const { saw } = verdict({ probe: { release: "3.0" } }).findings.find(({ check }) => check === "targets");
+    assert.match(saw, /cannot replicate from Kafka 2.8 or 3.0/);
+  });
+
   it("name no stock target while a broker's release is unknown", () => {
     assert.deepEqual(verdict({ holders: [3], plan: { allowDown: [3] } }).targets, ["pontoon"]);
     assert.deepEqual(verdict({ facts: { unreachable: Sample.of(["broker 3"]) } }).targets, ["pontoon"]);

@@ -53,6 +53,15 @@ describeWithKafka("a rehearsal on a copy of a cluster's tree", (kafka) => {
     assert.deepEqual([await everythingIn(zookeeper), calls], [before, 0]);
   });
 
+  it("carries a secured cluster's tokens and passwords, with the secret from --config, and prints none", async () => {
+    const config = kafka.workspace.write("server.properties", "password.encoder.secret=encoder-secret\n");
+    const flags = ["--copy-of", await plant("3.9.1"), "--config", config, "--allow-down", "3"];
+    const { code, stdout, stderr } = await runCli(["rehearse", ...flags]);
+    assert.equal(code, 0, stderr + stdout);
+    assert.match(stdout, /tokens: 1\n.*^Verify +passed: 0 differences/ms);
+    assert.doesNotMatch(stdout + stderr, /-secret|salt=/);
+  });
+
   it("names a znode that the import cannot read, and fails", async () => {
     const connect = await plant("2.8.2", { "/config/topics/payments": "{" });
     const { code, stdout, stderr } = await runCli(["rehearse", "--copy-of", connect]);
