@@ -55,6 +55,7 @@ export function brokerConfigOf(file: Settings, { isCombined }: { isCombined: boo
     (OLD_ADDRESS_KEYS.includes(key) && impliedListeners(file).size > 0) ||
     isActedOn(key) ||
     isSecurityKey(key) ||
+    /^delegation\.token\.(secret|master)\.key$/.test(key) ||
     (isCombined && declares(CONTROLLER_SETTINGS, key));
   return {
     settings,

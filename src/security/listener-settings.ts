@@ -34,7 +34,7 @@ const COMMON_CLASSES = { "principal.builder.class": /\.DefaultKafkaPrincipalBuil
 export function isSecurityKey(key: string): boolean {
   return (
     /^(listener\.name\.[^.]+\.([\w-]+\.)?)?(ssl\.|sasl\.|principal\.builder\.|connections\.max\.reauth\.)/.test(key) ||
-    /^(config\.providers|delegation\.token\.|connection\.failed\.authentication\.|pontoon\.(jaas|login)\.)/.test(key)
+    /^(config\.providers|connection\.failed\.authentication\.|pontoon\.(jaas|login)\.)/.test(key)
   );
 }
 

@@ -12,6 +12,7 @@ import org.apache.kafka.common.requests.RequestContext;
 import org.apache.kafka.common.requests.RequestHeader;
 import org.apache.kafka.common.resource.*;
 import org.apache.kafka.common.security.auth.SecurityProtocol;
+import org.apache.kafka.common.security.authenticator.DefaultKafkaPrincipalBuilder;
 import org.apache.kafka.common.utils.SecurityUtils;
 import org.apache.kafka.metadata.authorizer.StandardAcl;
 import org.apache.kafka.metadata.authorizer.StandardAuthorizer;
@@ -23,6 +24,7 @@ import scala.jdk.javaapi.CollectionConverters;
 public class ApacheAuthorizers {
   public static void main(String[] args) throws Exception {
     Calls.serve((method, params) -> {
+      if (method.equals("forward")) return forwardAgain(params.get("principal").binaryValue());
       List<AclBinding> acls = new ArrayList<>();
       for (JsonNode acl : params.get("acls")) acls.add(bindingOf(acl));
       if (method.equals("match")) return match(acls, params.get("filters"));
@@ -30,6 +32,13 @@ public class ApacheAuthorizers {
       Authorizer authorizer = isStandard ? standard(params, acls) : zooKeeperMode(params, acls);
       return method.equals("time") ? time(authorizer, params) : decide(authorizer, params.get("questions"));
     });
+  }
+
+  /** Reads an Envelope's principal as a controller does, and writes it as a broker does. */
+  static Object forwardAgain(byte[] bytes) {
+    var builder = new DefaultKafkaPrincipalBuilder(null, null);
+    var principal = builder.deserialize(bytes);
+    return Calls.object("read", principal + " " + principal.tokenAuthenticated(), "written", builder.serialize(principal));
   }
 
   static Authorizer standard(JsonNode params, List<AclBinding> acls) {

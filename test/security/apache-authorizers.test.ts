@@ -3,9 +3,11 @@ import { JavaProgram } from "../../migration/rehearsal/java-program.ts";
 import { aclKeyOf } from "../../src/metadata/acls.ts";
 import { AuthorizerClass } from "../../src/security/acls/config.ts";
 import { matchingAcls } from "../../src/security/acls/filters.ts";
+import { forwardedPeer, senderOf } from "../../src/security/forwarding.ts";
 import { principalFields } from "../../src/security/tokens.ts";
 import { APACHE_AUTHORIZERS, aclTableOf, authorizerOn } from "../support/acls.ts";
 import { describeWithKafka } from "../support/kafka.ts";
+import { testPeer } from "../support/peer.ts";
 import { seededRandom } from "../support/seeded-random.ts";
 
 const RULE_SETS = 150;
@@ -96,6 +98,15 @@ describeWithKafka("the authorizer beside Apache's, on generated rules", (kafka) 
       assert.ok(share > 0.25 && share < 0.75, `${share} of the answers allow, which tells little`);
     });
   }
+
+  it("names a forwarded request's sender in bytes that Apache reads, and reads Apache's", async () => {
+    const principal = { type: "User", name: "CN=é,O=b", tokenAuthenticated: true };
+    const sender = senderOf({ principal, host: "10.0.0.1" });
+    const { read, written } = await java.call("forward", { principal: sender.requestPrincipal.toString("base64") });
+    assert.equal(read, "User:CN=é,O=b true");
+    const peer = forwardedPeer({ ...sender, requestPrincipal: Buffer.from(written, "base64") }, testPeer());
+    assert.deepEqual([peer.principal, peer.host], [principal, "10.0.0.1"]);
+  });
 
   it("matches the ACLs that Apache's filters match", async () => {
     for (let seed = 0; seed < RULE_SETS; seed++) {

@@ -165,6 +165,21 @@ describe("a broker with an authorizer", () => {
   });
 });
 
+describe("a broker with an authorizer, under a controller that has none", () => {
+  it("forwards nothing for a user whom it denies", async () => {
+    const { as, cluster, close } = await startGuarded(["nobody"], {
+      controllerProperties: { "authorizer.class.name": undefined },
+    });
+    try {
+      const topics = [{ name: "t", numPartitions: 1, replicationFactor: 1 }];
+      const [result] = (await (await as("nobody")).call(CreateTopics, { topics })).topics;
+      assert.deepEqual([errorOf(result), cluster.image().topics.size], ["TOPIC_AUTHORIZATION_FAILED", 0]);
+    } finally {
+      await close();
+    }
+  });
+});
+
 describe("a quorum with an authorizer, whose nodes are not super users", () => {
   const logins = new Logins();
   let cluster: PontoonCluster;
@@ -206,6 +221,24 @@ describe("a quorum with an authorizer, whose nodes are not super users", () => {
       errorOf((await voter.call(CreateTopics, { topics: [{ name: "t" }] })).topics[0]),
       "TOPIC_AUTHORIZATION_FAILED",
     );
+  });
+
+  it("forms again after every voter has restarted, and still denies what it denied", async () => {
+    await addAcls(root, "ALLOW User:* CREATE TOPIC shared", "DENY User:nobody CREATE TOPIC shared");
+    await Promise.all(cluster.controllers.map((node) => node.stop()));
+    await Promise.all(cluster.controllers.map((node) => node.start()));
+    const request = { topics: [{ name: "shared", numPartitions: 0, replicationFactor: 1 }] };
+    const answerTo = (user: string) =>
+      waitFor("an answer", async () => {
+        const client = await logins.to(cluster.activeController().port, user);
+        const error = errorOf((await client.call(CreateTopics, request)).topics[0]);
+        return error !== "NOT_CONTROLLER" && error;
+      });
+    assert.deepEqual(
+      [await answerTo("nobody"), await answerTo("broker")],
+      ["TOPIC_AUTHORIZATION_FAILED", "INVALID_PARTITIONS"],
+    );
+    root = await logins.to(cluster.activeController().port, "root");
   });
 
   it("tells a broker what it lacks, and needs no more of it than ClusterAction", async () => {

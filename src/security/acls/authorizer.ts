@@ -7,7 +7,7 @@ import { formatPrincipal } from "../../network/identity.ts";
 import { AclOperation, AclResourceType, CLUSTER_RESOURCE } from "../../protocol/messages/acls.ts";
 import { canonicalHost } from "../addresses.ts";
 import type { AuthorizerConfig } from "./config.ts";
-import { allowsOn, allowsOnSome, type Subject } from "./decide.ts";
+import { allowsOn, allowsOnSome, type Standing, type Subject, standingOf } from "./decide.ts";
 import { DenialLog } from "./denial-log.ts";
 
 export interface AuthorizerOptions {
@@ -48,6 +48,7 @@ export class Caller {
   readonly #subject: Subject;
   readonly #options: AuthorizerOptions;
   readonly #denials: DenialLog;
+  #standing: Standing | undefined;
 
   constructor(subject: Subject, options: AuthorizerOptions, denials: DenialLog) {
     this.isSuperUser = options.config.superUsers.has(subject.principal);
@@ -81,8 +82,8 @@ export class Caller {
   /** As `may`, for when a denial refuses nothing that was asked for by name. It is not logged. */
   has(operation: number, resourceType: number, name: string): boolean {
     if (this.isSuperUser) return true;
-    const acls = this.#options.acls();
-    return acls !== undefined && allowsOn(acls, this.#subject, { operation, resourceType }, name, this.#options.config);
+    const standing = this.#currentStanding();
+    return standing !== undefined && allowsOn(standing, { operation, resourceType }, name, this.#options.config);
   }
 
   hasOnCluster(operation: number): boolean {
@@ -91,12 +92,18 @@ export class Caller {
 
   hasOnSome(operation: number, resourceType: number): boolean {
     if (this.isSuperUser) return true;
-    const acls = this.#options.acls();
-    return acls !== undefined && allowsOnSome(acls, this.#subject, { operation, resourceType }, this.#options.config);
+    const standing = this.#currentStanding();
+    return standing !== undefined && allowsOnSome(standing, { operation, resourceType }, this.#options.config);
   }
 
   logDenial(fields: Readonly<Record<string, string>>, message: string): void {
     this.#denials.add({ principal: this.#subject.principal, host: this.#subject.host, ...fields }, message);
+  }
+
+  #currentStanding(): Standing | undefined {
+    const acls = this.#options.acls();
+    if (acls !== this.#standing?.acls) this.#standing = acls && standingOf(acls, this.#subject);
+    return this.#standing;
   }
 }
 

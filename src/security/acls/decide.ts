@@ -27,17 +27,24 @@ export interface Action {
   readonly resourceType: number;
 }
 
+/** A table as it stands for one subject. */
+export interface Standing {
+  readonly acls: AclTable;
+  /** For the principal or for every user, from the host or from any. */
+  readonly trees: readonly SubjectAcls[];
+}
+
+export function standingOf(acls: AclTable, { principal, host }: Subject): Standing {
+  const ofPrincipals = [acls.of(principal), acls.of(EVERY_USER)];
+  const trees = ofPrincipals.flatMap((byHost) => [byHost?.get(host), byHost?.get(WILDCARD)]);
+  return { acls, trees: trees.filter((tree) => tree !== undefined) };
+}
+
 /** It takes an ACL that allows, and none that denies; or, if the config says so, no ACL on the resource for anyone. */
-export function allowsOn(
-  acls: AclTable,
-  subject: Subject,
-  action: Action,
-  name: string,
-  config: AuthorizerConfig,
-): boolean {
+export function allowsOn({ acls, trees }: Standing, action: Action, name: string, config: AuthorizerConfig): boolean {
   const { operation, resourceType } = action;
   let isAllowed = false;
-  for (const acl of bearingOn(aclsFor(acls, subject), resourceType, name)) {
+  for (const acl of bearingOn(trees, resourceType, name)) {
     if (denies(acl, operation)) return false;
     isAllowed ||= allows(acl, operation) || (IMPLIED[acl.operation] === operation && allows(acl, acl.operation));
   }
@@ -45,14 +52,14 @@ export function allowsOn(
 }
 
 /** Whether there could be a resource of the type on which the operation is allowed. Implied operations do not count. */
-export function allowsOnSome(acls: AclTable, subject: Subject, action: Action, config: AuthorizerConfig): boolean {
+export function allowsOnSome(standing: Standing, action: Action, config: AuthorizerConfig): boolean {
   const { operation, resourceType } = action;
-  const trees = aclsFor(acls, subject);
+  const { trees } = standing;
   const denialsOn = (name: string): Acl[] =>
     bearingOn(trees, resourceType, name).filter((acl) => denies(acl, operation));
   if (denialsOn(WILDCARD).some(isOnEveryResource)) return false;
   const isLegacy = config.className === AuthorizerClass.ZOOKEEPER;
-  if (isLegacy ? config.allowsWithoutAcls : allowsOn(acls, subject, action, PROBED_NAME, config)) return true;
+  if (isLegacy ? config.allowsWithoutAcls : allowsOn(standing, action, PROBED_NAME, config)) return true;
 
   const leavesSomething = (acl: Acl): boolean => {
     if (acl.resourceType !== resourceType || !allows(acl, operation)) return false;
@@ -65,18 +72,6 @@ export function allowsOnSome(acls: AclTable, subject: Subject, action: Action, c
     for (const named of tree.values()) if (named.some(leavesSomething)) return true;
   }
   return false;
-}
-
-/** For the principal or for every user, from the host or from any. */
-function aclsFor(acls: AclTable, { principal, host }: Subject): SubjectAcls[] {
-  const trees: SubjectAcls[] = [];
-  for (const byHost of [acls.of(principal), acls.of(EVERY_USER)]) {
-    const fromHere = byHost?.get(host);
-    const fromAnywhere = byHost?.get(WILDCARD);
-    if (fromHere) trees.push(fromHere);
-    if (fromAnywhere) trees.push(fromAnywhere);
-  }
-  return trees;
 }
 
 /** Those whose pattern the resource falls under. */
