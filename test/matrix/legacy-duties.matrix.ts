@@ -36,7 +36,11 @@ describeWithKafka("legacy brokers with two log directories and a control-plane l
       controlPlaneListener: "CONTROL",
       properties: { "replica.high.watermark.checkpoint.interval.ms": "200" },
     });
-    controllers = await kafka.controllers(cluster, { count: 1 });
+    // Its claim must outlast a restart on a busy machine.
+    controllers = await kafka.controllers(cluster, {
+      count: 1,
+      overrides: { "zookeeper.session.timeout.ms": "30000" },
+    });
     bridge = await BridgeProbe.open(cluster, controllers);
     await bridge.start();
   });
