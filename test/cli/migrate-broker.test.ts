@@ -51,7 +51,7 @@ describe("migrate broker", () => {
     const before = files.snapshot();
     const { code, stdout } = await upgrade("--dry-run");
     assert.equal(code, 3);
-    assert.match(stdout, /\+ process\.roles=broker.*Delete .*no PLAINTEXT listener.*Would be refused: No broker/s);
+    assert.match(stdout, /\+ process\.roles=broker.*Delete .*no inter-broker listener.*Would be refused: No broker/s);
     assert.deepEqual(files.snapshot(), before);
   });
 });
