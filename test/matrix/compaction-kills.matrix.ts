@@ -13,11 +13,14 @@ import { waitFor } from "../support/wait.ts";
 
 describeWithKafka("a broker that is killed while its thread compacts", (kafka) => {
   let cluster: PontoonCluster;
+
+  before(async () => {
+    const properties = { "log.segment.bytes": "20000", "log.cleaner.backoff.ms": "10" };
+    cluster = await PontoonCluster.start({ processes: [1], properties, workspace: kafka.workspace });
+  });
   after(() => cluster?.close());
 
   it("ends with the last value of every key, as does a stock broker that copies it afterwards", async () => {
-    const properties = { "log.segment.bytes": "20000", "log.cleaner.backoff.ms": "10" };
-    cluster = await PontoonCluster.start({ processes: [1], properties, workspace: kafka.workspace });
     const configs = { "cleanup.policy": "compact", "min.cleanable.dirty.ratio": "0.01", "delete.retention.ms": "0" };
     await cluster.createTopic("table", { assignment: [[1]], configs });
     const broker = cluster.broker(1);

@@ -9,12 +9,16 @@ import { waitFor } from "../support/wait.ts";
 
 describeWithKafka("kafka-reassign-partitions with log_dirs", (kafka) => {
   let cluster: PontoonCluster;
+  let disks: string[];
+
+  before(async () => {
+    disks = ["a", "b"].map((name) => kafka.workspace.path(name));
+    const brokerProperties = { 1: { "log.dirs": disks.join() } };
+    cluster = await PontoonCluster.start({ brokers: 2, brokerProperties, workspace: kafka.workspace });
+  });
   after(() => cluster?.close());
 
   it("moves one replica to another disk and another to a broker's chosen disk, and then clears its throttles", async () => {
-    const disks = ["a", "b"].map((name) => kafka.workspace.path(name));
-    const brokerProperties = { 1: { "log.dirs": disks.join() } };
-    cluster = await PontoonCluster.start({ brokers: 2, brokerProperties, workspace: kafka.workspace });
     await cluster.createTopic("t", { assignment: [[1], [2]] });
     for (const index of [0, 1]) await write(cluster.client(index + 1), "t", ["value"], { index });
     const [from, to] = existsSync(join(disks[0], "t-0")) ? disks : disks.toReversed();

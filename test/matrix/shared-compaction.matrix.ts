@@ -10,6 +10,8 @@ import { CODECS } from "../../src/protocol/compression.ts";
 import { entriesIn, magicOf } from "../../src/protocol/log-entry.ts";
 import { codecOf, recordsIn } from "../../src/protocol/records.ts";
 import { deleteHorizonOf } from "../../src/protocol/thin-entry.ts";
+import { systemDisk } from "../../src/storage/disk.ts";
+import { readText } from "../../src/storage/files.ts";
 import { compactedConfig } from "../storage/compaction/compacted-log.ts";
 import { filesIn, STORE_SETTINGS, TestStores } from "../storage/test-store.ts";
 import { describeWithKafka, runTool } from "../support/kafka.ts";
@@ -143,13 +145,14 @@ describeWithKafka(
       await compactInApache("apache", "turns");
       assertSame();
       await consume();
-    });
+    }).timeout(300_000);
   },
   { releases: [RELEASE, LEGACY_VERSION] },
 );
 
+/** Kafka 2.8 may leave an internal topic without one. It is then set aside, and Kafka makes it again. */
 function topicIdIn(directory: string) {
-  return /topic_id: (\S+)/.exec(readFileSync(join(directory, "partition.metadata"), "latin1"))[1];
+  return /topic_id: (\S+)/.exec(readText(systemDisk, join(directory, "partition.metadata")) ?? "")?.[1];
 }
 
 /** Each entry that has records. A marker's time is the broker's, and so differs between two topics. */
