@@ -1,11 +1,13 @@
 // Legacy brokers find the controller only in their list of live brokers, so clients see it there too, and send it
 // whatever they would send any broker. It holds no replicas, so that is never Produce or Fetch.
 
+import { featuresOf } from "../../src/admin/features.ts";
 import { allocateProducerIds } from "../../src/controller/apis/allocate-producer-ids.ts";
 import { alterPartition } from "../../src/controller/apis/alter-partition.ts";
 import { envelopeRoute } from "../../src/controller/apis/envelope.ts";
 import { type Leadership, notController } from "../../src/controller/leadership.ts";
 import { ADMIN_APIS } from "../../src/controller/routes.ts";
+import { EMPTY_IMAGE } from "../../src/metadata/image.ts";
 import type { Dial } from "../../src/network/client.ts";
 import { type Dispatch, dispatcher, type Peer, type Protect, type Route, route } from "../../src/network/dispatch.ts";
 import { DescribeConfigs, ResourceType } from "../../src/protocol/messages/describe-configs.ts";
@@ -13,6 +15,8 @@ import { DescribeLogDirs } from "../../src/protocol/messages/describe-log-dirs.t
 import { ListGroups } from "../../src/protocol/messages/list-groups.ts";
 import { ListTransactions } from "../../src/protocol/messages/list-transactions.ts";
 import { Reader } from "../../src/protocol/reader.ts";
+import type { Voter } from "../../src/raft/quorum.ts";
+import { describeQuorumRoute } from "../../src/raft/wire/describe-quorum.ts";
 import { controlledShutdown } from "./controlled-shutdown.ts";
 import { type Acting, Relay } from "./relay.ts";
 import { mayRunOlderThan } from "./releases.ts";
@@ -21,7 +25,8 @@ export interface GatewayOptions {
   readonly listenerName: string;
   /** Only on such a listener may a caller say that it speaks for someone else. */
   readonly isForBrokers: boolean;
-  readonly nodeId: number;
+  /** This controller, and the name of its listener for the quorum. */
+  readonly node: { readonly nodeId: number; readonly voters: readonly Voter[]; readonly listenerName: string };
   readonly dial: Dial;
   /** A broker takes a relayed request for its own kind's, so the client is judged here or nowhere. */
   readonly protect: Protect;
@@ -41,7 +46,7 @@ const RELAYED = {
 const BROKERS_TOLD_TIMEOUT_MS = 3_000;
 
 export function gatewayDispatch(options: GatewayOptions): Dispatch {
-  const { listenerName, isForBrokers, nodeId, dial, protect, acting } = options;
+  const { listenerName, isForBrokers, node, dial, protect, acting } = options;
   const relay = new Relay(listenerName, dial);
   const relayed: Route["serve"] = (body, { peer }) => relay.send(body.buffer, peer, acting());
   const active = (): Leadership => {
@@ -55,9 +60,12 @@ export function gatewayDispatch(options: GatewayOptions): Dispatch {
       ?.driver.settled(BROKERS_TOLD_TIMEOUT_MS)
       .catch(() => {});
 
+  const quorum = { status: () => active().quorum.status() };
+  const describeQuorum = describeQuorumRoute(quorum, node.nodeId, node.voters, node.listenerName);
+
   // From brokers that run with zookeeper.metadata.migration.enable. They offer clients only what is advertised here.
   const envelope = envelopeRoute(
-    ADMIN_APIS.map((api) => api({ active, beforeReply, enveloped: true })),
+    [...ADMIN_APIS.map((api) => api({ active, beforeReply, enveloped: true })), describeQuorum],
     active,
     protect,
   );
@@ -65,7 +73,8 @@ export function gatewayDispatch(options: GatewayOptions): Dispatch {
     ...[alterPartition, allocateProducerIds].map((api) => api({ active })),
     ...[controlledShutdown, ...ADMIN_APIS].map((api) => api({ active, beforeReply })),
     ...(isForBrokers ? [envelope] : []),
-    describeConfigs(nodeId, relayed),
+    describeQuorum,
+    describeConfigs(node.nodeId, relayed),
     route(ListGroups, () => ({})),
     route(ListTransactions, () => ({})),
     // The Java client takes a reply with no directories for a refusal.
@@ -81,6 +90,7 @@ export function gatewayDispatch(options: GatewayOptions): Dispatch {
           serve: relayed,
         })),
       ]),
+      () => featuresOf(acting()?.leadership.ledger.released ?? EMPTY_IMAGE),
     );
   const [newer, older] = [dispatchUpTo("max"), dispatchUpTo("max28")];
   // A connection keeps the versions that it was first told of.

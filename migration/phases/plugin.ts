@@ -54,7 +54,7 @@ function withBridge(host: PluginHost, config: BridgeConfig, clusterId: string | 
       dispatch: gatewayDispatch({
         listenerName: address.name,
         isForBrokers: [config.interBrokerListenerName, config.controlPlaneListenerName].includes(address.name),
-        nodeId: config.nodeId,
+        node: { nodeId: config.nodeId, voters: host.config.voters, listenerName: host.config.listener.name },
         dial,
         protect: host.protect,
         acting: () => bridge.term?.acting,

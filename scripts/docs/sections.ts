@@ -5,6 +5,7 @@ import { compatibilityTables } from "../compatibility/results.ts";
 import { commandReference } from "./commands.ts";
 import { configurationReference } from "./configuration.ts";
 import { grpcReference } from "./grpc.ts";
+import { kafkaApiTable } from "./kafka-apis.ts";
 import { metricsReference } from "./metrics.ts";
 
 const BEGIN = "<!-- From here to the closing mark, `npm run docs` writes this page. -->";
@@ -16,6 +17,7 @@ export const SECTIONS: Readonly<Record<string, () => string | Promise<string>>> 
   "compatibility.md": compatibilityTables,
   "configuration.md": configurationReference,
   "grpc.md": grpcReference,
+  "kafka-apis.md": kafkaApiTable,
   "monitoring.md": metricsReference,
 };
 

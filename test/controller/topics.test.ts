@@ -115,4 +115,17 @@ describe("the controller's topics", () => {
     await alter(AlterConfigs, { name: "segment.ms", value: "9" });
     assert.deepEqual(config(), { "segment.ms": "9" });
   });
+
+  it("deletes a key for a broker that is not registered, and sets none", async () => {
+    const controller = await start();
+    const edit = async (configOperation) => {
+      const configs = [{ name: "leader.replication.throttled.rate", value: "1", configOperation }];
+      const resources = [{ resourceType: 4, resourceName: "7", configs }];
+      return errorOf((await controller.call(IncrementalAlterConfigs, { resources })).responses[0]);
+    };
+    assert.deepEqual(
+      [await edit(ConfigOperation.DELETE), await edit(ConfigOperation.SET)],
+      ["NONE", "BROKER_ID_NOT_REGISTERED"],
+    );
+  });
 });

@@ -1,14 +1,7 @@
 // AlterConfigs replaces a resource's whole config, and IncrementalAlterConfigs edits single keys.
 import { splitList } from "../../base/settings.ts";
 import { configRecords } from "../../metadata/build-records.ts";
-import {
-  ALL_BROKERS,
-  type Broker,
-  type Config,
-  type ConfigResource,
-  configOf,
-  type Image,
-} from "../../metadata/image.ts";
+import { ALL_BROKERS, type Config, type ConfigResource, configOf, type Image } from "../../metadata/image.ts";
 import { checkTopicName } from "../../metadata/topic-names.ts";
 import { KafkaError } from "../../protocol/error-codes.ts";
 import type { RequestOf, ResponseDraft } from "../../protocol/message.ts";
@@ -71,7 +64,7 @@ async function alter<Entry extends { readonly name: string }>(
         const before = configOf(image, resource);
         const config = change(before, item.configs);
         if (resource.type === ResourceType.TOPIC) checkTopicConfig(before, config);
-        else checkBrokerConfig(before, config, brokerNamed(image, resource.name));
+        else checkBrokerChange(image, resource.name, before, config);
         leadership.check({ kind: "config", resource, config }, image);
         // A key that seems unchanged is written too, as a plug-in's store may hold another value that it must replace.
         const records = configRecords(
@@ -99,13 +92,18 @@ function checkResource(image: Image, { type, name }: ConfigResource): void {
     if (!image.topics.has(name)) throw new KafkaError("UNKNOWN_TOPIC_OR_PARTITION", "There is no such topic.");
   } else if (type !== ResourceType.BROKER) {
     throw new KafkaError("INVALID_REQUEST", `Only topics and brokers have configs, not resources of type ${type}.`);
-  } else if (name !== ALL_BROKERS && !brokerNamed(image, name)) {
-    throw new KafkaError("BROKER_ID_NOT_REGISTERED", "No broker with that id is registered.");
+  } else if (name !== ALL_BROKERS && !/^(0|[1-9]\d{0,9})$/.test(name)) {
+    throw new KafkaError("INVALID_REQUEST", "A broker is named by its id.");
   }
 }
 
-function brokerNamed(image: Image, name: string): Broker | undefined {
-  return String(Number(name)) === name ? image.brokers.get(Number(name)) : undefined;
+/** Keys may be deleted for any id: a broker may have left them behind, and tools clear throttles on every node listed. */
+function checkBrokerChange(image: Image, name: string, before: Config, after: Config): void {
+  const broker = name === ALL_BROKERS ? undefined : image.brokers.get(Number(name));
+  if (name !== ALL_BROKERS && !broker && [...after].some(([key, value]) => before.get(key) !== value)) {
+    throw new KafkaError("BROKER_ID_NOT_REGISTERED", "No broker with that id is registered.");
+  }
+  checkBrokerConfig(before, after, broker);
 }
 
 function edited(before: Config, edits: readonly Edit[]): Config {

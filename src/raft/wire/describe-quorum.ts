@@ -7,7 +7,7 @@ import { metadataPartition } from "./routes.ts";
 
 /** Only the leader answers. Version 1 adds the times, and version 2 the voters' addresses. */
 export function describeQuorumRoute(
-  quorum: Quorum,
+  quorum: Pick<Quorum, "status">,
   nodeId: number,
   voters: readonly Voter[],
   listenerName: string,
