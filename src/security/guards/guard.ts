@@ -72,7 +72,7 @@ function denial(errorCode: number, what: string): Denial {
 }
 
 export const TOPIC_DENIAL = denial(ErrorCode.TOPIC_AUTHORIZATION_FAILED, "topic");
-export const CLUSTER_DENIAL = denial(ErrorCode.CLUSTER_AUTHORIZATION_FAILED, "cluster");
+const CLUSTER_DENIAL = denial(ErrorCode.CLUSTER_AUTHORIZATION_FAILED, "cluster");
 const GROUP_DENIAL = denial(ErrorCode.GROUP_AUTHORIZATION_FAILED, "group");
 const TRANSACTION_DENIAL = denial(ErrorCode.TRANSACTIONAL_ID_AUTHORIZATION_FAILED, "transactional id");
 
