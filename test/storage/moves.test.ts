@@ -9,6 +9,7 @@ import { waitFor } from "../support/wait.ts";
 import { configWith, ManualClock, ORDERS, STORE_SETTINGS, useStores, valuesOf, WatchedDisk } from "./test-store.ts";
 
 const config = configWith({ "segment.bytes": 1000 });
+const diskFault = Object.assign(new Error("EIO"), { syscall: "write" });
 const foldersIn = (path: string) => readdirSync(path).filter((name) => name.startsWith("orders-0"));
 
 describe("moving a log to another directory", () => {
@@ -148,13 +149,42 @@ describe("moving a log to another directory", () => {
 
     const values = valuesOf(log);
     watched.before = (operation, path) => {
-      if (operation === "rename" && path.endsWith("-future"))
-        throw Object.assign(new Error("EIO"), { syscall: "rename" });
+      if (operation === "rename" && path.endsWith("-future")) throw diskFault;
     };
     store.move(ORDERS, to);
     while (!(await isCancelled()));
     assert.deepEqual([valuesOf(log), foldersIn(from), store.directories[1].isOnline], [values, ["orders-0"], false]);
     assert.throws(() => store.move(ORDERS, to), { code: ErrorCode.KAFKA_STORAGE_ERROR });
+  });
+
+  it("keeps the finished copy if the old disk fails just as the original is retired", async () => {
+    const { from, to, watched, store, log, finish } = start();
+    const values = valuesOf(log);
+    watched.before = (operation, path) => {
+      if (operation === "sync" && path === from && !existsSync(join(from, "orders-0"))) throw diskFault;
+    };
+    store.move(ORDERS, to);
+    await finish();
+    assert.equal(store.directories[0].isOnline, false);
+    await store.close();
+    assert.deepEqual(valuesOf(stores.open([from, to], { config }).log(ORDERS)).slice(-values.length), values);
+  });
+
+  it("starts no empty log in the old place, which the controller may still name, while the new disk is offline", async () => {
+    const { from, to, watched, store, finish } = start();
+    const oldId = store.directories[0].id;
+    store.move(ORDERS, to);
+    await finish();
+    await store.close();
+    watched.before = (_operation, path) => {
+      if (path.startsWith(to)) throw diskFault;
+    };
+    const restarted = stores.open([from, to], { config, disk: watched.disk });
+    const logs = [ORDERS, { ...ORDERS, index: 1 }].map((partition) => restarted.log(partition, oldId));
+    assert.deepEqual(
+      logs.map(({ isOnline }) => isOnline),
+      [false, true],
+    );
   });
 
   it("puts an empty or a future replica straight in the directory, and refuses what it cannot do", () => {

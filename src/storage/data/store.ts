@@ -8,6 +8,7 @@ import { startCompactorThread } from "../compaction/thread.ts";
 import type { DataLog, PartitionId } from "../data-log.ts";
 import type { StoreSettings } from "../log-config.ts";
 import type { Catalog, LogDirectoryStatus, LogStore, LogStoreOptions, MoveStatus } from "../log-store.ts";
+import { readDepartures } from "../moves/departures.ts";
 import { Moves } from "../moves/moves.ts";
 import { adoptTopicId } from "../topic-id-file.ts";
 import { MAX_NAME_LENGTH } from "./directory-files.ts";
@@ -30,6 +31,8 @@ export class Store implements LogStore {
   readonly #listeners = new Set<(directory: LogDirectoryStatus) => void>();
   /** Stands for the directories that failed at start, whose partitions are unknown. */
   readonly #unknown: LogDirectory | undefined;
+  /** Whether a partition was moved out of a directory. Known only if one failed at start. */
+  readonly #departures = new Map<LogDirectory, ((partition: PartitionId) => boolean) | undefined>();
   readonly #moves: Moves;
   readonly #moveListeners = new Set<() => void>();
   /** By the names that the partitions' directories will have. */
@@ -68,6 +71,11 @@ export class Store implements LogStore {
     if (directories.every(({ isOnline }) => isOnline)) return;
     this.#unknown = new LogDirectory("", this.#shared);
     this.#unknown.isOnline = false;
+    for (const directory of directories)
+      this.#departures.set(
+        directory,
+        directory.attempt(() => readDepartures(directory)),
+      );
   }
 
   get directories(): LogDirectoryStatus[] {
@@ -90,11 +98,12 @@ export class Store implements LogStore {
     for (const topicName of this.#topics.keys()) this.onTopicConfigChange(topicName);
   }
 
-  log({ topicName, topicId, index }: PartitionId, assignedDirectoryId?: Uuid): DataLog {
+  log(partition: PartitionId, assignedDirectoryId?: Uuid): DataLog {
+    const { topicName, topicId, index } = partition;
     const known = this.#topics.get(topicName)?.get(index);
     if (known && this.#claim(known, topicId)) return known;
     const preferred = this.#preferences.take(`${topicName}-${index}`);
-    const log = new StoredLog(this.#place(assignedDirectoryId, preferred), topicName, index, "unwritten");
+    const log = new StoredLog(this.#place(partition, assignedDirectoryId, preferred), topicName, index, "unwritten");
     log.topicId = topicId;
     this.#register(log);
     return log;
@@ -200,9 +209,10 @@ export class Store implements LogStore {
   }
 
   /** For a partition that was not found. If it may lie on a failed disk, starting it empty could lose its records. */
-  #place(assignedId: Uuid | undefined, preferred: LogDirectory | undefined): LogDirectory {
+  #place(partition: PartitionId, assignedId: Uuid | undefined, preferred: LogDirectory | undefined): LogDirectory {
     const { directories } = this.#open;
     const assigned = assignedId === undefined ? undefined : directories.find(({ id }) => id === assignedId);
+    if (this.#unknown && assigned && this.#departures.get(assigned)?.(partition)) return this.#unknown;
     const online = directories.filter(({ isOnline }) => isOnline);
     const candidates = online.length > 0 ? online : directories;
     const unknown = assignedId === UNASSIGNED_DIRECTORY ? undefined : this.#unknown;

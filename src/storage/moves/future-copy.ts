@@ -30,6 +30,8 @@ export class FutureCopy {
   readonly generation: number;
   /** The copy has every record below it. */
   endOffset = 0n;
+  /** It is whole and durable, and a start that finds no original takes it. */
+  isFinished = false;
   readonly #path: string;
   readonly #copied = new Map<string, Version>();
   readonly #unsynced = new Set<string>();
@@ -103,6 +105,7 @@ export class FutureCopy {
       disk.remove(join(this.#path, UNFINISHED_FILE));
       disk.syncDirectory(this.#path);
     });
+    this.isFinished = true;
   }
 
   *#copy(name: string): Generator<number, void> {

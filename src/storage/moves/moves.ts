@@ -71,6 +71,8 @@ export class Moves {
     if (!copy) return;
     this.#copies.delete(log);
     log.state.isMoving = false;
+    // The original may have been retired before its disk failed, and the next start would then remove it.
+    if (copy.isFinished && !log.home.isOnline) return;
     copy.target.attempt(() => copy.target.discard({ name: copy.name, topicName: log.topicName, index: log.index }));
   }
 

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import type { Random } from "../../base/random.ts";
 import { retiredName } from "../data/directory-files.ts";
 import type { LogDirectory } from "../data/log-directory.ts";
+import { noteDeparture } from "./departures.ts";
 import { type FutureCopy, on } from "./future-copy.ts";
 
 /**
@@ -17,6 +18,7 @@ export function switchOver(copy: FutureCopy, source: LogDirectory, random: Rando
   try {
     target.logs.set(name, log);
     on(target, () => target.checkpoint());
+    on(source, () => noteDeparture(source, log));
     rename(source, name, retired);
     try {
       rename(target, copy.name, name);
