@@ -150,6 +150,7 @@ export class FetchRound {
     const visibleEnd = readsCommitted ? log.lastStableOffset : log.highWatermark;
     const endOffset = this.#session.isFollower ? log.endOffset : visibleEnd;
     if (wanted.fetchOffset < endOffset) finding.staysDue = true;
+    const fromOffset = finding.nextOffset;
     while (finding.nextOffset < endOffset) {
       const roomBytes = Math.min(wanted.partitionMaxBytes - finding.sizeBytes, maxBytes - this.#sizeBytes);
       // The reply's first batch goes whatever its size, so that the fetcher always moves on.
@@ -164,10 +165,15 @@ export class FetchRound {
       this.#sizeBytes += bytes.length;
       if (this.#sizeBytes >= minBytes) break;
     }
-    if (readsCommitted && finding.sizeBytes > 0) {
-      finding.abortedTransactions = log.abortedTransactions(wanted.fetchOffset, finding.nextOffset);
-    }
+    if (readsCommitted && finding.nextOffset > fromOffset) addAborts(log, finding, fromOffset);
   }
+}
+
+/** Those found earlier stay, since compaction may by now have dropped the aborts of records that the finding holds. */
+function addAborts(log: DataLog, finding: Finding, fromOffset: bigint): void {
+  const found = log.abortedTransactions(fromOffset, finding.nextOffset);
+  const earlier = finding.abortedTransactions;
+  finding.abortedTransactions = earlier?.concat(found.filter(({ firstOffset }) => firstOffset >= fromOffset)) ?? found;
 }
 
 function describe(log: DataLog, finding: Finding): void {
