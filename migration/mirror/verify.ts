@@ -1,6 +1,7 @@
 // The comparison, put into words.
 
-import type { Config, ConfigResource, Image } from "../../src/metadata/image.ts";
+import { isSensitiveTopicKey } from "../../src/admin/topic-settings.ts";
+import type { Config, Image } from "../../src/metadata/image.ts";
 import { hasStarted, type Partition, type Reassignment } from "../../src/metadata/partition-table.ts";
 import { readBrokers } from "../zookeeper/brokers.ts";
 import { Paths } from "../zookeeper/paths.ts";
@@ -150,7 +151,7 @@ function describe(image: Image, view: TopicView, mismatch: Mismatch): Difference
     case "void-deletion":
       return [{ path: Paths.deleteTopic(name), inZooKeeper: "a request to delete", inLog }];
     case "config":
-      return configDifferences(topicResource(name), view.config, mismatch.topic.config);
+      return topicConfigDifferences(name, view.config, mismatch.topic.config);
     case "partition": {
       const { index } = mismatch;
       const partition = mismatch.topic.partitions.get(index) as Partition;
@@ -172,10 +173,16 @@ function describe(image: Image, view: TopicView, mismatch: Mismatch): Difference
   }
 }
 
-function configDifferences(resource: ConfigResource, found: Config, logged: Config): Difference[] {
-  const text = (config: Config, key: string): string => (config.has(key) ? `${key}=${config.get(key)}` : `no ${key}`);
-  const path = configPathOf(resource);
-  return differingKeys(found, logged).map((key) => ({ path, inZooKeeper: text(found, key), inLog: text(logged, key) }));
+export function topicConfigDifferences(name: string, found: Config, logged: Config): Difference[] {
+  const text = (config: Config, key: string): string => {
+    if (!config.has(key)) return `no ${key}`;
+    return isSensitiveTopicKey(key) ? `a secret ${key}` : `${key}=${config.get(key)}`;
+  };
+  const path = configPathOf(topicResource(name));
+  return differingKeys(found, logged).map((key) => {
+    const [inZooKeeper, inLog] = [text(found, key), text(logged, key)];
+    return { path, inZooKeeper, inLog: inLog === inZooKeeper ? "a different one" : inLog };
+  });
 }
 
 function partitionText(

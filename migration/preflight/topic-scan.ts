@@ -1,3 +1,4 @@
+import { RETIRED_TOPIC_KEYS } from "../../src/admin/topic-settings.ts";
 import { decodeRequestedElections, decodeRequestedMoves } from "../zookeeper/admin-requests.ts";
 import { Paths } from "../zookeeper/paths.ts";
 import {
@@ -13,12 +14,6 @@ import { Sample } from "./sample.ts";
 // Only this much is held at once, whatever the cluster's size.
 const TOPICS_PER_READ = 2000;
 const PARTITIONS_PER_READ = 10_000;
-
-const CONFIGS_REMOVED_IN_KAFKA_4 = [
-  "message.format.version",
-  "message.timestamp.difference.max.ms",
-  "message.downconversion.enable",
-];
 
 export class TopicFacts {
   topicCount = 0;
@@ -109,7 +104,7 @@ async function scanConfigs(zookeeper: ZooKeeper, topics: Topic[], facts: TopicFa
   for (const [index, { name }] of topics.entries()) {
     const config = decodeOrNote(paths[index] ?? "", znodes[index], decodeConfig, malformed);
     if (config?.get("remote.storage.enable")?.trim().toLowerCase() === "true") facts.tiered.add(name);
-    for (const key of CONFIGS_REMOVED_IN_KAFKA_4) if (config?.has(key)) facts.removedConfigs.add(`${key} on ${name}`);
+    for (const key of RETIRED_TOPIC_KEYS) if (config?.has(key)) facts.removedConfigs.add(`${key} on ${name}`);
   }
 }
 

@@ -10,7 +10,7 @@ import { ROOT_LOGGER, rootLevelOf } from "./broker-loggers.ts";
 import { BROKER_SETTINGS } from "./broker-settings.ts";
 import { brokerRuleOf, isSensitiveBrokerKey } from "./dynamic-settings.ts";
 import type { Candidate, EffectiveSettings } from "./effective-settings.ts";
-import { TOPIC_SETTINGS } from "./topic-settings.ts";
+import { isSensitiveTopicKey, TOPIC_SETTINGS } from "./topic-settings.ts";
 
 type Request = RequestOf<typeof DescribeConfigs>;
 type Response = ResponseDraft<typeof DescribeConfigs>;
@@ -132,7 +132,7 @@ function entryOf(name: string, candidate: Candidate | undefined): Entry {
 function storedEntries(...layers: { readonly config: Config; readonly source: number }[]): Entry[] {
   const isTopic = layers[0]?.source === ConfigSource.TOPIC;
   return [...new Set(layers.flatMap(({ config }) => [...config.keys()]))].map((name) => {
-    const isSensitive = !isTopic && isSensitiveBrokerKey(name);
+    const isSensitive = isTopic ? isSensitiveTopicKey(name) : isSensitiveBrokerKey(name);
     const synonyms = layers
       .filter(({ config }) => config.has(name))
       .map(({ config, source }) => ({ name, value: isSensitive ? null : config.get(name), source }));

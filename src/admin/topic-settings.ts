@@ -17,6 +17,9 @@ function from(brokerKey: string, rule = BROKER_SETTINGS.get(brokerKey)?.rule): T
 
 const TIMESTAMP_DIFFERENCE = "message.timestamp.difference.max.ms";
 
+/** Kafka 4 removed these, but a topic of an old cluster may have them. */
+export const RETIRED_TOPIC_KEYS = ["message.format.version", TIMESTAMP_DIFFERENCE, "message.downconversion.enable"];
+
 const NO_TIERED_STORAGE: ValueRule = {
   ...FLAG,
   wanted: "false: Pontoon has no tiered storage",
@@ -66,3 +69,8 @@ export const TOPIC_SETTINGS: ReadonlyMap<string, TopicSetting> = new Map(
     "unclean.leader.election.enable": from("unclean.leader.election.enable"),
   } satisfies Record<string, TopicSetting>),
 );
+
+/** An imported topic may have a plug-in's key. Kafka hides its value, which can be a secret. */
+export function isSensitiveTopicKey(key: string): boolean {
+  return !TOPIC_SETTINGS.has(key) && !RETIRED_TOPIC_KEYS.includes(key);
+}
