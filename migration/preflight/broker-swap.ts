@@ -4,7 +4,7 @@ import { randomUUID } from "node:crypto";
 import * as fs from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { messageOf, OperatorError, systemCodeOf } from "../../src/base/errors.ts";
-import { formatProperties, parseProperties, readPropertiesText } from "../../src/base/properties.ts";
+import { formatProperties, parseProperties, readProperties, readPropertiesText } from "../../src/base/properties.ts";
 import { Settings } from "../../src/base/settings.ts";
 import { configuredNodeIdOf } from "../../src/node/broker-keys.ts";
 import { LOG_IDENTITY_FILE } from "../../src/node/log-identity.ts";
@@ -153,8 +153,10 @@ function writeConfig(path: string, text: string, source: string): Step {
   const target = existing ? fs.realpathSync(path) : path;
   // Found out now, before any other step has changed something.
   fs.accessSync(dirname(target), fs.constants.W_OK);
-  // A file that is edited in place is not opened to anyone new, and its broker may read it by its group.
-  const isPrivate = target !== fs.realpathSync(source) && [...parseProperties(text).keys()].some(isSecretKey);
+  // A file that is edited in place keeps its readers, its broker's group among them, unless it gains a secret, as one
+  // from a JAAS file.
+  const held = new Set(target === fs.realpathSync(source) ? readProperties(source).values() : []);
+  const isPrivate = [...parseProperties(text)].some(([key, value]) => isSecretKey(key) && !held.has(value));
   return {
     description: `${existing ? "Replace" : "Write"} ${path}${isPrivate ? ", which only its owner can read" : ""}`,
     run: () => replaceFile(target, text, source, isPrivate),

@@ -60,8 +60,11 @@ function loginMethodsFor(broker: Settings, listenerNames: readonly string[]): st
   if (!hasTls || !has("ssl.keystore.location", "ssl.keystore.key")) return [];
   // A certificate counts only where it already names a principal, under the same truststore and rules.
   const takesCertificates = protocolOf(broker, model) === "SSL" && clientAuthOf(broker, model) !== "none";
+  // The port takes a password alone, so one that the brokers take only with a certificate must not open it.
+  const takesPasswords = (name: string): boolean =>
+    mechanismsOf(broker, name).some(isScramName) && clientAuthOf(broker, name) !== "required";
   return [
     ...(takesCertificates && has("ssl.truststore.location", "ssl.truststore.certificates") ? ["certificate"] : []),
-    ...(listenerNames.some((name) => mechanismsOf(broker, name).some(isScramName)) ? ["scram"] : []),
+    ...(listenerNames.some(takesPasswords) ? ["scram"] : []),
   ];
 }

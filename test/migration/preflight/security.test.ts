@@ -131,6 +131,13 @@ describe("a secured cluster's settings", () => {
     );
   });
 
+  it("open no control port to a password that the brokers take only with a certificate", () => {
+    const strict = new Settings(new Map(broker.properties).set("listener.name.inside.ssl.client.auth", "required"), "");
+    const carried = parseProperties(controllerText(strict));
+    assert.equal(carried.get("pontoon.control.authentication"), undefined);
+    assert.equal(carried.get("pontoon.control.listener"), "127.0.0.1:2");
+  });
+
   const WEAKER: [string, Changes, RegExp][] = [
     ["no authorizer", { "authorizer.class.name": undefined }, /only the brokers have an authorizer/],
     ["resources open to all", { "allow.everyone.if.no.acl.found": "true" }, /only the controller sets allow.everyone/],
@@ -228,5 +235,13 @@ describe("a secured cluster's settings", () => {
     assert.doesNotMatch(JSON.stringify(plan.changes), /hunter2/);
     applySwap(plan);
     assert.equal(statSync(files.path("next")).mode & 0o777, 0o600);
+
+    const modeInPlace = () => {
+      applySwap(planSwap({ ...request, out: request.config }, cluster));
+      return statSync(request.config).mode & 0o777;
+    };
+    assert.equal(modeInPlace(), 0o600, "it has gained the JAAS file's password");
+    chmodSync(request.config, 0o640);
+    assert.equal(modeInPlace(), 0o640, "it gains nothing the second time");
   });
 });
