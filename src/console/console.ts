@@ -93,7 +93,9 @@ async function identify({ message, onLogin }: HttpRequest, options: ConsoleOptio
   const { socket, headers } = message;
   const host = hostOf(message);
   if (isOpenToAll(options)) return { principal: ANONYMOUS, host };
-  const certificate = socket instanceof TLSSocket && socket.authorized ? socket.getPeerCertificate() : undefined;
+  const shown = socket instanceof TLSSocket && socket.authorized ? socket.getPeerCertificate() : undefined;
+  // A resumed TLS 1.3 session counts as authorized even if it never had a certificate.
+  const certificate = shown?.raw ? shown : undefined;
   const caller = await options.gate.identify({ host, certificate, authorization: headers.authorization });
   onLogin();
   return caller;

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
+import { Agent } from "node:https";
 import { AdminClient, MigrationClient } from "../../api/index.ts";
 import { migrationPlugin } from "../../migration/phases/plugin.ts";
 import { Authority } from "../../migration/rehearsal/certificates.ts";
@@ -152,6 +153,13 @@ describe("a control port with a login", function () {
     assert.deepEqual(await statusesOf("reader:reader-secret"), [200, 200, 403]);
     assert.deepEqual(await statusesOf(undefined, rootTls), [200, 200, 200]);
     assert.equal(await statusOf("/healthz"), 200);
+  });
+
+  it("asks a browser with no certificate for its password on a resumed TLS session too", async () => {
+    const tls = { ca: authority.certificate, agent: new Agent({ keepAlive: false }) };
+    for (const visit of ["first", "resumed"]) {
+      assert.equal((await http(`${controller.httpUrl}/api/node`, { tls })).status, 401, visit);
+    }
   });
 
   it("gives a user without ACLs nothing by any method, and lets it change nothing", async () => {
