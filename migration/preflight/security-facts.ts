@@ -7,7 +7,7 @@ import { ANONYMOUS, formatPrincipal, SECURITY_PROTOCOLS } from "../../src/networ
 import { AclOperation, AclPermission, AclResourceType, DescribeAcls } from "../../src/protocol/messages/acls.ts";
 import { DescribeCluster } from "../../src/protocol/messages/describe-cluster.ts";
 import { ConfigSource, DescribeConfigs, ResourceType } from "../../src/protocol/messages/describe-configs.ts";
-import { AUTHORIZER_KEY, SUPER_USERS_KEY } from "../../src/security/acls/config.ts";
+import { AUTHORIZER_KEY, principalsIn, SUPER_USERS_KEY } from "../../src/security/acls/config.ts";
 import { protocolOf } from "../../src/security/listener-settings.ts";
 import type { BrokerProbe } from "../legacy/probe.ts";
 import type { BrokerZnode } from "../zookeeper/brokers.ts";
@@ -110,7 +110,7 @@ export async function gatherSecurityFacts(
 }
 
 export function superUsersOf(settings: Settings | undefined): string[] {
-  return (settings?.optional(SUPER_USERS_KEY) ?? "").split(";").flatMap((user) => user.trim() || []);
+  return settings ? principalsIn(settings, SUPER_USERS_KEY) : [];
 }
 
 async function configsOf(client: Client, brokerId: number): Promise<readonly { name: string; configSource: number }[]> {

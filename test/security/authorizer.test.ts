@@ -56,6 +56,18 @@ describe("the authorizer", () => {
     assert.deepEqual(answers("a"), [true, true, true]);
   });
 
+  it("takes super users from a config provider", () => {
+    process.env["PONTOON_TEST_SUPER_USERS"] = "User:a;User:b";
+    const properties = {
+      "config.providers": "env",
+      "config.providers.env.class": "org.apache.kafka.common.config.provider.EnvVarConfigProvider",
+      "super.users": `\${env:PONTOON_TEST_SUPER_USERS}`,
+    };
+    const { isSuperUser } = callerUnder([], "b", properties);
+    delete process.env["PONTOON_TEST_SUPER_USERS"];
+    assert.ok(isSuperUser);
+  });
+
   it("logs each denial once an interval, at most 100 of them, and then says how many it left out", () => {
     const lines: object[] = [];
     let nowMs = 0;

@@ -1,5 +1,6 @@
 import { OperatorError } from "../../base/errors.ts";
 import type { Settings } from "../../base/settings.ts";
+import { resolveReferences } from "../config-providers.ts";
 
 export const AUTHORIZER_KEY = "authorizer.class.name";
 export const SUPER_USERS_KEY = "super.users";
@@ -39,8 +40,13 @@ export function authorizerConfigOf(settings: Settings): AuthorizerConfig | undef
 }
 
 /** Semicolons divide them, since a certificate's name has commas. */
+export function principalsIn(settings: Settings, key: string): string[] {
+  const list = resolveReferences(settings, key, settings.optional(key) ?? "");
+  return list.split(";").flatMap((text) => text.trim() || []);
+}
+
 function principalsOf(settings: Settings, key: string): Set<string> {
-  const principals = (settings.optional(key) ?? "").split(";").flatMap((text) => text.trim() || []);
+  const principals = principalsIn(settings, key);
   if (principals.every((principal) => principal.includes(":"))) return new Set(principals);
   throw settings.invalid(key, "principals divided by semicolons, such as User:admin;User:broker");
 }
