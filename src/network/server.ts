@@ -36,6 +36,11 @@ export interface ListenOptions {
   readonly dispatch: Dispatch;
   /** Asked for each connection. Without one the listener is PLAINTEXT. */
   readonly guard?: () => ListenerGuard;
+  /**
+   * While this is false, a listener with a guard drops connections as they arrive. A login that was judged before the
+   * node knew its users could outlast their removal, and a Kafka client takes a refusal for final.
+   */
+  readonly knowsUsers?: () => boolean;
   /** For connection quotas. A connection that is given a time is left unread for that many ms, and then closed. */
   readonly throttleConnection?: (host: string) => number;
   readonly logger: Logger;
@@ -58,7 +63,8 @@ export async function listen(options: ListenOptions): Promise<KafkaServer> {
     const guard = options.guard?.();
     const serve = (admitted: Admitted): void =>
       serveConnection(admitted, { listenerName: address.name, guard, dispatch, logger });
-    if (throttleMs > 0) setTimeout(() => socket.destroy(), throttleMs).unref();
+    if (guard && options.knowsUsers?.() === false) socket.destroy();
+    else if (throttleMs > 0) setTimeout(() => socket.destroy(), throttleMs).unref();
     else if (guard) admission.admit(socket, guard, serve);
     else serve({ socket, principal: ANONYMOUS, loggedIn() {}, logRefusal() {} });
   });

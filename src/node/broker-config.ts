@@ -29,11 +29,14 @@ export interface BrokerConfig {
   readonly ignoredKeys: readonly string[];
 }
 
+const ADDRESS_LIMIT_KEY = "max.connections.per.ip";
+
 /** Ignoring one of these would let through what the operator has forbidden, or lose sight of data. */
 const UNSAFE_TO_IGNORE = {
   "client.quota.callback.class": "run a Java quota callback",
   "create.topic.policy.class.name": "run a Java policy",
   "alter.config.policy.class.name": "run a Java policy",
+  [ADDRESS_LIMIT_KEY]: "admit only the addresses on a list",
   "remote.log.storage.system.enable": "read tiered storage",
 };
 
@@ -72,7 +75,9 @@ export function brokerConfigOf(file: Settings, { isCombined }: { isCombined: boo
 
 function checkValues(settings: Settings): void {
   for (const [key, ability] of Object.entries(UNSAFE_TO_IGNORE)) {
-    if (/^(false)?$/i.test(settings.optional(key) ?? "")) continue;
+    const value = settings.optional(key) ?? "";
+    // A limit of 0 admits only the addresses that have one of their own. Any other limit keeps nobody out.
+    if (key === ADDRESS_LIMIT_KEY ? !/^0+$/.test(value.trim()) : /^(false)?$/i.test(value)) continue;
     throw new OperatorError(
       `${settings.source} sets ${key}, but a Pontoon broker cannot ${ability}.`,
       "Run a stock Kafka broker here, or remove the key if the cluster can do without it.",

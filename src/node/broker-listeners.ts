@@ -40,6 +40,7 @@ export async function bindListeners(
   const dispatches = new Map<string, Dispatch>();
   let throttle: ((host: string) => number) | undefined;
   const throttleConnection = (host: string): number => throttle?.(host) ?? 0;
+  const knowsUsers = (): boolean => security.isFollowing;
   const close = async (): Promise<void> => {
     security.close();
     await Promise.all(servers.splice(0).map((server) => server.close()));
@@ -49,7 +50,15 @@ export async function bindListeners(
       const dispatch: Dispatch = (frame, peer) =>
         dispatches.get(bound.name)?.(frame, peer) ?? Promise.reject(new HangUp("the broker is starting"));
       const guard = await security.guardOf(bound.name);
-      const server = await listen({ address: bound, configKey, guard, dispatch, throttleConnection, logger });
+      const server = await listen({
+        address: bound,
+        configKey,
+        guard,
+        knowsUsers,
+        dispatch,
+        throttleConnection,
+        logger,
+      });
       servers.push(server);
       advertised.push(endpointOn(settings, { ...told, port: told.port || server.port }));
     }

@@ -46,7 +46,7 @@ export async function openControl(options: ControlOptions): Promise<Control> {
   const tls = await tlsModule?.keepCallerTls(config.listener.name, reloader, clock);
   const loginsModule = methods.includes("scram") ? await import("../security/callers/own-logins.ts") : undefined;
   const ownLogins = await loginsModule?.keepOwnLogins(settings, config.listener.name, reloader);
-  reloader.start();
+  void reloader.start();
 
   const isCurrent = (image: Image): boolean => plugin?.standingOf?.(image).isCurrent ?? true;
   const directory = (): Directory => {

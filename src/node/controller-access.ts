@@ -23,6 +23,8 @@ export interface ControllerAccessOptions {
 
 export interface ControllerAccess {
   readonly authorizer: Authorizer | undefined;
+  /** With the quorum's log, at some time since the start. */
+  readonly hasCaughtUp: () => boolean;
   readonly protectAsController: Protect;
   /** For a listener that clients take for a broker's. */
   readonly protectAsBroker: Protect;
@@ -31,11 +33,14 @@ export interface ControllerAccess {
 export function controllerAccess(options: ControllerAccessOptions): ControllerAccess {
   const { config, clock, logger, committed, highWatermark, isWhole } = options;
   const { access, defaultPartitions } = config.controller;
-  let hasCaughtUp = false;
+  let wasCaughtUp = false;
+  const hasCaughtUp = (): boolean => {
+    wasCaughtUp ||= highWatermark() > 0n && committed().endOffset >= highWatermark();
+    return wasCaughtUp;
+  };
   const acls = (): AclTable | undefined => {
     const image = committed();
-    hasCaughtUp ||= highWatermark() > 0n && image.endOffset >= highWatermark();
-    return hasCaughtUp && metadataLevelOf(image) > 0 && isWhole(image) ? image.access.acls : undefined;
+    return hasCaughtUp() && metadataLevelOf(image) > 0 && isWhole(image) ? image.access.acls : undefined;
   };
   const authorizer = access.authorizer && new Authorizer({ config: access.authorizer, acls, clock, logger });
   const mutations = new MutationQuota({ image: committed, defaultPartitions, windows: access.mutationWindows, clock });
@@ -44,5 +49,10 @@ export function controllerAccess(options: ControllerAccessOptions): ControllerAc
     (guards: Guards): Protect =>
     (routes) =>
       guarded(mutations.around(routes), { authorizer, guards, image: committed, createsTopics: () => createsTopics });
-  return { authorizer, protectAsController: protectBy(CONTROLLER_GUARDS), protectAsBroker: protectBy(BROKER_GUARDS) };
+  return {
+    authorizer,
+    hasCaughtUp,
+    protectAsController: protectBy(CONTROLLER_GUARDS),
+    protectAsBroker: protectBy(BROKER_GUARDS),
+  };
 }

@@ -120,7 +120,8 @@ export async function startNode(options: NodeOptions): Promise<RunningNode> {
     const server = await listen({ ...own, guard: await security.guardOf(own.address.name), logger });
     opened.push(server);
     for (const listener of plugin?.listeners ?? []) {
-      opened.push(await listen({ ...listener, guard: await security.guardOf(listener.address.name), logger }));
+      const guard = await security.guardOf(listener.address.name);
+      opened.push(await listen({ ...listener, guard, knowsUsers: access.hasCaughtUp, logger }));
     }
     const { authorizer } = access;
     const control = await openControl({ ...basics, config, controller, plugin, authorizer, dispatch: own.dispatch });

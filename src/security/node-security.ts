@@ -37,6 +37,7 @@ export class NodeSecurity {
   readonly #reloader: Reloader;
   readonly #clientGuards = new Map<string, () => ClientGuard>();
   #image: () => Image = () => EMPTY_IMAGE;
+  #isFollowing = false;
 
   constructor(options: NodeSecurityOptions) {
     const { settings, nodeId, controllerListenerName, clock, logger } = options;
@@ -48,7 +49,14 @@ export class NodeSecurity {
   /** Where users, tokens and dynamic settings come from. Until this is called there are none, and nothing is reloaded. */
   follow(image: () => Image): void {
     this.#image = image;
-    this.#reloader.start();
+    void this.#reloader.start().then(() => {
+      this.#isFollowing = true;
+    });
+  }
+
+  /** Whether the guards have taken in the image that `follow` first gave. */
+  get isFollowing(): boolean {
+    return this.#isFollowing;
   }
 
   /** Undefined for a PLAINTEXT listener. */

@@ -67,13 +67,11 @@ export class Reloader {
     return () => current;
   }
 
-  /** Nothing is reloaded, and nothing needs closing, before this. */
-  start(): void {
-    const checkAll = (): void => {
-      for (const check of this.#checks) void check();
-    };
-    checkAll();
-    if (this.#checks.length > 0) this.#cancelTimer = every(this.#clock, CHECK_INTERVAL_MS, checkAll);
+  /** Nothing is reloaded, and nothing needs closing, before this. Resolves when what has changed so far is loaded. */
+  async start(): Promise<void> {
+    const checkAll = (): Promise<unknown> => Promise.all(this.#checks.map((check) => check()));
+    if (this.#checks.length > 0) this.#cancelTimer = every(this.#clock, CHECK_INTERVAL_MS, () => void checkAll());
+    await checkAll();
   }
 
   close(): void {

@@ -29,6 +29,15 @@ const UNSUPPORTED_FEATURES: readonly Feature[] = [
     fix: "Pontoon cannot run Java classes, so their rules would lapse. Remove them only if you can do without them.",
   },
   {
+    check: "address-list",
+    keys: ["max.connections.per.ip"],
+    isOn: (value) => Number(value) === 0,
+    absence: "No list of the addresses that may connect",
+    fix:
+      "Pontoon does not limit connections by address, so it would admit those that the brokers refuse. " +
+      "Keep them out with a firewall or with ACLs on hosts, and then raise the limit.",
+  },
+  {
     check: "tiered-storage",
     keys: ["remote.log.storage.system.enable"],
     isOn: isTrue,

@@ -71,6 +71,7 @@ const PROBLEMS = {
   "a topic policy": [setting("create.topic.policy.class.name", "a.B"), /^error plug-ins/],
   "a config policy": [setting("alter.config.policy.class.name", "a.B"), /^error plug-ins/],
   "a principal builder": [setting("principal.builder.class", "a.B"), /^error plug-ins/],
+  "a list of addresses": [setting("max.connections.per.ip", "0"), /^error address-list/],
   "tiered storage": [setting("remote.log.storage.system.enable", "true"), /^error tiered-storage/],
 
   "a controller id that a broker has": [{ plan: { controllerIds: [2] } }, /^error controller-ids: .*2 is a broker's/],
