@@ -37,6 +37,15 @@ describe("the admin verbs", function () {
     assert.deepEqual(JSON.parse(brokers.stdout), { brokers: await admin.listBrokers() });
   });
 
+  it("suggests the right word for a mistyped verb or config key", async () => {
+    const [verb, key] = await Promise.all([
+      pontoon("topics desribe"),
+      pontoon("configs set --topic orders retenion.ms=1 --yes"),
+    ]);
+    assert.match(verb.stderr, /Did you mean describe\?/);
+    assert.match(key.stdout + key.stderr, /Did you mean retention\.ms\?/);
+  });
+
   it("shows a change, and makes none without a terminal or --yes", async () => {
     const [deletion, edit] = await Promise.all([
       pontoon("topics delete orders"),
