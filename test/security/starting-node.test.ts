@@ -28,19 +28,31 @@ describe("a node that has not read the log yet", () => {
     await workspace.close();
   });
 
-  it("does not tell a SCRAM user on its gateway that the password is wrong", async () => {
+  /** Gives the port of its gateway. */
+  async function startController({ hasMajority }: { hasMajority: boolean }) {
     const [port, absent] = [await workspace.ports.take(3), await workspace.ports.take(3)];
     const address = { name: "USERS", host: LOOPBACK, port: await workspace.ports.take() };
     const listeners = [{ address, configKey: "gateway", dispatch: dispatcher([]) }];
     const plugin: PluginFactory = async (host) => ({ ...(await migrationPlugin(host)), listeners });
     const properties = {
-      ...usersListener([]),
+      ...usersListener(["bob"]),
       "process.roles": "controller",
-      "controller.quorum.voters": `1@${LOOPBACK}:${port},2@${LOOPBACK}:${absent}`,
+      "controller.quorum.voters": `1@${LOOPBACK}:${port}${hasMajority ? "" : `,2@${LOOPBACK}:${absent}`}`,
     };
     node = new PontoonNode(workspace, { id: 1, port, properties, asProcess: false, plugin });
     await node.start();
-    const client = await logins.to(address.port, "alice", { mechanism: "SCRAM-SHA-256" });
+    return address.port;
+  }
+
+  it("opens its gateway once it has", async () => {
+    const client = await logins.to(await startController({ hasMajority: true }), "bob");
+    await waitFor("a login", () => client.versions().catch(() => undefined));
+  });
+
+  it("does not tell a SCRAM user on its gateway that the password is wrong", async () => {
+    const client = await logins.to(await startController({ hasMajority: false }), "alice", {
+      mechanism: "SCRAM-SHA-256",
+    });
     await assert.rejects(client.versions(), /closed the connection|ECONNRESET|EPIPE/);
   });
 
