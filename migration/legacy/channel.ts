@@ -15,6 +15,7 @@ import { Superseded } from "../mirror/errors.ts";
 import { raiseLevel } from "../mirror/level.ts";
 import { confirmRemovalRecord, type Removal, removalOf } from "../mirror/removals.ts";
 import { pause, type Tenure } from "../mirror/tenure.ts";
+import { confirmVacated } from "../mirror/vacated.ts";
 import { defaultsRecords } from "./defaults.ts";
 import { noteReplicaStates } from "./failed-replicas.ts";
 import { levelObstacle } from "./levels.ts";
@@ -28,7 +29,6 @@ import {
   type Recipient,
   replicaChecks,
 } from "./requests.ts";
-import { confirmVacated } from "./vacated.ts";
 
 /** Making thousands of logs can take a broker this long. */
 const REQUEST_TIMEOUT_MS = 120_000;

@@ -7,10 +7,10 @@ import type { Dial } from "../../src/network/client.ts";
 import { confirmRemovalRecord, removalsOf } from "../mirror/removals.ts";
 import { legacyBrokers } from "../mirror/state.ts";
 import { onRelease, type Tenure } from "../mirror/tenure.ts";
+import { dropNeedlessVacated } from "../mirror/vacated.ts";
 import { Channel } from "./channel.ts";
 import { endpointOf, type LegacyConfig } from "./config.ts";
 import { type BrokerProbe, unsupportedReason } from "./probe.ts";
-import { dropNeedlessVacated } from "./vacated.ts";
 
 const REMOVAL_CHECK_INTERVAL_MS = 250;
 

@@ -12,8 +12,8 @@ import type { UpdateMetadata } from "../../src/protocol/messages/update-metadata
 import { indexesBelow, runsOf } from "../mirror/read-topics.ts";
 import { type Removal, removalOf, removalsOf } from "../mirror/removals.ts";
 import { stateOf } from "../mirror/state.ts";
+import { type Vacated, vacatedBy } from "../mirror/vacated.ts";
 import type { LegacyConfig } from "./config.ts";
-import { type Vacated, vacatedBy } from "./vacated.ts";
 
 export type ControlRequest =
   | { readonly api: "UpdateMetadata"; readonly body: RequestDraft<typeof UpdateMetadata> }

@@ -5,6 +5,7 @@ import type { Uuid } from "../../src/base/uuid.ts";
 import { noteRecord } from "../../src/metadata/build-records.ts";
 import type { Image, Topic } from "../../src/metadata/image.ts";
 import type { MetadataRecord } from "../../src/metadata/records.ts";
+import { brokersYetToVacate } from "./vacated.ts";
 
 export interface Removal {
   readonly name: string;
@@ -47,7 +48,8 @@ export function beginRemovalRecord(
   { id: topicId, name }: Pick<Topic, "id" | "name">,
   assignment: readonly (readonly number[])[],
 ): MetadataRecord {
-  const brokerIds = [...new Set(assignment.flat())];
+  // A copy that stayed behind would make its broker refuse that partition of the next topic with this name.
+  const brokerIds = [...new Set([...assignment.flat(), ...brokersYetToVacate(image, name)])];
   return removalRecord({ name, topicId, partitionCount: assignment.length, brokerIds, offset: image.endOffset });
 }
 

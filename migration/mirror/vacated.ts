@@ -4,7 +4,7 @@ import { z } from "zod";
 import { noteRecord } from "../../src/metadata/build-records.ts";
 import { type Image, topicById } from "../../src/metadata/image.ts";
 import type { MetadataRecord } from "../../src/metadata/records.ts";
-import { indexesBelow } from "../mirror/read-topics.ts";
+import { indexesBelow } from "./read-topics.ts";
 
 const KEY_PREFIX = "vacated/";
 /** The offset tells a later move's note from the one that a broker has answered for. */
@@ -23,7 +23,7 @@ export function vacatedNotes(records: readonly MetadataRecord[], image: Image): 
     const topic = topicById(image, record.topicId);
     const keys = (topic?.partitions.get(record.partitionId)?.replicas ?? [])
       .filter((id) => !record.replicas?.includes(id) && image.brokers.get(id)?.vouched)
-      .map((id) => `${KEY_PREFIX}${id}/${topic?.name}`)
+      .map((id) => keyOf(id, topic?.name ?? ""))
       .filter((key) => !noted.has(key) && noted.add(key));
     const value = JSON.stringify({ partitionCount: topic?.partitions.size, offset: String(image.endOffset) });
     return keys[0] ? [{ ...noteRecord(keys[0], value), notes: keys.map((key) => ({ key, value })) }] : [];
@@ -39,6 +39,11 @@ export function* vacatedBy(brokerId: number, image: Image): Generator<Vacated> {
       if (!image.topics.get(topicName)?.partitions.get(index)?.replicas.includes(brokerId)) yield { topicName, index };
     }
   }
+}
+
+/** The brokers that may still hold a replica of the topic that was moved away from them. */
+export function brokersYetToVacate(image: Image, topicName: string): number[] {
+  return [...image.brokers.keys()].filter((id) => image.notes.has(keyOf(id, topicName)));
 }
 
 /** Ends those of the broker's notes that it has answered for, now that it has been told all of `sent`. */
@@ -60,6 +65,10 @@ export function dropNeedlessVacated(image: Image): MetadataRecord[] {
     .map((key) => noteRecord(key, null));
 }
 
+function keyOf(brokerId: number, topicName: string): string {
+  return `${KEY_PREFIX}${brokerId}/${topicName}`;
+}
+
 function keysOf(brokerId: number, keys: Iterable<string>): string[] {
-  return [...keys].filter((key) => key.startsWith(`${KEY_PREFIX}${brokerId}/`));
+  return [...keys].filter((key) => key.startsWith(keyOf(brokerId, "")));
 }
