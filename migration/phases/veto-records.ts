@@ -18,6 +18,8 @@ import { MalformedZnode } from "../zookeeper/znodes.ts";
 
 /** It shares a multi with its notice, and leaves room for entries that a legacy broker adds meanwhile. */
 const MAX_ENTITY_BYTES = 800_000;
+/** One that came in larger may still shrink, if what is left fits a multi beside the longest notice. */
+const MAX_SHRINKING_ENTITY_BYTES = 870_000;
 /** Hundreds of paths are read in one request. */
 const MAX_PATH_LENGTH = 4_096;
 
@@ -78,9 +80,8 @@ function problemOf(kind: EntityKind, path: string, before: Image, after: Image):
     const data = kind.merge(path, undefined, entries, systemRandom);
     if (!data) return "";
     kind.stored(path, { data, childCount: 0 });
-    // One that came in too large may still shrink.
-    const isTooLarge = data.length > MAX_ENTITY_BYTES && entries.size >= kind.logged(path, before).size;
-    return isTooLarge ? `it would be larger than ${MAX_ENTITY_BYTES} bytes` : "";
+    const maxBytes = entries.size < kind.logged(path, before).size ? MAX_SHRINKING_ENTITY_BYTES : MAX_ENTITY_BYTES;
+    return data.length > maxBytes ? `it would be larger than ${maxBytes} bytes` : "";
   } catch (error) {
     if (error instanceof MalformedZnode) return error.problem;
     throw error;

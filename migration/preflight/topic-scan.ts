@@ -6,9 +6,10 @@ import {
   decodePartitionState,
   decodeTopic,
   MalformedZnode,
+  oversizeOf,
   type TopicInfo,
 } from "../zookeeper/znodes.ts";
-import { MAX_MULTI_BYTES, operationBytes, type Znode, type ZooKeeper } from "../zookeeper/zookeeper.ts";
+import type { Znode, ZooKeeper } from "../zookeeper/zookeeper.ts";
 import { Sample } from "./sample.ts";
 
 // Only this much is held at once, whatever the cluster's size.
@@ -86,9 +87,8 @@ export function decodeOrNote<T>(
   decode: (path: string, data: Buffer) => T,
   malformed: Sample,
 ): T | undefined {
-  if (znode && operationBytes({ type: "create", path, data: znode.data }) > MAX_MULTI_BYTES) {
-    malformed.add(`${path} (it has ${znode.data.length} bytes, and Pontoon can write back at most ${MAX_MULTI_BYTES})`);
-  }
+  const oversize = znode && oversizeOf(path, znode.data);
+  if (oversize) malformed.add(`${path} (${oversize.problem})`);
   try {
     return znode && decode(path, znode.data);
   } catch (error) {

@@ -8,8 +8,15 @@ import { type Reassignment, reassignmentOf } from "../../src/metadata/partition-
 import { SECURITY_PROTOCOLS } from "../../src/network/identity.ts";
 import { MAX_STRING_BYTES } from "../../src/protocol/schema.ts";
 import { decodeJson, encodeJson, MalformedZnode } from "./json.ts";
+import { MAX_MULTI_BYTES, operationBytes } from "./zookeeper.ts";
 
 export { MalformedZnode };
+
+/** Undefined for a znode that Pontoon could write again. */
+export function oversizeOf(path: string, data: Buffer): MalformedZnode | undefined {
+  if (operationBytes({ type: "create", path, data }) <= MAX_MULTI_BYTES) return undefined;
+  return new MalformedZnode(path, `it has ${data.length} bytes, and Pontoon can write back at most ${MAX_MULTI_BYTES}`);
+}
 
 export interface BrokerEndpoint extends Listener {
   readonly securityProtocol: number;

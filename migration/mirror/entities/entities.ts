@@ -86,7 +86,8 @@ export function compareEntity(
     const keys = differingKeys(stored, logged).filter((key) => !owedKeys?.has(key));
     return { logged, changes: changesTo(stored, keys) };
   } catch (error) {
-    if (error instanceof MalformedZnode) return error;
-    throw error;
+    if (!(error instanceof MalformedZnode)) throw error;
+    // Without a znode it is the path that is malformed, and then the log has nothing there either.
+    return znode ? error : { logged: NO_ENTRIES, changes: NO_ENTRIES };
   }
 }

@@ -1,7 +1,7 @@
 import { systemRandom } from "../../../src/base/random.ts";
 import { EMPTY_IMAGE } from "../../../src/metadata/image.ts";
 import type { Passwords } from "../../zookeeper/passwords.ts";
-import { MalformedZnode } from "../../zookeeper/znodes.ts";
+import { MalformedZnode, oversizeOf } from "../../zookeeper/znodes.ts";
 import type { ZooKeeper } from "../../zookeeper/zookeeper.ts";
 import { needsRaisedLevel } from "../level.ts";
 import { LockedZnode } from "./broker-configs.ts";
@@ -23,7 +23,7 @@ export async function surveyEntities(zookeeper: ZooKeeper, passwords: Passwords)
   const survey = { counts, needsRaisedLevel: false, locked: [] as LockedZnode[], malformed: [] as MalformedZnode[] };
   for (const slice of entitySlicesOf(await entities.allPaths(zookeeper, EMPTY_IMAGE))) {
     for (const view of await entities.read(zookeeper, slice)) {
-      const mismatch = compareEntity(EMPTY_IMAGE, view);
+      const mismatch = (view.znode && oversizeOf(view.path, view.znode.data)) ?? compareEntity(EMPTY_IMAGE, view);
       if (mismatch instanceof MalformedZnode) {
         survey[mismatch instanceof LockedZnode ? "locked" : "malformed"].push(mismatch);
         continue;
