@@ -1,8 +1,9 @@
 // Handing back without the quorum. ZooKeeper is never behind what a broker has acted on, so once no upgraded broker
 // runs, giving up the claim is all that a rollback takes.
-import { formatAddress } from "../../src/base/address.ts";
+import { type Address, formatAddress } from "../../src/base/address.ts";
 import type { OperatorError } from "../../src/base/errors.ts";
 import type { Knock } from "../../src/network/knock.ts";
+import { isLoopback } from "../../src/security/callers/config.ts";
 import { gatewayRemovals } from "../legacy/gateway-znode.ts";
 import { readSeat, type Seat } from "../mirror/claim.ts";
 import { upgradedBrokersIn } from "../mirror/marker.ts";
@@ -44,7 +45,10 @@ export async function planRelease({ zookeeper, knock, allowDown }: ReleaseOption
   // One that has a registration is back in ZooKeeper mode, on the same ports, and no controller was there to note it.
   const upgraded = upgradedBrokersIn(marker.data).filter(({ id }) => !legacyIds.includes(id));
   const knocked = await Promise.all(
-    upgraded.map(async (broker) => ({ ...broker, answers: await Promise.all(broker.endpoints.map(knock)) })),
+    upgraded.map(async ({ id, endpoints: all }) => {
+      const endpoints = tellingEndpoints(all);
+      return { id, endpoints, answers: await Promise.all(endpoints.map(knock)) };
+    }),
   );
   const running = knocked.filter(({ answers }) => answers.includes("accepted"));
   if (running.length > 0) {
@@ -73,6 +77,12 @@ export async function planRelease({ zookeeper, knock, allowDown }: ReleaseOption
     );
   }
   return { operations, swapBack: upgraded.map(({ id }) => id) };
+}
+
+/** From another host, a broker's loopback listener always refuses, so it is tried only where there is no other. */
+function tellingEndpoints(endpoints: readonly Address[]): readonly Address[] {
+  const remote = endpoints.filter(({ host }) => !isLoopback(host));
+  return remote.length > 0 ? remote : endpoints;
 }
 
 /** An upgraded broker cannot join without the marker moving, so a plan that is out of date changes nothing. */

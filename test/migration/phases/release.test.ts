@@ -93,3 +93,18 @@ describeWithKafka("handing back without the quorum", (kafka) => {
     await assert.rejects(release(await claimed({ "/pontoon": undefined })), { kind: "refused", message: /Node 3000/ });
   });
 });
+
+describe("handing back from another host than an upgraded broker's", () => {
+  it("does not take a refusal at its loopback listener for a sign that it has stopped", async () => {
+    const marker = {
+      ...{ logIdentity: "ours", raftEpoch: 1, controllerEpoch: 7, offset: "10", phase: "bridged" },
+      upgradedBrokers: [{ id: 1, endpoints: ["LOCAL://localhost:9094", "PLAINTEXT://broker1.test:9092"] }],
+    };
+    const get = (path) => (path === "/pontoon" ? { data: Buffer.from(JSON.stringify(marker)), version: 0 } : undefined);
+    const zookeeper = { sync: async () => {}, children: async () => [], getMany: async (paths) => paths.map(get) };
+    const plan = (remote) =>
+      planRelease({ zookeeper, knock: async ({ host }) => (host === "localhost" ? "refused" : remote), allowDown: [] });
+    await assert.rejects(plan("unanswered"), { message: /1 may still run: there is no answer from broker1.test:9092/ });
+    assert.deepEqual((await plan("refused")).swapBack, [1]);
+  });
+});
