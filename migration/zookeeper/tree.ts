@@ -87,6 +87,17 @@ function* operationsToPlant({ path, data, version }: TreeZnode): Generator<Opera
   for (let written = 0; written < writes; written++) yield { type: "set", path, data, version: ANY_VERSION };
 }
 
+/** A deletion marker that is older than its topic is taken for an earlier topic's, and would be dropped. */
+async function* withDeletionsLast(tree: Tree): Tree {
+  const isDeletion = ({ path }: TreeZnode): boolean => path.startsWith(`${Paths.deleteTopics}/`);
+  const deletions: TreeZnode[] = [];
+  for await (const znodes of tree) {
+    deletions.push(...znodes.filter(isDeletion));
+    yield znodes.filter((znode) => !isDeletion(znode));
+  }
+  yield deletions;
+}
+
 /** Creates the znodes, none of which may exist, and returns how many there were. */
 export async function plantTree(zookeeper: ZooKeeper, tree: Tree): Promise<number> {
   let count = 0;
@@ -103,7 +114,7 @@ export async function plantTree(zookeeper: ZooKeeper, tree: Tree): Promise<numbe
     multi = [];
     bytes = 0;
   };
-  for await (const znodes of tree) {
+  for await (const znodes of withDeletionsLast(tree)) {
     count += znodes.length;
     for (const znode of znodes) {
       for (const operation of operationsToPlant(znode)) {
