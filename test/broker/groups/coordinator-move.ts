@@ -44,7 +44,7 @@ export async function assertGroupSurvivesMoves({ java, pontoon, apache }: Pair) 
           topicPartitions: [{ topic: OFFSETS_TOPIC, partitions: [0] }],
           timeoutMs: 5000,
         });
-        return (await atPontoon.call(DescribeGroups, { groups: [GROUP] })).groups[0].errorCode === 0;
+        return (await atPontoon.call(DescribeGroups, { groups: [GROUP] }, { version: 5 })).groups[0].errorCode === 0;
       },
       WAIT_MS,
     );
