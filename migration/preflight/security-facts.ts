@@ -44,7 +44,8 @@ export interface SecurityFacts {
   readonly missingRights: readonly string[];
   /** Brokers hide the values of keys that are secret or not their own, but show that they are set. */
   readonly setKeys: ReadonlySet<string>;
-  readonly dynamicKeys: ReadonlySet<string>;
+  /** With the value, or null where it is hidden. */
+  readonly dynamicKeys: ReadonlyMap<string, string | null>;
 }
 
 /** The file whose logins are tried. */
@@ -75,7 +76,7 @@ export async function gatherSecurityFacts(
     principal: isLoaded ? await ownPrincipalOf(settings, listenerName) : undefined,
     missingRights: [] as string[],
     setKeys: new Set<string>(),
-    dynamicKeys: new Set<string>(),
+    dynamicKeys: new Map<string, string | null>(),
   };
   const isSuperUser = superUsersOf(plan.brokerSettings ?? settings).some((user) => user === facts.principal);
   const isNameless = facts.principal === formatPrincipal(ANONYMOUS) && !isSuperUser;
@@ -93,9 +94,9 @@ export async function gatherSecurityFacts(
     if (!dial || !endpoint || !isSecured) continue;
     const client = dial(endpoint);
     try {
-      for (const { name, configSource } of await configsOf(client, brokerId)) {
+      for (const { name, value, configSource } of await configsOf(client, brokerId)) {
         if (configSource !== ConfigSource.DEFAULT) facts.setKeys.add(name);
-        if (configSource === ConfigSource.DYNAMIC_BROKER) facts.dynamicKeys.add(name);
+        if (configSource === ConfigSource.DYNAMIC_BROKER) facts.dynamicKeys.set(name, value);
       }
       const missing = reported.has(AUTHORIZER_KEY) ? await missingRightsOf(client, facts.principal, isSuperUser) : [];
       facts.missingRights.push(...missing.filter((right) => !facts.missingRights.includes(right)));
@@ -113,7 +114,10 @@ export function superUsersOf(settings: Settings | undefined): string[] {
   return settings ? principalsIn(settings, SUPER_USERS_KEY) : [];
 }
 
-async function configsOf(client: Client, brokerId: number): Promise<readonly { name: string; configSource: number }[]> {
+async function configsOf(
+  client: Client,
+  brokerId: number,
+): Promise<readonly { name: string; value: string | null; configSource: number }[]> {
   const resource = { resourceType: ResourceType.BROKER, resourceName: String(brokerId), configurationKeys: null };
   return (await client.call(DescribeConfigs, { resources: [resource] }, CALL_OPTIONS)).results[0]?.configs ?? [];
 }

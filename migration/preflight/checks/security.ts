@@ -24,6 +24,7 @@ import { flag, orOk } from "../verdict.ts";
 
 const TOKEN_SECRET_KEYS = ["delegation.token.secret.key", "delegation.token.master.key"];
 const RULES_KEY = "ssl.principal.mapping.rules";
+const TRUSTSTORE_KEY = "ssl.truststore.location";
 const WRITE_AGAIN = "Write the controllers' files again with `pontoon migrate init`, and restart the controllers.";
 
 interface Listening {
@@ -32,7 +33,7 @@ interface Listening {
   readonly settings: Settings;
 }
 
-export function checkLogins(facts: Facts): Finding[] {
+export function checkLogins(facts: Facts, { brokerSettings }: Plan): Finding[] {
   const check = "logins";
   const { unusable, misnamed, principal, missingRights, dynamicKeys } = facts.security;
   const listeners = securedListenersOf(facts);
@@ -40,6 +41,8 @@ export function checkLogins(facts: Facts): Finding[] {
     unsupportedOn(settings, name).map((what) => `${name} uses ${what}`),
   );
   const wanted = "Listeners that Pontoon can serve as the brokers do.";
+  const dynamic = [...dynamicKeys.keys()].filter(isDynamicSecurityKey);
+  const outdating = dynamic.filter((key) => overridesWhoIsAdmitted(key, dynamicKeys.get(key), brokerSettings));
   const findings = [
     flag(Sample.of(new Set(unsupported)), {
       check,
@@ -60,7 +63,13 @@ export function checkLogins(facts: Facts): Finding[] {
       wanted: "A login that can drive the brokers, and relay any client's request to them.",
       fix: `Grant it those with ACLs, or add it to the brokers' ${SUPER_USERS_KEY}.`,
     }),
-    flag(Sample.of([...dynamicKeys].filter(isDynamicSecurityKey)), {
+    flag(Sample.of(outdating), {
+      check,
+      saw: "Set dynamically on brokers, so the controllers would admit whoever the old files do",
+      wanted: "Files that hold the users and truststores that are in force.",
+      fix: `Put the values in the brokers' files. Delete dynamic PLAIN users with kafka-configs, since they cannot be compared. ${WRITE_AGAIN}`,
+    }),
+    flag(Sample.of(dynamic.filter((key) => !outdating.includes(key))), {
       check,
       level: "warning",
       saw: "Set dynamically on brokers, so not carried over to the controllers",
@@ -70,6 +79,13 @@ export function checkLogins(facts: Facts): Finding[] {
   ];
   if (listeners.length === 0) return findings.flat();
   return orOk(check, `Logged in to every broker that answers${principal ? ` as ${principal}` : ""}`, ...findings);
+}
+
+/** A truststore is often set dynamically to the file's own path, only to have it read again. */
+function overridesWhoIsAdmitted(key: string, value: string | null | undefined, file: Settings | undefined): boolean {
+  if (/\.(plain\.sasl\.jaas\.config|ssl\.truststore\.certificates)$/.test(key)) return true;
+  if (!file || !key.endsWith(`.${TRUSTSTORE_KEY}`)) return false;
+  return value !== (file.optional(key) ?? file.optional(TRUSTSTORE_KEY));
 }
 
 export function checkAuthorizer({ probes, security }: Facts, { brokerSettings }: Plan): Finding[] {

@@ -84,7 +84,7 @@ describe("a secured cluster's settings", () => {
         misnamed: [],
         missingRights: [],
         setKeys: new Set(Object.keys(BROKER)),
-        dynamicKeys: [],
+        dynamicKeys: new Map(),
         ...security,
       },
     };
@@ -119,6 +119,19 @@ describe("a secured cluster's settings", () => {
     writeNewConfigs([{ path: files.path("controller.properties"), text }]);
     assert.equal(statSync(files.path("controller.properties")).mode & 0o777, 0o600);
     assert.equal(problemsOf().text + problemsOf({ withBrokerFile: true }).text, "");
+  });
+
+  it("fail preflight if a dynamic setting has replaced the file's users or truststore", () => {
+    const levelWith = (key, value) =>
+      problemsOf({
+        withBrokerFile: true,
+        security: { dynamicKeys: new Map([[`listener.name.inside.${key}`, value]]) },
+      }).text.split(" ")[0];
+    broker = settingsOf({ ...Object.fromEntries(broker.properties), "ssl.truststore.location": "/trust.jks" }, "file");
+    assert.equal(levelWith("plain.sasl.jaas.config", null), "error");
+    assert.equal(levelWith("ssl.truststore.location", "/narrower.jks"), "error");
+    assert.equal(levelWith("ssl.truststore.location", "/trust.jks"), "warning");
+    assert.equal(levelWith("ssl.keystore.location", "/renewed.jks"), "warning");
   });
 
   it("leave a control port that can have no login on loopback, unless the operator says otherwise", () => {
