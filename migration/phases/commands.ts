@@ -10,7 +10,7 @@ import type { PreflightReport } from "../preflight/finding.ts";
 import { runPreflight } from "../preflight/preflight.ts";
 import { type ZooKeeper, ZooKeeperError } from "../zookeeper/zookeeper.ts";
 import type { BridgeConfig } from "./config.ts";
-import { logBackup, loggedBackup, saveFinalBackup } from "./final-backup.ts";
+import { logBackup, loggedBackup, type SaveTree, saveFinalBackup } from "./final-backup.ts";
 import { finalizeObstacle, idsOf, notActing, refusal, wrongPhase } from "./guards.ts";
 import type { Acting } from "./hold-claim.ts";
 import type { Backup, Migration, MigrationStatus, VerifyReport } from "./migration.ts";
@@ -30,6 +30,8 @@ export interface CommandContext {
   readonly config: BridgeConfig;
   readonly sessions: Sessions;
   readonly dial: Dial;
+  /** By default, to the system's disk. */
+  readonly saveTree?: SaveTree;
   /** Throws NOT_CONTROLLER on a standby. */
   readonly term: () => Term;
 }
@@ -140,10 +142,10 @@ export class MigrationCommands implements Migration {
 
   /** By force, finalize goes on without a copy, since ZooKeeper may be lost. */
   async #backUp(term: Term, force: boolean): Promise<Backup | undefined> {
-    const { host, sessions, config } = this.#context;
+    const { host, sessions, config, saveTree } = this.#context;
     try {
       const zookeeper = force ? sessions.connected : await this.#connected(term);
-      return zookeeper && (await explained(saveFinalBackup(zookeeper, config.zookeeper.chroot, host.config)));
+      return zookeeper && (await explained(saveFinalBackup(zookeeper, config.zookeeper.chroot, host.config, saveTree)));
     } catch (error) {
       if (!(force && error instanceof OperatorError)) throw error;
       term.leadership.context.logger.warn({ problem: error.message }, "finalizing without a copy of ZooKeeper");

@@ -15,10 +15,17 @@ const FILE_NAME = "zookeeper-backup.jsonl";
 const NOTE_KEY = "backup";
 const noteSchema = z.object({ controllerId: z.int(), file: z.string() });
 
-export async function saveFinalBackup(zookeeper: ZooKeeper, chroot: string, node: NodeConfig): Promise<Backup> {
+export type SaveTree = typeof saveBackup;
+
+export async function saveFinalBackup(
+  zookeeper: ZooKeeper,
+  chroot: string,
+  node: NodeConfig,
+  save: SaveTree = saveBackup,
+): Promise<Backup> {
   const file = resolve(node.settings.optional("pontoon.zookeeper.backup.dir") ?? node.directory, FILE_NAME);
   await zookeeper.sync();
-  await saveBackup(readTree(zookeeper, chroot), file);
+  await save(readTree(zookeeper, chroot), file);
   return { controllerId: node.nodeId, file };
 }
 

@@ -11,8 +11,9 @@ import { isMirrored, loggedStateOf, phaseOf, stateOf } from "../mirror/state.ts"
 import { readBrokers } from "../zookeeper/brokers.ts";
 import { readClusterId } from "../zookeeper/cluster-id.ts";
 import { formatZooKeeperConnect, openZooKeeper, withZooKeeper } from "../zookeeper/connect.ts";
+import type { OpenZooKeeper } from "../zookeeper/zookeeper.ts";
 import { Bridge, observerAccessOf } from "./bridge.ts";
-import { finalizedCommands, MigrationCommands } from "./commands.ts";
+import { type CommandContext, finalizedCommands, MigrationCommands } from "./commands.ts";
 import { type BridgeConfig, bridgeConfigOf, GATEWAY_KEY } from "./config.ts";
 import { zooKeeperDirectory } from "./directory.ts";
 import { MIGRATION_METRICS } from "./metrics.ts";
@@ -31,17 +32,28 @@ export async function migrationPlugin(host: PluginHost, signal?: AbortSignal): P
   }
   if (host.isNew) await waitForCluster(host, config, signal);
   // A node with a past must start even if ZooKeeper is down, or gone for good.
-  return withBridge(host, config, host.isNew ? await checkZooKeeper(host, config) : undefined);
+  const clusterId = host.isNew ? await checkZooKeeper(host, config) : undefined;
+  return withBridge(host, config, { clusterId, open: () => openZooKeeper(config.zookeeper) });
 }
 
-function withBridge(host: PluginHost, config: BridgeConfig, clusterId: string | undefined): NodePlugin {
+interface BridgeOptions extends Pick<NodePlugin, "clusterId">, Pick<CommandContext, "saveTree"> {
+  readonly open: OpenZooKeeper;
+}
+
+/** It does no I/O of its own, so a simulation can run it. */
+export function withBridge(
+  host: PluginHost,
+  config: BridgeConfig,
+  { clusterId, open, saveTree }: BridgeOptions,
+): NodePlugin & { readonly commands: MigrationCommands } {
   const { clock, logger, dial } = host;
-  const sessions = new Sessions(() => openZooKeeper(config.zookeeper), clock, logger);
+  const sessions = new Sessions(open, clock, logger);
   const bridge = new Bridge(config, sessions, dial);
   const term = (): Term => {
     if (!bridge.term) throw notController();
     return bridge.term;
   };
+  const commands = new MigrationCommands({ host, config, sessions, dial, term, saveTree });
   const closing = new AbortController();
   let needsZooKeeper = (): boolean => true;
   let keptOpen: Promise<void> | undefined;
@@ -60,7 +72,8 @@ function withBridge(host: PluginHost, config: BridgeConfig, clusterId: string | 
         acting: () => bridge.term?.acting,
       }),
     })),
-    services: [migrationService(new MigrationCommands({ host, config, sessions, dial, term }), clock)],
+    services: [migrationService(commands, clock)],
+    commands,
     directory: zooKeeperDirectory(sessions),
     metrics: (ledger) => metricsOf(MIGRATION_METRICS, { host, ledger, sessions, term: () => bridge.term }),
     fitToLead: () => !needsZooKeeper() || sessions.connected !== undefined,

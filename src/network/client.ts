@@ -45,17 +45,31 @@ const RENEW_LOGIN_AFTER = 0.8;
 
 /** `guardOf` is asked for each connection. Where it gives none, the connection is PLAINTEXT. */
 export function tcpDial(clientId: string, guardOf?: (target: Target) => ClientGuard | undefined): Dial {
-  return (target) => new TcpClient(target, clientId, () => guardOf?.(target));
+  return dialOver((address, guard) => new Connection(address, guard), clientId, guardOf);
+}
+
+/** What a client needs of a connection. */
+export type Wire = Pick<Connection, "isOpen" | "exchange" | "close">;
+
+type Connect = (address: Address, guard: ClientGuard | undefined) => Wire;
+
+export function dialOver(
+  connect: Connect,
+  clientId: string,
+  guardOf?: (target: Target) => ClientGuard | undefined,
+): Dial {
+  return (target) => new WireClient(connect, target, clientId, () => guardOf?.(target));
 }
 
 interface Session {
-  readonly connection: Connection;
+  readonly connection: Wire;
   /** Settles only when any login is done, so every call waits for it. */
   versions: Promise<ReadonlyMap<number, VersionRange>>;
   renewLoginAtMs: number;
 }
 
-class TcpClient implements Client {
+class WireClient implements Client {
+  readonly #connect: Connect;
   readonly #address: Address;
   readonly #clientId: string;
   readonly #guard: () => ClientGuard | undefined;
@@ -63,7 +77,8 @@ class TcpClient implements Client {
   #lastCorrelationId = 0;
   #closed = false;
 
-  constructor({ host, port }: Address, clientId: string, guard: () => ClientGuard | undefined) {
+  constructor(connect: Connect, { host, port }: Address, clientId: string, guard: () => ClientGuard | undefined) {
+    this.#connect = connect;
     this.#address = { host, port };
     this.#guard = guard;
     this.#clientId = clientId;
@@ -99,7 +114,7 @@ class TcpClient implements Client {
   #open(timeoutMs: number): Session {
     if (this.#closed) throw new NetworkError(this.#address, "the client was closed");
     if (!this.#session?.connection.isOpen) {
-      const connection = new Connection(this.#address, this.#guard());
+      const connection = this.#connect(this.#address, this.#guard());
       this.#session = { connection, versions: this.#negotiate(connection, timeoutMs), renewLoginAtMs: 0 };
     }
     const session = this.#session;
@@ -128,7 +143,7 @@ class TcpClient implements Client {
   }
 
   /** Version 0 is the one that every release answers. */
-  async #negotiate(connection: Connection, timeoutMs: number): Promise<ReadonlyMap<number, VersionRange>> {
+  async #negotiate(connection: Wire, timeoutMs: number): Promise<ReadonlyMap<number, VersionRange>> {
     const { errorCode, apiKeys } = await this.#send(connection, ApiVersions, {}, 0, timeoutMs);
     if (errorCode !== 0) {
       connection.close();
@@ -138,7 +153,7 @@ class TcpClient implements Client {
   }
 
   async #send<Request extends Shape, Response extends Shape>(
-    connection: Connection,
+    connection: Wire,
     api: Api<Request, Response>,
     request: Draft<Request>,
     apiVersion: number,

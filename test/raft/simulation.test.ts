@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import { messageOf } from "../../src/base/errors.ts";
+import { seedRange } from "../support/simulation/simulation.ts";
 import { runWithFaults } from "./simulation/faults.ts";
 import { World } from "./simulation/world.ts";
 
-/** PONTOON_SEEDS=17 replays one seed, and PONTOON_SEEDS=1-5000 runs a range. */
-const [firstSeed = 1, lastSeed = firstSeed] = (process.env["PONTOON_SEEDS"] ?? "1-100").split("-").map(Number);
+const [firstSeed, lastSeed] = seedRange("1-100");
 
 function simulate(seed: number, size: number | undefined, scenario: (world: World) => void) {
   const world = new World(seed, size);

@@ -1,6 +1,7 @@
 import { basename, dirname } from "node:path";
 import type { Random } from "../../src/base/random.ts";
-import type { Disk, DiskFile } from "../../src/storage/disk.ts";
+import type { LogDisk } from "../../src/storage/data/log-disk.ts";
+import type { DiskFile } from "../../src/storage/disk.ts";
 
 /** A write this short lies within one sector, and is never torn. */
 const ATOMIC_BYTES = 16;
@@ -19,10 +20,12 @@ type Relink = readonly (readonly [path: string, inode: Inode | undefined])[];
 export class DiskStopped extends Error {}
 
 /** A disk that keeps only what it promised. At a power cut each unsynced change is kept, lost or torn, in any mix. */
-export class MemoryDisk implements Disk {
+export class MemoryDisk implements LogDisk {
   #names = new Map<string, Inode>();
   readonly #durableNames = new Map<string, Inode>();
   #relinks: Relink[] = [];
+  /** Making, moving and removing one is durable at once. */
+  readonly #directories = new Set<string>();
   #changesLeft = Infinity;
   readonly #later: (action: () => void) => void;
 
@@ -91,16 +94,34 @@ export class MemoryDisk implements Disk {
   }
 
   exists(path: string) {
-    return this.#names.has(path);
+    return this.#names.has(path) || this.#directories.has(path);
   }
 
   list(directory: string) {
     return [...this.#names.keys()].filter((path) => dirname(path) === directory).map((path) => basename(path));
   }
 
-  makeDirectory() {}
+  listDirectories(directory: string) {
+    return [...this.#directories].filter((path) => dirname(path) === directory).map((path) => basename(path));
+  }
+
+  makeDirectory(path: string) {
+    for (let at = path; at !== dirname(at); at = dirname(at)) this.#directories.add(at);
+  }
+
+  /** Files do not age here. */
+  stat(path: string) {
+    return { sizeBytes: this.open(path, "read").size(), modifiedMs: 0 };
+  }
+
+  setModified() {}
+
+  async removeInBackground(path: string) {
+    this.#moveTree(path, undefined);
+  }
 
   rename(from: string, to: string) {
+    if (this.#directories.has(from)) return this.#moveTree(from, to);
     this.#relink([
       [to, this.#names.get(from)],
       [from, undefined],
@@ -121,6 +142,29 @@ export class MemoryDisk implements Disk {
   /** What a power cut could not take from the file. */
   durableContent(path: string) {
     return this.#durableNames.get(path)?.durable;
+  }
+
+  /** What a running process would read. */
+  content(path: string) {
+    return this.#names.get(path)?.content;
+  }
+
+  #moveTree(from: string, to: string | undefined) {
+    const isInside = (path: string) => path === from || path.startsWith(`${from}/`);
+    const moved = (path: string) => (!isInside(path) ? [path] : to ? [to + path.slice(from.length)] : []);
+    for (const path of [...this.#directories].filter(isInside)) {
+      this.#directories.delete(path);
+      for (const next of moved(path)) this.#directories.add(next);
+    }
+    for (const names of [this.#names, this.#durableNames]) {
+      for (const [path, inode] of [...names].filter(([path]) => isInside(path))) {
+        names.delete(path);
+        for (const next of moved(path)) names.set(next, inode);
+      }
+    }
+    this.#relinks = this.#relinks.map((relink) =>
+      relink.flatMap(([path, inode]) => moved(path).map((next) => [next, inode] as const)),
+    );
   }
 
   #relink(relink: Relink) {

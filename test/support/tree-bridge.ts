@@ -17,21 +17,11 @@ import { nodeConfigOf } from "../../src/node/config.ts";
 import { startNode } from "../../src/node/node.ts";
 import type { ZooKeeperServer } from "./kafka.ts";
 import { waitFor } from "./wait.ts";
-import { plantTree, sessionsPerTest, withParents, ZnodeTool } from "./znodes.ts";
+import { BARE_TREE, CLUSTER_ID, plantTree, sessionsPerTest, withParents, ZnodeTool } from "./znodes.ts";
 
-export const CLUSTER_ID = "gM-8d-YyQLyzmdXArhjAAQ";
 export const SECRETS = { "password.encoder.secret": "encoder-secret" };
 export const passwords = new Passwords(new Settings(new Map(Object.entries(SECRETS)), "the test"));
 export const entities = new Entities(passwords);
-
-/** What a first broker leaves in an empty ZooKeeper. */
-export const BARE_TREE = [
-  ...["/admin", "/admin/delete_topics", "/brokers", "/brokers/ids", "/brokers/topics", "/cluster", "/config"],
-  ...["changes", "topics", "brokers", "users", "clients"].map((name) => `/config/${name}`),
-  ...["/latest_producer_id_block", "/log_dir_event_notification"],
-]
-  .map((path): [string, string] => [path, ""])
-  .concat([["/cluster/id", JSON.stringify({ version: "1", id: CLUSTER_ID })]]);
 
 /** Runs in place of a call to ZooKeeper, which `proceed` makes. */
 export type Interceptor = (

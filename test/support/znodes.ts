@@ -7,6 +7,17 @@ import { Settings } from "../../src/base/settings.ts";
 
 export type Tree = Iterable<readonly [path: string, data?: string | Buffer]>;
 
+export const CLUSTER_ID = "gM-8d-YyQLyzmdXArhjAAQ";
+
+/** What a first broker leaves in an empty ZooKeeper. */
+export const BARE_TREE = [
+  ...["/admin", "/admin/delete_topics", "/brokers", "/brokers/ids", "/brokers/topics", "/cluster", "/config"],
+  ...["changes", "topics", "brokers", "users", "clients"].map((name) => `/config/${name}`),
+  ...["/latest_producer_id_block", "/log_dir_event_notification"],
+]
+  .map((path): [string, string] => [path, ""])
+  .concat([["/cluster/id", JSON.stringify({ version: "1", id: CLUSTER_ID })]]);
+
 export function configFor(connect: string, overrides: Partial<ZooKeeperConfig> = {}) {
   return { ...zooKeeperConfigOf(new Settings(new Map([["zookeeper.connect", connect]]), "the test")), ...overrides };
 }

@@ -9,7 +9,7 @@ import type { Dial } from "../../network/client.ts";
 import { ErrorCode } from "../../protocol/error-codes.ts";
 import { DecodeError } from "../../protocol/reader.ts";
 import { batchesIn } from "../../protocol/record-batch.ts";
-import { systemDisk } from "../../storage/disk.ts";
+import { type Disk, systemDisk } from "../../storage/disk.ts";
 import { valuesOf } from "../applier.ts";
 import { type Reply, type Request, sameEnd } from "../core/messages.ts";
 import { MAX_FETCH_BYTES, type SnapshotDownload } from "../core/ports.ts";
@@ -43,6 +43,7 @@ export interface ObserverOptions {
   readonly snapshotEveryBytes: number;
   readonly segmentBytes: number;
   readonly dial: Dial;
+  readonly disk?: Disk;
   readonly clock: Clock;
   readonly logger: Logger;
   /** The observer has stopped by itself. */
@@ -69,11 +70,11 @@ export class Observer {
 
   /** Recovers the copy, or throws OperatorError, and starts to fetch. */
   constructor(options: ObserverOptions) {
-    const { voters, dial, logger, clock, fetchTimeoutMs } = options;
+    const { voters, dial, logger, clock, fetchTimeoutMs, disk = systemDisk } = options;
     const directory = join(options.directory, `${METADATA_TOPIC.name}-0`);
     this.#options = options;
     try {
-      this.#copy = new LogCopy({ disk: systemDisk, directory, segmentBytes: options.segmentBytes, logger });
+      this.#copy = new LogCopy({ disk, directory, segmentBytes: options.segmentBytes, logger });
     } catch (error) {
       throw explainLogFailure(error, directory);
     }

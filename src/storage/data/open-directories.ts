@@ -17,6 +17,8 @@ export interface DirectoryOptions extends Pick<DataDirectoryOptions, "nodeId" | 
   readonly mayReturnToZooKeeper: boolean;
   /** A directory whose lock this process holds already, as a combined node's controller does. */
   readonly lockedDirectory?: string | undefined;
+  /** Only the system's disk has locks, so whoever passes another disk passes this too. */
+  readonly takeDirectory?: typeof openDataDirectory;
 }
 
 export interface OpenDirectories {
@@ -26,6 +28,7 @@ export interface OpenDirectories {
 
 /** One that the disk fails is left offline, unless it is the last. One that is in use or another's refuses the start. */
 export function openDirectories(options: DirectoryOptions, shared: Shared): OpenDirectories {
+  const { takeDirectory = openDataDirectory } = options;
   const paths = options.directories.map((path) => resolve(path));
   checkPaths(paths, options.source);
   const directories = paths.map((path) => new LogDirectory(path, shared));
@@ -40,7 +43,7 @@ export function openDirectories(options: DirectoryOptions, shared: Shared): Open
     for (const directory of directories.toSorted((one, other) => exists(other) - exists(one))) {
       const isLocked = options.lockedDirectory !== undefined && resolve(options.lockedDirectory) === directory.path;
       try {
-        if (directory.isOnline) locks.push(openDataDirectory({ ...options, path: directory.path, isLocked }));
+        if (directory.isOnline) locks.push(takeDirectory({ ...options, path: directory.path, isLocked }));
       } catch (error) {
         if (!(error instanceof UnusableDirectoryError)) throw error;
         directory.fail(error);

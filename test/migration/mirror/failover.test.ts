@@ -10,8 +10,9 @@ import { tcpDial } from "../../../src/network/client.ts";
 import { BrokerHeartbeat } from "../../../src/protocol/messages/broker-heartbeat.ts";
 import { BrokerRegistration } from "../../../src/protocol/messages/broker-registration.ts";
 import { describeWithKafka } from "../../support/kafka.ts";
-import { CLUSTER_ID, treeBridgePerTest } from "../../support/tree-bridge.ts";
+import { treeBridgePerTest } from "../../support/tree-bridge.ts";
 import { waitFor } from "../../support/wait.ts";
+import { CLUSTER_ID } from "../../support/znodes.ts";
 
 /** More than the import reads at once. */
 const TOPIC_COUNT = 600;

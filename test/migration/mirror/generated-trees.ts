@@ -2,8 +2,8 @@
 
 import fc from "fast-check";
 import { seededRandom } from "../../support/seeded-random.ts";
-import { BARE_TREE, passwords } from "../../support/tree-bridge.ts";
-import { withParents } from "../../support/znodes.ts";
+import { passwords } from "../../support/tree-bridge.ts";
+import { BARE_TREE, withParents } from "../../support/znodes.ts";
 
 const json = JSON.stringify;
 const entity = (config) => json({ version: 1, config });

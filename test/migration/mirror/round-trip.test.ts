@@ -20,9 +20,9 @@ import { decodeRecord } from "../../../src/metadata/records.ts";
 import { snapshotValues } from "../../../src/metadata/snapshot.ts";
 import { isScramPassword } from "../../../src/security/sasl/scram.ts";
 import { describeWithKafka, type ZooKeeperServer } from "../../support/kafka.ts";
-import { BARE_TREE, entities, passwords, startVoter } from "../../support/tree-bridge.ts";
+import { entities, passwords, startVoter } from "../../support/tree-bridge.ts";
 import { waitFor } from "../../support/wait.ts";
-import { configFor, fixtureZnodes, plantTree, readTree } from "../../support/znodes.ts";
+import { BARE_TREE, configFor, fixtureZnodes, plantTree, readTree } from "../../support/znodes.ts";
 import { trees } from "./generated-trees.ts";
 
 const CLAIM_ZNODES = ["/controller", "/controller_epoch", "/pontoon"];

@@ -1,6 +1,6 @@
 import type { Random } from "../../../src/base/random.ts";
 import type { Outcome, Request } from "../../../src/raft/core/messages.ts";
-import type { Timeline } from "./timeline.ts";
+import type { Timeline } from "../../support/simulation/timeline.ts";
 import type { SimulatedVoter } from "./voter.ts";
 
 const REQUEST_TIMEOUT_MS = 2000;

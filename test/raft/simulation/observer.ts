@@ -9,7 +9,7 @@ import {
   sameEnd,
 } from "../../../src/raft/core/messages.ts";
 import { SnapshotParser } from "../../../src/raft/snapshot-files.ts";
-import { check } from "./invariants.ts";
+import { check } from "../../support/simulation/history.ts";
 import type { World } from "./world.ts";
 
 /** Fetches as a stock broker does. Whatever would make one exit, or set a partition aside, is a violation. */

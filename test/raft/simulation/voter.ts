@@ -3,11 +3,10 @@ import type { Outcome, Reply, Request } from "../../../src/raft/core/messages.ts
 import { Driver } from "../../../src/raft/driver.ts";
 import type { CommittedBatch } from "../../../src/raft/quorum.ts";
 import { MemoryDisk } from "../../support/memory-disk.ts";
+import { check, type History } from "../../support/simulation/history.ts";
+import { durableJson, isMember, LOG_DIRECTORY } from "../../support/simulation/voter-files.ts";
 import { ListMachine } from "../list-machine.ts";
-import { check, type History } from "./invariants.ts";
 import type { World } from "./world.ts";
-
-const LOG_DIRECTORY = "/data/__cluster_metadata-0";
 
 class CheckedMachine extends ListMachine {
   constructor(readonly history: History) {
@@ -57,7 +56,7 @@ export class SimulatedVoter {
   ) {}
 
   get isMember() {
-    return this.#durableJson("pontoon-voter")?.standing === "member";
+    return isMember(this.#disk);
   }
 
   get isPaused() {
@@ -195,16 +194,11 @@ export class SimulatedVoter {
       () => `by ${this.id} in ${epoch}`,
     );
     this.#votes.set(epoch, candidateId);
-    const stored = this.#durableJson("quorum-state");
+    const stored = durableJson(this.#disk, "quorum-state");
     check(
       stored?.leaderEpoch === epoch && stored.votedId === candidateId,
       "a vote is durable before anyone hears of it",
     );
-  }
-
-  #durableJson(name: string) {
-    const content = this.#disk.durableContent(`${LOG_DIRECTORY}/${name}`);
-    return content && JSON.parse(String(content));
   }
 
   #newDisk() {

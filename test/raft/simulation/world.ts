@@ -1,19 +1,13 @@
-import { inspect } from "node:util";
-import type { Random } from "../../../src/base/random.ts";
 import type { Tuning } from "../../../src/raft/driver.ts";
 import type { ObserverAccess } from "../../../src/raft/quorum.ts";
-import { seededRandom } from "../../support/seeded-random.ts";
-import { check, History } from "./invariants.ts";
+import { check } from "../../support/simulation/history.ts";
+import { Simulation } from "../../support/simulation/simulation.ts";
 import { Network } from "./network.ts";
 import { SimulatedObserver } from "./observer.ts";
-import { Timeline } from "./timeline.ts";
 import { SimulatedVoter } from "./voter.ts";
 
 /** A quorum with a writer, a lagging release gate and two observers. Everything in it follows from the seed. */
-export class World {
-  readonly timeline = new Timeline();
-  readonly history = new History();
-  readonly random: Random;
+export class World extends Simulation {
   readonly network: Network;
   readonly voterIds: number[];
   readonly voters: SimulatedVoter[];
@@ -22,11 +16,10 @@ export class World {
   readonly isGated: boolean;
   readonly maxSyncMs: number;
   isWriting = true;
-  readonly #notes: [atMs: number, nodeId: number | string, message: string, fields?: object][] = [];
   #written = 0;
 
   constructor(seed: number, size?: number) {
-    this.random = seededRandom(seed);
+    super(seed);
     this.voterIds = Array.from(
       { length: size ?? this.pick([1, 2, 3, 3, 3, 3, 3, 4, 5, 5]) },
       (_, index) => 3000 + index,
@@ -59,17 +52,6 @@ export class World {
     return this.voters.filter(({ process }) => process?.machine.leadingEpoch !== undefined);
   }
 
-  pick<T>(choices: readonly T[]) {
-    return choices[this.random.below(choices.length)] as T;
-  }
-
-  /** At random intervals, until the action returns false. */
-  repeat(maxIntervalMs: number, action: () => unknown) {
-    this.timeline.after(1 + this.random.below(maxIntervalMs), () => {
-      if (action() !== false) this.repeat(maxIntervalMs, action);
-    });
-  }
-
   run(forMs: number) {
     this.timeline.run(forMs, () => false);
   }
@@ -100,15 +82,6 @@ export class World {
   accessOf(replicaId: number): ObserverAccess {
     const floorOffset = this.observers.find(({ id }) => id === replicaId)?.floorOffset;
     return floorOffset === undefined ? { admitted: false } : { admitted: true, floorOffset };
-  }
-
-  note(nodeId: number | string, message: string, fields?: object) {
-    this.#notes.push([this.timeline.nowMs, nodeId, message, fields]);
-  }
-
-  transcript() {
-    const show = (fields?: object) => (fields ? inspect(fields, { breakLength: Infinity }) : "");
-    return this.#notes.map(([atMs, nodeId, message, fields]) => `${atMs} ms, ${nodeId}: ${message} ${show(fields)}`);
   }
 
   #write() {

@@ -1,0 +1,82 @@
+import assert from "node:assert/strict";
+import { mock } from "node:test";
+import { Claim } from "../../migration/mirror/claim.ts";
+import { Paths } from "../../migration/zookeeper/paths.ts";
+import { ANY_VERSION } from "../../migration/zookeeper/zookeeper.ts";
+import { MemoryDisk } from "../support/memory-disk.ts";
+import { seedRange } from "../support/simulation/simulation.ts";
+import { Clients } from "./clients.ts";
+import { strandNextWrite } from "./faults.ts";
+import { Operator } from "./operator.ts";
+import { reach, simulate } from "./simulate.ts";
+import type { World } from "./world.ts";
+import { ModelSession } from "./zookeeper.ts";
+
+const [firstSeed, lastSeed] = seedRange("1-6");
+
+/** Three leaders in turn die with a write on its way to ZooKeeper. */
+async function strandWrites(world: World) {
+  await reach(world, new Operator(world), "verified", "the takeover succeeds");
+  new Clients(world);
+  for (let round = 0; round < 3; round++) {
+    strandNextWrite(world, 2500);
+    await world.run(4000);
+  }
+}
+
+describe("the migration, simulated", function () {
+  this.timeout(0);
+
+  it("keeps every invariant under faults, and finishes or rolls back once they end", async () => {
+    for (let seed = firstSeed; seed <= lastSeed; seed++) await simulate(seed);
+  });
+
+  it("replays a seed exactly", async () => {
+    const [first, second] = [await simulate(1), await simulate(1)];
+    assert.ok(first.promises.records.size > 0 && first.history.leaderCount > 0);
+    assert.deepEqual(first.transcript(), second.transcript());
+    assert.deepEqual(first.promises.records, second.promises.records);
+  });
+
+  describe("with a safeguard removed", () => {
+    afterEach(() => mock.restoreAll());
+
+    /** The seeds are those of any run, so a change to the code moves the first that fails. */
+    async function assertCaught(violation: RegExp) {
+      const runSeeds = async () => {
+        for (let seed = 1; seed <= 100; seed++) await simulate(seed);
+      };
+      await assert.rejects(runSeeds, ({ cause }) => violation.test(cause.message));
+    }
+
+    it("catches a release that does not wait for ZooKeeper", async () => {
+      const { writeUpTo } = Claim.prototype;
+      mock.method(Claim.prototype, "writeUpTo", async function (...args) {
+        writeUpTo.apply(this, args).catch(() => {});
+        return true;
+      });
+      await assertCaught(/no broker acts on what ZooKeeper lacks|no acknowledged admin change is lost/);
+    });
+
+    it("catches a write that is not fenced by the claim", async () => {
+      await simulate(1, strandWrites);
+      const { multi } = ModelSession.prototype;
+      const unfenced = (one) =>
+        one.type === "check" && one.path === Paths.controllerEpoch ? { ...one, version: ANY_VERSION } : one;
+      mock.method(ModelSession.prototype, "multi", function (operations) {
+        return multi.call(this, operations.map(unfenced));
+      });
+      await assert.rejects(simulate(1, strandWrites), /only the holder of the claim writes ZooKeeper/);
+    });
+
+    it("catches a metadata log that is not synced before it is acknowledged", async () => {
+      const { open } = MemoryDisk.prototype;
+      mock.method(MemoryDisk.prototype, "open", function (path: string, mode) {
+        const file = open.call(this, path, mode);
+        const idle = open.call(this, "/idle", "write");
+        return path.endsWith(".log") ? { ...file, syncInBackground: idle.syncInBackground } : file;
+      });
+      await assertCaught(/committed logs agree|is damaged/);
+    });
+  });
+});

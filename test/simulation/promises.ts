@@ -1,0 +1,90 @@
+// What clients have been told, against the store that counts: ZooKeeper until finalize, and then the log.
+import { check } from "../support/simulation/history.ts";
+import { configIn, partitionsIn, topicsIn } from "./cluster.ts";
+import { partitionsOf } from "./invariants.ts";
+import type { World } from "./world.ts";
+
+const CHANGE_KEPT = "no acknowledged admin change is lost";
+
+export class Promises {
+  /** By topic id. While a deletion has no known outcome, either will do. */
+  readonly topics = new Map<string, "exists" | "either" | "deleted">();
+  /** By `topic-index`, and then by offset. */
+  readonly records = new Map<string, Map<bigint, string>>();
+  /** By `topic/key`: the last value that was acknowledged, and those whose requests may yet take effect. */
+  readonly #configs = new Map<string, { acknowledged?: string; readonly possible: Set<string | undefined> }>();
+
+  constructor(readonly world: World) {}
+
+  get store() {
+    const { zookeeper, invariants } = this.world;
+    const { image, isFinalized } = invariants;
+    const topics = () => topicsIn(zookeeper.tree).filter(({ isDeleted }) => !isDeleted);
+    return {
+      topicIds: () => (isFinalized ? [...image.topicNames.keys()] : topics().map(({ topicId }) => topicId)),
+      configOf: (name: string) => (isFinalized ? image.topics.get(name).config : configIn(zookeeper.tree, name)),
+      partitions: () =>
+        isFinalized ? partitionsOf(image) : topics().flatMap((one) => partitionsIn(zookeeper.tree, one)),
+    };
+  }
+
+  configAsked(topicName: string, key: string, value: string | undefined) {
+    const entry = this.#configs.get(`${topicName}/${key}`) ?? { possible: new Set() };
+    this.#configs.set(`${topicName}/${key}`, entry);
+    entry.possible.add(value);
+    return entry;
+  }
+
+  configSet(topicName: string, key: string, value: string) {
+    const entry = this.configAsked(topicName, key, value);
+    entry.possible.delete(value);
+    entry.acknowledged = value;
+  }
+
+  /** Two legacy brokers can do this to each other, so it is excused. */
+  overwrittenBlindly(topicName: string, key: string, value: string | undefined) {
+    this.configAsked(topicName, key, value);
+  }
+
+  recordAcknowledged(topicName: string, index: number, offset: bigint, value: string) {
+    const records = this.records.get(`${topicName}-${index}`) ?? new Map();
+    check(!records.has(offset), "no acknowledged record is lost", () => `${topicName}-${index} gave ${offset} twice.`);
+    this.records.set(`${topicName}-${index}`, records.set(offset, value));
+  }
+
+  checkChanges() {
+    const { store } = this;
+    const topicIds = store.topicIds();
+    for (const [id, fate] of this.topics) {
+      const isKept = fate === "either" || topicIds.includes(id) === (fate === "exists");
+      check(
+        isKept,
+        CHANGE_KEPT,
+        () => `A client was told that the topic ${id} ${fate === "exists" ? fate : "is gone"}.`,
+      );
+    }
+    for (const [path, { acknowledged, possible }] of this.#configs) {
+      const [topicName, key] = path.split("/");
+      const found = store.configOf(topicName).get(key);
+      check(
+        found === acknowledged || possible.has(found),
+        CHANGE_KEPT,
+        () => `${path} is ${found}, not ${acknowledged}.`,
+      );
+    }
+  }
+
+  /** Any member of an ISR may be the next leader, so each must hold them all. */
+  checkRecords() {
+    for (const { topicName, index, isr } of this.store.partitions()) {
+      const records = this.records.get(`${topicName}-${index}`);
+      for (const brokerId of records ? isr : []) {
+        const values = this.world.hostOf(brokerId).valuesOf(topicName, index);
+        for (const [offset, value] of records) {
+          const details = () => `Broker ${brokerId} is in sync for ${topicName}-${index}, and lacks offset ${offset}.`;
+          check(values.get(offset) === value, "no acknowledged record is lost", details);
+        }
+      }
+    }
+  }
+}
