@@ -80,7 +80,9 @@ class Run {
       value: "x".repeat(below(1500)),
       timestampMs: Number(baseOffset) * 10 + below(200),
     }));
-    const id = below(3);
+    const kind = below(5);
+    // A producer with a transaction open may not write outside it, so the two sorts have ids of their own.
+    const id = below(3) + (kind === 1 ? 3 : 0);
     const producer = { id, sequence: nextSequence(this.batches, id) };
     const kinds = [
       () => batchOf(records, place),
@@ -92,7 +94,6 @@ class Run {
         batchOf(records.slice(below(2)), { ...place, baseOffset: baseOffset + BigInt(below(5)), lastOffsetDelta: 3 }),
     ];
     const isLegacy = this.#isLegacyFirst && baseOffset < 20n && !this.batches.some((one) => one.leaderEpoch >= 0);
-    const kind = below(kinds.length);
     const bytes = isLegacy ? messageOf(baseOffset < 10n ? 0 : 1, baseOffset, records[0].value) : kinds[kind]();
     this.batches.push(...entriesIn(bytes));
     if (kind < 2 && !isLegacy) assert.equal(this.log.appendAsLeader(bytes, this.#epoch).isDuplicate, false);
@@ -208,7 +209,7 @@ function assertMatches(log: DataLog, all: Batch[]) {
   assert.deepEqual(log.abortedTransactions(startOffset, endOffset), aborted);
   for (const firstOffset of open.values()) assert.ok(log.lastStableOffset <= firstOffset || firstOffset < startOffset);
 
-  for (const batch of [0, 1, 2].flatMap((producerId) => dataOf(all, producerId).slice(-5))) {
+  for (const batch of [0, 1, 2, 3, 4, 5].flatMap((producerId) => dataOf(all, producerId).slice(-5))) {
     const { isDuplicate, baseOffset } = log.appendAsLeader(Buffer.from(batch.bytes), batch.leaderEpoch);
     assert.deepEqual({ isDuplicate, baseOffset }, { isDuplicate: true, baseOffset: batch.baseOffset });
   }
