@@ -28,9 +28,9 @@ export function judgeSeat(seat: Seat, candidate: Candidate): SeatVerdict {
   const isOurs = marker?.logIdentity === candidate.logIdentity;
   if (isOurs && marker.raftEpoch > candidate.raftEpoch) return { action: "yield" };
   if (stage === "handing-back") {
-    return isOurs && isLive
-      ? { action: "claim", mirroredOffset: 0n }
-      : { action: "stand-down", reason: "", mayReclaim: false };
+    if (!isOurs || !isLive) return { action: "stand-down", reason: "", mayReclaim: false };
+    // The claim is written from the released image, and an older one may still have upgraded brokers.
+    return { action: "claim", mirroredOffset: marker.offset <= candidate.committed.endOffset ? marker.offset : 0n };
   }
 
   if (seat.clusterId !== candidate.clusterId) {

@@ -47,7 +47,12 @@ describe("a leader that wants the claim", () => {
     assert.throws(() => judge({ controllerEpoch: 9, marker: { offset: 49n } }), /it held it up to 50/);
   });
 
+  it("does not take the marker back when it claims only to hand back", () => {
+    assert.deepEqual(judge({ stage: "handing-back" }), { action: "claim", mirroredOffset: 60n });
+  });
+
   it("can always hand back", () => {
+    assert.equal(judge({ stage: "handing-back", marker: { offset: 71n } }).action, "claim");
     assert.equal(judge({ stage: "handing-back", marker: { offset: 49n } }).action, "claim");
     assert.equal(judge({ stage: "handing-back", clusterId: "d", marker: null }).action, "stand-down");
   });
