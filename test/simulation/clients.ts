@@ -2,6 +2,8 @@
 import { ErrorCode } from "../../src/protocol/error-codes.ts";
 import { IncrementalAlterConfigs } from "../../src/protocol/messages/alter-configs.ts";
 import { AlterPartitionReassignments } from "../../src/protocol/messages/alter-partition-reassignments.ts";
+import { AlterClientQuotas } from "../../src/protocol/messages/client-quotas.ts";
+import { CreatePartitions } from "../../src/protocol/messages/create-partitions.ts";
 import { CreateTopics } from "../../src/protocol/messages/create-topics.ts";
 import { DeleteTopics } from "../../src/protocol/messages/delete-topics.ts";
 import { ResourceType } from "../../src/protocol/messages/describe-configs.ts";
@@ -29,7 +31,9 @@ export class Clients {
       for (const index of assignment.keys()) this.#process.spawn(this.#keepProducing(name, index));
     }
     for (const key of ["retention.ms", "retention.bytes"]) this.#keepDoing(3000, () => this.#configure(key));
+    for (const key of ["producer_byte_rate", "consumer_byte_rate"]) this.#keepDoing(4000, () => this.#limit(key));
     this.#keepDoing(3000, () => this.#create());
+    this.#keepDoing(5000, () => this.#grow());
     this.#keepDoing(3000, () => this.#delete());
     this.#keepDoing(4000, () => this.#autoCreate());
     this.#keepDoing(8000, () => this.#reassign());
@@ -85,17 +89,36 @@ export class Clients {
     }
   }
 
-  async #configure(name: string) {
-    const { promises } = this.world;
+  #configure(name: string) {
     const resourceName = this.world.pick(Object.keys(LASTING_TOPICS));
-    const value = String(1_000_000_000 + ++this.#sent);
-    const resources = [{ resourceType: ResourceType.TOPIC, resourceName, configs: [{ name, value }] }];
+    return this.#set(`topics/${resourceName}`, name, async (node, value) => {
+      const resources = [{ resourceType: ResourceType.TOPIC, resourceName, configs: [{ name, value }] }];
+      return (await this.#call(node, IncrementalAlterConfigs, { resources }))?.responses[0].errorCode;
+    });
+  }
+
+  #limit(key: string) {
+    return this.#set("users/alice", key, async (node, value) => {
+      const entries = [{ entity: [{ entityType: "user", entityName: "alice" }], ops: [{ key, value: Number(value) }] }];
+      return (await this.#call(node, AlterClientQuotas, { entries }))?.entries[0].errorCode;
+    });
+  }
+
+  /** Each key has one writer, and each value is new. */
+  async #set(entity: string, key: string, send: (node: Host, value: string) => Promise<number | undefined>) {
+    const { promises } = this.world;
+    const value = String(1_000_000 + ++this.#sent);
     const node = this.#anyNode();
-    promises.configAsked(resourceName, name, value);
-    const reply = await this.#call(node, IncrementalAlterConfigs, { resources });
+    promises.configAsked(entity, key, value);
+    if ((await send(node, value)) === ErrorCode.NONE) promises.configSet(entity, key, value);
     // A Pontoon broker forwards again after a lost reply, so its first try may still be on its way.
-    if (reply?.responses[0].errorCode === ErrorCode.NONE) promises.configSet(resourceName, name, value);
-    if (node.kind === "pontoon") promises.configAsked(resourceName, name, value);
+    if (node.kind === "pontoon") promises.configAsked(entity, key, value);
+  }
+
+  #grow() {
+    const { world } = this;
+    const topics = [{ name: world.pick(PASSING_TOPICS), count: 2 + world.random.below(2), assignments: null }];
+    return this.#call(this.#anyNode(), CreatePartitions, { topics, timeoutMs: TIMEOUT_MS });
   }
 
   async #create() {

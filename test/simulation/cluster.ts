@@ -44,7 +44,7 @@ export const PASSING_TOPICS = ["alpha", "beta", "gamma"];
 export function plantCluster(tree: ZnodeTree, random: Random) {
   tree.multi(BARE_TREE.map(([path, text]) => ({ type: "create", path, data: Buffer.from(text) })));
   for (const [name, assignment] of Object.entries(LASTING_TOPICS)) {
-    tree.multi([configWrite(tree, name, []), topicCreation(name, randomUuid(random), assignment)]);
+    tree.multi([configWrite(tree, `topics/${name}`, []), topicCreation(name, randomUuid(random), assignment)]);
   }
 }
 
@@ -52,18 +52,14 @@ export function topicCreation(name: string, topicId: string, assignment: number[
   return { type: "create", path: Paths.topic(name), data: encodeTopic({ topicId, assignment }) };
 }
 
-export function configPathOf(topicName: string) {
-  return Paths.config(`topics/${topicName}`);
-}
-
-/** Of the whole config, and blind. */
-export function configWrite(tree: ZnodeTree, topicName: string, config: Iterable<[string, string]>): Operation {
-  const path = configPathOf(topicName);
+/** Of the whole config, and blind. An entity is like `topics/orders` or `users/alice`. */
+export function configWrite(tree: ZnodeTree, entity: string, config: Iterable<[string, string]>): Operation {
+  const path = Paths.config(entity);
   return { type: tree.get(path) ? "set" : "create", path, data: encodeConfig(config), version: -1 };
 }
 
-export function configIn(tree: ZnodeTree, topicName: string) {
-  const path = configPathOf(topicName);
+export function configIn(tree: ZnodeTree, entity: string) {
+  const path = Paths.config(entity);
   return decodeConfig(path, tree.get(path)?.data ?? Buffer.alloc(0));
 }
 

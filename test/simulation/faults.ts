@@ -95,12 +95,15 @@ export async function runWithFaults(world: World, forMs: number) {
   const names = Object.keys(FAULTS).filter(() => random.below(2));
   network.rates = { drop: world.pick([0, 0, 2, 10]), longDelay: world.pick([0, 0, 2, 10]) };
   let endMs = timeline.nowMs + forMs;
-  world.repeat(world.pick([1500, 3000, 8000]), () => {
+  const strike = () => {
     if (timeline.nowMs >= endMs || names.length === 0) return false;
     const name = world.pick(names);
     world.note("all", `FAULT: ${name}`);
     return FAULTS[name](world);
-  });
+  };
+  world.repeat(world.pick([1500, 3000, 8000, 20_000]), strike);
+  // Most stages last for milliseconds, so a fault at a random time would seldom fall in one.
+  world.onStageChange = () => random.below(3) === 0 && timeline.after(random.below(world.pick([5, 50, 200])), strike);
   while (timeline.nowMs < endMs) {
     await world.run(1000);
     if (world.invariants.isFinalized) endMs = Math.min(endMs, timeline.nowMs + AFTER_FINALIZE_MS);

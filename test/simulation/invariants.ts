@@ -41,6 +41,7 @@ export class Invariants {
   /** The version that each session's last claim gave `/controller_epoch`. */
   readonly #claims = new Map<bigint, number>();
   readonly #producerIds = new Set<bigint>();
+  #markerOffset = 0n;
 
   constructor(readonly world: World) {}
 
@@ -55,6 +56,7 @@ export class Invariants {
       values.map((value) => value.toString("base64")),
     );
     if (endOffset <= this.image.endOffset) return;
+    if (stateOf(image).stage !== stateOf(this.image).stage) this.world.onStageChange();
     this.image = image;
     this.#images.set(endOffset, image);
   }
@@ -123,7 +125,10 @@ export class Invariants {
   /** Kafka's controller would find just what the brokers may have been told, and can take over only if it is safe. */
   #markerMoved() {
     const { tree } = this.world.zookeeper;
-    const image = this.#images.get(decodeMarker(tree.get(Paths.marker).data).offset);
+    const { offset } = decodeMarker(tree.get(Paths.marker).data);
+    check(offset >= this.#markerOffset, "the marker never falls", () => `${offset} after ${this.#markerOffset}`);
+    this.#markerOffset = offset;
+    const image = this.#images.get(offset);
     check(image, "the marker is at a committed batch");
     const { stage } = stateOf(image);
     // A hand-back can follow half an import.

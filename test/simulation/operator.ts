@@ -23,6 +23,7 @@ export class Operator {
   readonly #process: Process;
   /** One step in this many is a whim. */
   readonly #steadiness: number;
+  #finalizesNotRefused = 0;
 
   constructor(readonly world: World) {
     this.#process = new Process("operator", world);
@@ -65,7 +66,8 @@ export class Operator {
     const isOnItsWayBack = ({ id, installed }: BrokerHost) =>
       installed === "legacy" && status?.brokers.find((broker) => broker.id === id)?.kind !== "legacy";
     const finalize = () => !this.world.brokers.some(isOnItsWayBack) && this.#finalize(this.world.random.below(3) === 0);
-    return this.world.pick([() => this.#rollback(), () => this.#start(), () => this.#release(), finalize])();
+    const swapBack = () => status && this.#finalizesNotRefused === 0 && this.#swap(this.world.brokers, "legacy");
+    return this.world.pick([() => this.#rollback(), () => this.#start(), () => this.#release(), finalize, swapBack])();
   }
 
   async #start() {
@@ -92,7 +94,15 @@ export class Operator {
   }
 
   async #finalize(force: boolean) {
-    await this.#command(force ? "finalize --force" : "finalize", (commands) => commands.finalize({ force }));
+    this.#finalizesNotRefused++;
+    await this.#command(force ? "finalize --force" : "finalize", async (commands) => {
+      try {
+        await commands.finalize({ force });
+      } catch (error) {
+        if (error instanceof OperatorError && error.kind === "refused") this.#finalizesNotRefused--;
+        throw error;
+      }
+    });
   }
 
   /** The way back without the quorum, taken while the quorum may be alive and well. */

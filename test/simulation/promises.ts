@@ -1,4 +1,5 @@
 // What clients have been told, against the store that counts: ZooKeeper until finalize, and then the log.
+import type { Image } from "../../src/metadata/image.ts";
 import { check } from "../support/simulation/history.ts";
 import { configIn, partitionsIn, topicsIn } from "./cluster.ts";
 import { partitionsOf } from "./invariants.ts";
@@ -6,12 +7,19 @@ import type { World } from "./world.ts";
 
 const CHANGE_KEPT = "no acknowledged admin change is lost";
 
+function loggedConfig({ topics, access }: Image, entity: string) {
+  const [type, name] = entity.split("/");
+  if (type === "topics") return topics.get(name).config;
+  const values = access.quotas.find((quota) => quota.entity.user === name)?.values ?? [];
+  return new Map([...values].map(([key, value]) => [key, String(value)]));
+}
+
 export class Promises {
   /** By topic id. While a deletion has no known outcome, either will do. */
   readonly topics = new Map<string, "exists" | "either" | "deleted">();
   /** By `topic-index`, and then by offset. */
   readonly records = new Map<string, Map<bigint, string>>();
-  /** By `topic/key`: the last value that was acknowledged, and those whose requests may yet take effect. */
+  /** By `entity key`: the last value that was acknowledged, and those whose requests may yet take effect. */
   readonly #configs = new Map<string, { acknowledged?: string; readonly possible: Set<string | undefined> }>();
 
   constructor(readonly world: World) {}
@@ -22,28 +30,28 @@ export class Promises {
     const topics = () => topicsIn(zookeeper.tree).filter(({ isDeleted }) => !isDeleted);
     return {
       topicIds: () => (isFinalized ? [...image.topicNames.keys()] : topics().map(({ topicId }) => topicId)),
-      configOf: (name: string) => (isFinalized ? image.topics.get(name).config : configIn(zookeeper.tree, name)),
+      configOf: (entity: string) => (isFinalized ? loggedConfig(image, entity) : configIn(zookeeper.tree, entity)),
       partitions: () =>
         isFinalized ? partitionsOf(image) : topics().flatMap((one) => partitionsIn(zookeeper.tree, one)),
     };
   }
 
-  configAsked(topicName: string, key: string, value: string | undefined) {
-    const entry = this.#configs.get(`${topicName}/${key}`) ?? { possible: new Set() };
-    this.#configs.set(`${topicName}/${key}`, entry);
+  configAsked(entity: string, key: string, value: string | undefined) {
+    const entry = this.#configs.get(`${entity} ${key}`) ?? { possible: new Set() };
+    this.#configs.set(`${entity} ${key}`, entry);
     entry.possible.add(value);
     return entry;
   }
 
-  configSet(topicName: string, key: string, value: string) {
-    const entry = this.configAsked(topicName, key, value);
+  configSet(entity: string, key: string, value: string) {
+    const entry = this.configAsked(entity, key, value);
     entry.possible.delete(value);
     entry.acknowledged = value;
   }
 
   /** Two legacy brokers can do this to each other, so it is excused. */
-  overwrittenBlindly(topicName: string, key: string, value: string | undefined) {
-    this.configAsked(topicName, key, value);
+  overwrittenBlindly(entity: string, key: string, value: string | undefined) {
+    this.configAsked(entity, key, value);
   }
 
   recordAcknowledged(topicName: string, index: number, offset: bigint, value: string) {
@@ -64,8 +72,8 @@ export class Promises {
       );
     }
     for (const [path, { acknowledged, possible }] of this.#configs) {
-      const [topicName, key] = path.split("/");
-      const found = store.configOf(topicName).get(key);
+      const [entity, key] = path.split(" ");
+      const found = store.configOf(entity).get(key);
       check(
         found === acknowledged || possible.has(found),
         CHANGE_KEPT,

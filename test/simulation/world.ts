@@ -29,6 +29,7 @@ export class World extends Simulation {
   readonly promises = new Promises(this);
   readonly controllers = this.voters.map(({ id, host }) => new ControllerHost(id, host, this));
   readonly brokers = BROKER_IDS.map((id) => new BrokerHost(id, `broker-${id}`, this));
+  onStageChange = () => {};
   #failure: { error: unknown } | undefined;
 
   constructor(seed: number) {

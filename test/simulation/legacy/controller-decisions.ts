@@ -2,7 +2,7 @@
 import { Paths } from "../../../migration/zookeeper/paths.ts";
 import { encodePartitionState, encodeTopic, isGateway } from "../../../migration/zookeeper/znodes.ts";
 import { ErrorCode } from "../../../src/protocol/error-codes.ts";
-import { configPathOf, stateIn, topicIn, topicsIn } from "../cluster.ts";
+import { stateIn, topicIn, topicsIn } from "../cluster.ts";
 import type { ZnodeTree } from "../znode-tree.ts";
 
 /** Their epochs, by id. */
@@ -67,6 +67,6 @@ export function removeTopic(tree: ZnodeTree, name: string) {
     ...(tree.children(path) ?? []).flatMap((one) => below(`${path}/${one}`)),
     path,
   ];
-  const paths = [...below(Paths.topic(name)), configPathOf(name), Paths.deleteTopic(name)];
+  const paths = [...below(Paths.topic(name)), Paths.config(`topics/${name}`), Paths.deleteTopic(name)];
   tree.multi(paths.filter((path) => tree.get(path)).map((path) => ({ type: "delete", path, version: -1 })));
 }

@@ -6,6 +6,7 @@ import { randomUuid } from "../../../src/base/uuid.ts";
 import { route } from "../../../src/network/dispatch.ts";
 import { ErrorCode } from "../../../src/protocol/error-codes.ts";
 import { IncrementalAlterConfigs } from "../../../src/protocol/messages/alter-configs.ts";
+import { AlterClientQuotas } from "../../../src/protocol/messages/client-quotas.ts";
 import { CreateTopics } from "../../../src/protocol/messages/create-topics.ts";
 import { DeleteTopics } from "../../../src/protocol/messages/delete-topics.ts";
 import { configIn, configWrite, topicCreation, topicsIn } from "../cluster.ts";
@@ -18,7 +19,7 @@ export async function autoCreate(broker: LegacyBroker, name: string) {
   const { world, liveBrokers } = broker;
   if (liveBrokers.size < 2) return undefined;
   if ((await broker.atZooKeeper((tree) => !tree.get(Paths.topic(name)))) !== true) return undefined;
-  if (!(await broker.atZooKeeper((tree) => tree.multi([configWrite(tree, name, [])])))) return undefined;
+  if (!(await broker.atZooKeeper((tree) => tree.multi([configWrite(tree, `topics/${name}`, [])])))) return undefined;
   const topicId = randomUuid(world.random);
   const creation = topicCreation(name, topicId, [world.pickSome([...liveBrokers], 2)]);
   return (await broker.atZooKeeper((tree) => tree.multi([creation])))?.ok ? topicId : undefined;
@@ -28,9 +29,17 @@ export function directWriteRoutes(broker: LegacyBroker) {
   return [
     route(IncrementalAlterConfigs, async ({ resources: [{ resourceName, configs }] }) => ({
       responses: [
-        { resourceName, errorCode: (await alterConfig(broker, resourceName, configs[0])) ? 0 : UNKNOWN_OUTCOME },
+        {
+          resourceName,
+          errorCode: (await alterConfig(broker, `topics/${resourceName}`, configs[0])) ? 0 : UNKNOWN_OUTCOME,
+        },
       ],
     })),
+    route(AlterClientQuotas, async ({ entries: [{ entity, ops }] }) => {
+      const change = { name: ops[0].key, value: String(ops[0].value) };
+      const isWritten = await alterConfig(broker, `users/${entity[0].entityName}`, change);
+      return { entries: [{ entity, errorCode: isWritten ? 0 : UNKNOWN_OUTCOME }] };
+    }),
     route(CreateTopics, async ({ topics: [{ name }] }) => {
       if (!broker.controller.isActive) return { topics: [{ name, errorCode: ErrorCode.NOT_CONTROLLER }] };
       const topicId = await autoCreate(broker, name);
@@ -47,15 +56,15 @@ export function directWriteRoutes(broker: LegacyBroker) {
   ];
 }
 
-async function alterConfig(broker: LegacyBroker, topicName: string, { name, value }) {
-  const read = await broker.atZooKeeper((tree) => configIn(tree, topicName));
+async function alterConfig(broker: LegacyBroker, entity: string, { name, value }) {
+  const read = await broker.atZooKeeper((tree) => configIn(tree, entity));
   const write = (tree) => {
-    for (const [key, found] of configIn(tree, topicName)) {
-      if (found !== read.get(key)) broker.world.promises.overwrittenBlindly(topicName, key, read.get(key));
+    for (const [key, found] of configIn(tree, entity)) {
+      if (found !== read.get(key)) broker.world.promises.overwrittenBlindly(entity, key, read.get(key));
     }
-    return tree.multi([configWrite(tree, topicName, new Map(read).set(name, value))]);
+    return tree.multi([configWrite(tree, entity, new Map(read).set(name, value))]);
   };
-  const data = encodeConfigChange(`topics/${topicName}`);
+  const data = encodeConfigChange(entity);
   const announce = (tree) => tree.multi([{ type: "create", path: Paths.configChangePrefix, data, mode: "sequential" }]);
   return read && (await broker.atZooKeeper(write)) && broker.atZooKeeper(announce);
 }
