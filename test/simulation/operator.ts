@@ -8,8 +8,11 @@ import { ZooKeeperError } from "../../migration/zookeeper/zookeeper.ts";
 import { within } from "../../src/base/concurrency.ts";
 import { OperatorError } from "../../src/base/errors.ts";
 import { KafkaError } from "../../src/protocol/error-codes.ts";
+import { ElectionType, ElectLeaders } from "../../src/protocol/messages/elect-leaders.ts";
+import { DATA_DIRECTORY } from "../support/simulation/voter-files.ts";
 import type { BrokerHost, BrokerKind } from "./broker-host.ts";
 import { BROKER_IDS, topicsIn } from "./cluster.ts";
+import { unlessUnanswered } from "./network.ts";
 import { Process } from "./process.ts";
 import type { World } from "./world.ts";
 
@@ -45,6 +48,7 @@ export class Operator {
   async #advance({ phase, takenOver, canUpgradeBrokers, canFinalize }: MigrationStatus, goal: Operator["goal"]) {
     const installed = (kind: BrokerKind) => this.world.brokers.filter((broker) => broker.installed === kind);
     const [legacy, upgraded] = [installed("legacy"), installed("pontoon")];
+    if (goal === "finalized" || (goal === "zookeeper" && phase === "finalized")) await this.#electWhereNeverTold();
     if (phase === "finalized") return true;
     if ((phase === "zookeeper" || phase === "rolling-back") && upgraded.length > 0)
       return this.#swap(upgraded, "legacy");
@@ -86,6 +90,23 @@ export class Operator {
       const removing = topic.assignment[0].filter((id) => !BROKER_IDS.includes(id));
       const data = encodeTopic({ ...topic, reassignments: new Map([[0, { adding: [], removing }]]) });
       if (removing.length > 0) tree.multi([{ type: "set", path: Paths.topic(topic.name), data, version: -1 }]);
+    }
+  }
+
+  /**
+   * A legacy broker that stopped before it heard of a new partition has no folder for it. Its successor cannot tell
+   * that from a lost disk, and asks for an unclean election.
+   */
+  async #electWhereNeverTold() {
+    const { world } = this;
+    for (const { topicName: topic, index, leader, isr } of world.promises.store.partitions()) {
+      if (leader >= 0 || !world.leader || world.hostOf(isr[0]).disk.exists(`${DATA_DIRECTORY}/${topic}-${index}`))
+        continue;
+      const client = this.#process.dial(world.voters.find(({ id }) => id === world.leader.id));
+      const request = { electionType: ElectionType.UNCLEAN, topicPartitions: [{ topic, partitions: [index] }] };
+      world.note("operator", `elects uncleanly for ${topic}-${index}`);
+      await client.call(ElectLeaders, request).catch(unlessUnanswered);
+      client.close();
     }
   }
 
