@@ -292,7 +292,7 @@ describe("guarded routes", () => {
     gatewayDispatch({
       listenerName: "ANY",
       isForBrokers: true,
-      nodeId: 1,
+      node: { nodeId: 1, voters: [], listenerName: "CONTROLLER" },
       dial: tcpDial("test"),
       protect,
       acting: () => undefined,
