@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { describeWithKafka, type KafkaCluster, runTool } from "../../support/kafka.ts";
-import { waitFor } from "../../support/wait.ts";
+import { describeWithKafka, type KafkaCluster, runTool } from "../support/kafka.ts";
+import { waitFor } from "../support/wait.ts";
 
 describeWithKafka("a legacy cluster", (kafka) => {
   let cluster: KafkaCluster;

@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { readProperties } from "../../../src/base/properties.ts";
-import { BridgeProbe } from "../../support/bridge.ts";
-import { type Controllers, describeWithKafka, type KafkaCluster, runTool } from "../../support/kafka.ts";
-import { waitFor } from "../../support/wait.ts";
+import { readProperties } from "../../src/base/properties.ts";
+import { BridgeProbe } from "../support/bridge.ts";
+import { type Controllers, describeWithKafka, type KafkaCluster, runTool } from "../support/kafka.ts";
+import { waitFor } from "../support/wait.ts";
 
 // One cluster goes through all of these in order.
 describeWithKafka("stock brokers on the bridge", (kafka) => {
