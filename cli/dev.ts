@@ -1,5 +1,6 @@
 import { Command } from "commander";
-import { addOverride, examples, type Overrides, wholeNumber } from "./options.ts";
+import { examples } from "./examples.ts";
+import { addOverride, type Overrides, wholeNumber } from "./options.ts";
 import { report } from "./output.ts";
 import { runUntilStopped } from "./until-stopped.ts";
 
@@ -19,7 +20,6 @@ interface DevFlags {
 
 export function devCommand(): Command {
   return new Command("dev")
-    .description("run a cluster without ZooKeeper on this machine, until it is stopped")
     .option(
       "--port <port>",
       "the first broker's port; 0 takes any free ones",

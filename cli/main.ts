@@ -36,7 +36,7 @@ for (const stream of [process.stdout, process.stderr]) {
 }
 
 try {
-  await throwOnWrongUsage(pontoonCommand(), "pontoon").parseAsync();
+  await throwOnWrongUsage(await pontoonCommand(process.argv.slice(2)), "pontoon").parseAsync();
 } catch (error) {
   process.exitCode = explain(error);
 }

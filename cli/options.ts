@@ -1,4 +1,4 @@
-// Flags and help text that several verbs share.
+// Flags that several verbs share.
 import { InvalidArgumentError, Option } from "commander";
 import { splitList } from "../src/base/settings.ts";
 
@@ -27,11 +27,6 @@ export function wholeNumber(min: number, max: number): (text: string) => number 
     if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
     throw new InvalidArgumentError(`Give a whole number from ${min} to ${max}.`);
   };
-}
-
-/** For `addHelpText("after", ...)`. Each argument is one command line. */
-export function examples(...commands: readonly string[]): string {
-  return `\nExamples:\n${commands.map((command) => `  ${command}`).join("\n")}`;
 }
 
 export type Overrides = ReadonlyMap<string, string>;

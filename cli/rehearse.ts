@@ -3,9 +3,10 @@ import type { RehearsalRequest } from "../migration/rehearsal/rehearse.ts";
 import { isShape, SHAPES, type Shape } from "../migration/rehearsal/shapes.ts";
 import { OperatorError } from "../src/base/errors.ts";
 import { splitList } from "../src/base/settings.ts";
+import { examples } from "./examples.ts";
 import { EXIT_CODES } from "./exit-codes.ts";
 import { type JaasFlags, jaasOption } from "./migrate/jaas.ts";
-import { allowDownOption, examples, jsonOption } from "./options.ts";
+import { allowDownOption, jsonOption } from "./options.ts";
 import { progress, report, table } from "./output.ts";
 import { renderRehearsal } from "./rehearse-summary.ts";
 
@@ -19,7 +20,6 @@ interface Flags extends RehearsalRequest, JaasFlags {
 
 export function rehearseCommand(): Command {
   return new Command("rehearse")
-    .description("migrate a throwaway Kafka cluster on this machine, under traffic, and report")
     .option(
       "--from <RELEASE,...>",
       "the Apache Kafka release to start in ZooKeeper mode, or up to three to mix (default: 3.9.1)",

@@ -1,11 +1,11 @@
 import { Command } from "commander";
 import type { PluginFactory } from "../src/node/plugin.ts";
-import { addOverride, examples, type Overrides } from "./options.ts";
+import { examples } from "./examples.ts";
+import { addOverride, type Overrides } from "./options.ts";
 import { runUntilStopped } from "./until-stopped.ts";
 
 export function startCommand(): Command {
   return new Command("start")
-    .description("run one node, a controller or a broker or both, until it is stopped")
     .argument("<file>", "its .properties file; `migrate init` writes one for each controller")
     .option("--override <key=value>", "use this value in place of the file's; may be repeated", addOverride)
     .addHelpText(

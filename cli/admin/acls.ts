@@ -45,7 +45,6 @@ interface Flags extends RemoteFlags, Partial<Record<ResourceFlag, string | true>
 export function aclsCommand(): Command {
   const example = "--topic orders --principal User:alice --operation read,describe";
   return new Command("acls")
-    .description("list, add and remove ACLs")
     .addCommand(
       withAclFlags(
         readingVerb("list", "list ACLs; for a resource, all that apply to it", "pontoon acls list --topic orders"),

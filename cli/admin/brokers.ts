@@ -20,7 +20,6 @@ const BROKERS: Listing<Broker> = {
 
 export function brokersCommand(): Command {
   return new Command("brokers")
-    .description("list brokers, and forget one that has left")
     .addCommand(
       readingVerb("list", "list every registered broker", "pontoon brokers list").action(async (flags) =>
         reportList(flags, BROKERS, await (await connect(flags)).listBrokers()),

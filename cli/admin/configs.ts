@@ -30,7 +30,6 @@ interface Flags extends RemoteFlags, ConfigResource {
 
 export function configsCommand(): Command {
   return new Command("configs")
-    .description("read and change the dynamic configs of topics and brokers")
     .addCommand(
       withResource(readingVerb("get", "show the configs that are set", "pontoon configs get --topic orders"))
         .argument("[key...]", "only these keys, whether set or inherited")

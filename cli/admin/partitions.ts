@@ -23,7 +23,6 @@ export const PARTITIONS: Listing<Partition> = {
 
 export function partitionsCommand(): Command {
   return new Command("partitions")
-    .description("list partitions, move them, and elect their leaders")
     .addCommand(
       readingVerb("list", "list the partitions that pass every filter", "pontoon partitions list --under-replicated")
         .option("--topic <NAME>", "only this topic's")

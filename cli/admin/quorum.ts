@@ -26,7 +26,6 @@ const FEATURES: Listing<Feature> = {
 
 export function quorumCommand(): Command {
   return new Command("quorum")
-    .description("show the controllers and their log, and raise feature levels")
     .addCommand(
       readingVerb("status", "show the leader, and how far each node has followed it", "pontoon quorum status").action(
         status,

@@ -27,7 +27,6 @@ interface Flags extends RemoteFlags {
 
 export function quotasCommand(): Command {
   return new Command("quotas")
-    .description("list and change client quotas")
     .addCommand(
       withEntity(readingVerb("list", "list quotas", "pontoon quotas list")).action(async (flags: Flags) =>
         reportList(flags, QUOTAS, (await connect(flags)).listQuotas(entityOf(flags))),

@@ -43,7 +43,6 @@ export function topicsCommand(): Command {
   const assignment = (description: string): Option =>
     new Option("--assignment <1:2,2:3,...>", description).argParser(parseAssignment);
   return new Command("topics")
-    .description("list, describe, create, grow and delete topics")
     .addCommand(
       readingVerb("list", "list topics by name", "pontoon topics list", "pontoon topics list --unhealthy --json")
         .option("--contains <TEXT>", "only topics with this in their name")

@@ -36,7 +36,6 @@ interface Flags extends RemoteFlags {
 export function usersCommand(): Command {
   const mechanism = (): Option => new Option("--mechanism <NAME>", "only for this mechanism").choices(MECHANISMS);
   return new Command("users")
-    .description("list, set and delete SCRAM users, and list delegation tokens")
     .addCommand(
       readingVerb("list", "list each user's credentials", "pontoon users list").action(async (flags) =>
         reportList(flags, USERS, (await connect(flags)).listUsers()),

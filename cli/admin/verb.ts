@@ -3,8 +3,9 @@ import { type Command, InvalidArgumentError } from "commander";
 import type { AdminClient } from "../../src/control/admin-client.ts";
 import type { Result } from "../../src/control/messages.ts";
 import { confirm } from "../confirm.ts";
+import { examples } from "../examples.ts";
 import { EXIT_CODES } from "../exit-codes.ts";
-import { examples, wholeNumber, yesOption } from "../options.ts";
+import { wholeNumber, yesOption } from "../options.ts";
 import { report, table } from "../output.ts";
 import { clientOptionsOf, type RemoteFlags, remoteVerb, SHORT_TIMEOUT_SECONDS } from "../remote.ts";
 

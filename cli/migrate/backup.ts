@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Command } from "commander";
 import { OperatorError } from "../../src/base/errors.ts";
-import { examples } from "../options.ts";
+import { examples } from "../examples.ts";
 import { count, report } from "../output.ts";
 import { legacySettingsOf, type ZooKeeperFlags, zooKeeperVerb } from "./zookeeper-verb.ts";
 

@@ -3,8 +3,9 @@ import type { ClusterFacts, SwapTarget } from "../../migration/preflight/broker-
 import type { SwapPlan, SwapRequest } from "../../migration/preflight/broker-swap.ts";
 import { OperatorError } from "../../src/base/errors.ts";
 import { confirm } from "../confirm.ts";
+import { examples } from "../examples.ts";
 import { EXIT_CODES } from "../exit-codes.ts";
-import { examples, yesOption } from "../options.ts";
+import { yesOption } from "../options.ts";
 import { progress, report } from "../output.ts";
 import { jaasOption, jaasPathFor, withJaas } from "./jaas.ts";
 import { connect, deadlineOf, type RemoteFlags, remoteVerb, SHORT_TIMEOUT_SECONDS } from "./remote.ts";

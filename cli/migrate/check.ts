@@ -1,7 +1,8 @@
 import type { Command } from "commander";
 import { Settings } from "../../src/base/settings.ts";
+import { examples } from "../examples.ts";
 import { EXIT_CODES } from "../exit-codes.ts";
-import { allowDownOption, examples, parseNodeIds } from "../options.ts";
+import { allowDownOption, parseNodeIds } from "../options.ts";
 import { report } from "../output.ts";
 import { renderFindings } from "./findings.ts";
 import { settingsOf, type ZooKeeperFlags, zooKeeperVerb } from "./zookeeper-verb.ts";

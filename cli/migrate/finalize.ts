@@ -1,7 +1,8 @@
 import type { Command } from "commander";
 import type { MigrationStatus } from "../../migration/phases/migration.ts";
 import { confirm } from "../confirm.ts";
-import { examples, yesOption } from "../options.ts";
+import { examples } from "../examples.ts";
+import { yesOption } from "../options.ts";
 import { report } from "../output.ts";
 import {
   connect,

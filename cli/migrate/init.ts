@@ -2,7 +2,8 @@ import { resolve } from "node:path";
 import { Command, InvalidArgumentError } from "commander";
 import { type Address, formatAddress, parseAddress } from "../../src/base/address.ts";
 import { Settings, splitList } from "../../src/base/settings.ts";
-import { examples, jsonOption } from "../options.ts";
+import { examples } from "../examples.ts";
+import { jsonOption } from "../options.ts";
 import { count, progress, report, table } from "../output.ts";
 import { type JaasFlags, jaasOption, withJaas } from "./jaas.ts";
 

@@ -2,7 +2,8 @@ import type { Command } from "commander";
 import type { ZooKeeper } from "../../migration/zookeeper/zookeeper.ts";
 import { delay, systemClock } from "../../src/base/clock.ts";
 import { confirm } from "../confirm.ts";
-import { allowDownOption, examples, yesOption } from "../options.ts";
+import { examples } from "../examples.ts";
+import { allowDownOption, yesOption } from "../options.ts";
 import { report } from "../output.ts";
 import { legacySettingsOf, type ZooKeeperFlags, zooKeeperVerb } from "./zookeeper-verb.ts";
 

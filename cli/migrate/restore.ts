@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { confirm } from "../confirm.ts";
-import { examples, yesOption } from "../options.ts";
+import { examples } from "../examples.ts";
+import { yesOption } from "../options.ts";
 import { count, report } from "../output.ts";
 import { legacySettingsOf, type ZooKeeperFlags, zooKeeperVerb } from "./zookeeper-verb.ts";
 

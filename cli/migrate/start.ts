@@ -3,8 +3,9 @@ import type { MigrationStatus } from "../../migration/phases/migration.ts";
 import type { PreflightReport } from "../../migration/preflight/finding.ts";
 import { OperatorError } from "../../src/base/errors.ts";
 import { confirm } from "../confirm.ts";
+import { examples } from "../examples.ts";
 import { EXIT_CODES } from "../exit-codes.ts";
-import { allowDownOption, examples, yesOption } from "../options.ts";
+import { allowDownOption, yesOption } from "../options.ts";
 import { progress, report } from "../output.ts";
 import { renderFindings } from "./findings.ts";
 import {

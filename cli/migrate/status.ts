@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import { type MigrationStatus, PHASES, type Phase } from "../../migration/phases/migration.ts";
 import type { MigrationClient } from "../../migration/phases/service-client.ts";
 import { OperatorError } from "../../src/base/errors.ts";
-import { examples } from "../options.ts";
+import { examples } from "../examples.ts";
 import { report } from "../output.ts";
 import {
   connect,

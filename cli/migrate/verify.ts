@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { MAX_DIFFERENCES_LISTED, type VerifyReport } from "../../migration/phases/migration.ts";
+import { examples } from "../examples.ts";
 import { EXIT_CODES } from "../exit-codes.ts";
-import { examples } from "../options.ts";
 import { count, progress, report } from "../output.ts";
 import { connect, deadlineOf, LONG_TIMEOUT_SECONDS, type RemoteFlags, remoteVerb, withActivity } from "./remote.ts";
 

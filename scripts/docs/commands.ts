@@ -6,8 +6,8 @@ import { code, linkTo, paragraphs, table } from "./markdown.ts";
 
 const CONNECTION_HEADING = "Connection flags";
 
-export function commandReference(): string {
-  const verbs = verbsOf(pontoonCommand());
+export async function commandReference(): Promise<string> {
+  const verbs = verbsOf(await pontoonCommand());
   const connection = verbs.map(({ options }) => options.filter(isForConnection)).find((all) => all.length > 0) ?? [];
   const index = verbs.map((verb) => [linkTo(pathOf(verb), code(pathOf(verb))), sentence(verb.description())]);
   return paragraphs(
