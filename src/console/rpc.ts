@@ -9,6 +9,7 @@ const MAX_BODY_BYTES = 16 * 1024;
 const OFFERED = new Set(
   [
     "ClusterService/DescribeQuorum",
+    "ClusterService/ListBrokers",
     "MigrationService/FinalizeMigration",
     "MigrationService/GetStatus",
     "MigrationService/Preflight",

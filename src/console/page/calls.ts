@@ -24,8 +24,12 @@ export class CallFailed extends Error {
   }
 }
 
+/** The controller has no such service. */
+export class NotOffered extends Error {}
+
 export function problemOf(error: unknown): Problem {
   if (error instanceof CallFailed) return error.problem;
+  if (error instanceof NotOffered) return { message: "This cluster has no migration.", fix: "" };
   return {
     message: "This controller does not answer.",
     fix: "Check that it runs, or open another controller's console.",
@@ -48,6 +52,7 @@ export function readNode(signal: AbortSignal): Promise<NodeView> {
 
 async function send<Result>(path: string, init: RequestInit): Promise<Result> {
   const response = await fetch(new URL(path, location.origin + location.pathname), init);
+  if (response.status === 404) throw new NotOffered();
   if (!response.ok) throw new CallFailed(await response.json());
   return response.json();
 }

@@ -1,12 +1,13 @@
 import { type JSX, render } from "preact";
 import { useEffect } from "preact/hooks";
 import type { NodeView } from "../views.ts";
-import { readNode, rpc } from "./calls.ts";
+import { readNode } from "./calls.ts";
 import { Checks, useChecks } from "./checks.tsx";
 import { useLive, useRoute } from "./hooks.ts";
 import { Log } from "./log.tsx";
 import { Overview } from "./overview.tsx";
 import { Alert } from "./parts.tsx";
+import { readStatus } from "./read-status.ts";
 import { Partitions, Topics } from "./topics.tsx";
 
 const TABS = { overview: "Overview", checks: "Checks", topics: "Topics", log: "Log" };
@@ -15,9 +16,7 @@ function Console(): JSX.Element {
   const [asked = "", topic] = useRoute();
   const tab = Object.hasOwn(TABS, asked) ? asked : "overview";
   const node = useLive(readNode);
-  const status = useLive(
-    async (signal) => (await rpc("MigrationService", "GetStatus", {}, signal)).status ?? undefined,
-  );
+  const status = useLive(readStatus);
   const checks = useChecks();
   const problem = node.problem ?? status.problem;
   const phase = node.value?.phase;

@@ -6,7 +6,24 @@ import type { QuorumMember__Output as Member } from "../../../generated/pontoon/
 import type { NodeView } from "../views.ts";
 import { count, type Tone } from "./parts.tsx";
 
-export type Status = MigrationStatus__Output;
+/** The fields that the page shows. */
+export type Status = Pick<
+  MigrationStatus__Output,
+  | "phase"
+  | "clusterId"
+  | "brokers"
+  | "next"
+  | "mirrorLag"
+  | "directWrites"
+  | "activity"
+  | "notice"
+  | "feedProblem"
+  | "canRollBack"
+  | "canFinalize"
+  | "canUpgradeBrokers"
+  | "targets"
+  | "closedTargets"
+>;
 export type QuorumView = DescribeQuorumResponse__Output;
 
 /** A healthy voter fetches at least twice a second. */
