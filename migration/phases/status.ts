@@ -1,6 +1,6 @@
 import type { Leadership } from "../../src/controller/leadership.ts";
 import type { Refusals } from "../../src/controller/refusals.ts";
-import type { Broker, Image } from "../../src/metadata/image.ts";
+import { type Broker, type Image, kindOf } from "../../src/metadata/image.ts";
 import { formatVoters } from "../../src/node/config.ts";
 import type { PluginHost } from "../../src/node/plugin.ts";
 import { releaseOf } from "../legacy/releases.ts";
@@ -87,7 +87,7 @@ export async function withZooKeeperView(
 function brokersOf(image: Image, refusals: Refusals, term?: Term): BrokerStatus[] {
   return sortedBrokers(image).map((broker) => ({
     id: broker.id,
-    kind: broker.vouched ? "legacy" : broker.kind,
+    kind: kindOf(broker),
     alive: !broker.fenced,
     problem: broker.fenced
       ? whyDown(broker, refusals.reasonFor(image, broker.id))

@@ -14,7 +14,7 @@ import { readTopics } from "./topic-scan.ts";
 
 export const FIRST_CONTROLLER_ID = 3000;
 const MAX_PORT = 65_535;
-// Counted from the quorum's port. The one between them is kept for a console.
+// Counted from the quorum's port. The one between them is the console's.
 const CONTROL_PORT_OFFSET = 1;
 const GATEWAY_PORT_OFFSET = 3;
 

@@ -1,7 +1,7 @@
 // An image as the fields of three hashes. Brokers' configs are left out, since they can hold secrets.
 import { TOPIC_SETTINGS } from "../admin/topic-settings.ts";
 import type { Delta } from "../metadata/delta.ts";
-import type { Broker, Image, Topic } from "../metadata/image.ts";
+import { type Broker, type Image, kindOf, type Topic } from "../metadata/image.ts";
 
 export interface Entry {
   readonly hash: "brokers" | "topics" | "partitions";
@@ -41,7 +41,7 @@ function* wholeTopic(topic: Topic): Generator<Entry> {
 
 function brokerEntry(id: number, broker: Broker | undefined): Entry {
   const value = broker && {
-    kind: broker.vouched ? "legacy" : broker.kind,
+    kind: kindOf(broker),
     alive: !broker.fenced,
     rack: broker.rack,
     endpoints: broker.endpoints.map(({ name, host, port }) => ({ name, host, port })),

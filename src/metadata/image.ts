@@ -39,6 +39,11 @@ export interface Broker {
   readonly newDirs: readonly Uuid[];
 }
 
+/** As operators are told it. A broker that a plug-in vouches for is in ZooKeeper mode. */
+export function kindOf(broker: Broker): Broker["kind"] | "legacy" {
+  return broker.vouched ? "legacy" : broker.kind;
+}
+
 export type Config = ReadonlyMap<string, string>;
 export const EMPTY_CONFIG: Config = new Map();
 

@@ -19,9 +19,9 @@ import { logMilestones } from "./milestones.ts";
 import type { RunningNode } from "./node.ts";
 import { brokerUnreadiness, controllerUnreadiness } from "./readiness.ts";
 
-export const HTTP_KEY = "pontoon.http.listener";
+const HTTP_KEY = "pontoon.http.listener";
 /** Counted from the quorum's port. */
-export const HTTP_PORT_OFFSET = 2;
+const HTTP_PORT_OFFSET = 2;
 
 export class HttpPort implements Watched {
   /** The node must log through this for the console to show it. */

@@ -2,7 +2,7 @@
 import { systemClock } from "../base/clock.ts";
 import type { MetricDefinition, Reading, Sample } from "../base/metrics.ts";
 import { clusterHealthOf } from "../metadata/health.ts";
-import type { Broker, Image } from "../metadata/image.ts";
+import { type Broker, type Image, kindOf } from "../metadata/image.ts";
 import type { Traffic } from "../network/server.ts";
 import type { ReplicaProgress } from "../raft/quorum.ts";
 import type { RunningBroker } from "./broker-node.ts";
@@ -23,8 +23,8 @@ function ofVoters(
   });
 }
 
-function upSample({ id, vouched, kind, fenced }: Broker): Sample {
-  return { labels: { broker: id, kind: vouched ? "legacy" : kind }, value: Number(!fenced) };
+function upSample(broker: Broker): Sample {
+  return { labels: { broker: broker.id, kind: kindOf(broker) }, value: Number(!broker.fenced) };
 }
 
 function ofListeners(figure: keyof Traffic): Pick<MetricDefinition<RunningBroker>, "labelNames" | "read"> {

@@ -1,6 +1,6 @@
 // Every controller logs what an operator would want in the story of a migration, so that the story outlives a failover.
 import type { Logger } from "../base/logger.ts";
-import type { Broker } from "../metadata/image.ts";
+import { type Broker, kindOf } from "../metadata/image.ts";
 import type { RunningNode } from "./node.ts";
 
 export function logMilestones(node: RunningNode, logger: Logger): void {
@@ -20,15 +20,12 @@ export function logMilestones(node: RunningNode, logger: Logger): void {
     const now = look();
     if (now.phase !== last.phase) logger.info({ from: last.phase, to: now.phase }, "the phase has changed");
     for (const id of now.brokers === last.brokers ? [] : new Set([...last.brokers.keys(), ...now.brokers.keys()])) {
-      const news = newsOf(last.brokers.get(id), now.brokers.get(id));
-      if (news) logger.info({ broker: id, kind: kindOf(now.brokers.get(id)) }, news);
+      const broker = now.brokers.get(id);
+      const news = newsOf(last.brokers.get(id), broker);
+      if (news) logger.info({ broker: id, kind: broker && kindOf(broker) }, news);
     }
     last = now;
   });
-}
-
-function kindOf(broker: Broker | undefined): string | undefined {
-  return broker?.vouched ? "legacy" : broker?.kind;
 }
 
 function newsOf(before: Broker | undefined, after: Broker | undefined): string | undefined {

@@ -1,7 +1,7 @@
 // Parts of an image, as messages.
 import { formatListener } from "../../base/address.ts";
 import { healthOf } from "../../metadata/health.ts";
-import type { Broker, Topic } from "../../metadata/image.ts";
+import { type Broker, kindOf, type Topic } from "../../metadata/image.ts";
 import { type Partition, targetReplicas } from "../../metadata/partition-table.ts";
 import { isInternalTopic } from "../../metadata/topic-names.ts";
 import type * as Message from "../messages.ts";
@@ -29,11 +29,12 @@ export function partitionView(topic: string, index: number, partition: Partition
   };
 }
 
-export function brokerView({ id, vouched, kind, fenced, shuttingDown, rack, endpoints }: Broker): Message.Broker {
+export function brokerView(broker: Broker): Message.Broker {
+  const { id, fenced, shuttingDown, rack, endpoints } = broker;
   const running = shuttingDown ? "stopping" : "up";
   return {
     id,
-    kind: vouched ? "legacy" : kind,
+    kind: kindOf(broker),
     state: fenced ? "down" : running,
     rack: rack ?? "",
     listeners: endpoints.map(formatListener),
