@@ -28,7 +28,8 @@ const HAND_OVER_TIMEOUT_MS = 30_000;
 const DROP_OUT_TIMEOUT_MS = 2_000;
 const OWN_FENCE_TIMEOUT_MS = 500;
 
-type Given = "nodeId" | "clusterId" | "interBrokerListenerName" | "clock" | "random" | "logger" | "dial" | "onFatal";
+type World = "clock" | "random" | "logger" | "dial" | "workers" | "onFatal";
+type Given = "nodeId" | "clusterId" | "interBrokerListenerName" | World;
 
 export interface BrokerOptions extends Pick<BrokerContext, Given> {
   readonly voters: readonly Voter[];
@@ -76,6 +77,7 @@ export class Broker {
     this.#channels = { lifecycle: channelOf(1), parts: channelOf(4), clients: channelOf(8) };
     this.context = {
       ...{ nodeId, clusterId, interBrokerListenerName, clock, random, logger, dial },
+      workers: options.workers,
       onFatal: (error) => this.#fail(error),
       image: () => images.current,
       untilImage: (condition, timeoutMs) => images.until(condition, timeoutMs),

@@ -3,6 +3,7 @@ import type { Clock } from "../base/clock.ts";
 import type { Logger } from "../base/logger.ts";
 import type { Random } from "../base/random.ts";
 import type { Uuid } from "../base/uuid.ts";
+import type { Workers } from "../base/workers.ts";
 import type { Image, Topic } from "../metadata/image.ts";
 import type { Release } from "../metadata/ledger.ts";
 import type { Partition } from "../metadata/partition-table.ts";
@@ -20,6 +21,7 @@ export interface BrokerContext {
   readonly random: Random;
   readonly logger: Logger;
   readonly dial: Dial;
+  readonly workers: Workers;
   /** For a broken invariant, after which the node must stop. */
   readonly onFatal: (error: unknown) => void;
   /** The latest image that has been given to every part. */

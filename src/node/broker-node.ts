@@ -6,6 +6,7 @@ import type { Listener } from "../base/address.ts";
 import { systemClock } from "../base/clock.ts";
 import type { Logger } from "../base/logger.ts";
 import { systemRandom } from "../base/random.ts";
+import { systemWorkers } from "../base/workers.ts";
 import { Broker } from "../broker/broker.ts";
 import type { BrokerContext } from "../broker/context.ts";
 import { followController, type ImageListener, type MetadataSource, observeLog } from "../broker/metadata-source.ts";
@@ -107,6 +108,7 @@ export async function startBroker(options: BrokerNodeOptions): Promise<RunningBr
       ...{ ...world, ...owner, voters, settings, logs, openMetadata },
       interBrokerListenerName: config.interBrokerListenerName,
       access: config.access,
+      workers: systemWorkers,
       advertised: listeners.advertised,
       rack: config.settings.optional("broker.rack") ?? null,
       lockId: lockIdOf(onlinePaths()),

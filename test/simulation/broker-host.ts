@@ -12,6 +12,7 @@ import { META_FILE } from "../../src/storage/data-directory.ts";
 import { replaceFile } from "../../src/storage/files.ts";
 import { parseStoreSettings } from "../../src/storage/log-config.ts";
 import { type LogStore, openLogStore } from "../../src/storage/log-store.ts";
+import { inlineWorkers } from "../support/inline-workers.ts";
 import { DATA_DIRECTORY, LOG_DIRECTORY } from "../support/simulation/voter-files.ts";
 import { CLUSTER_ID, PROPERTIES } from "./cluster.ts";
 import { BROKER_PORT, Host } from "./host.ts";
@@ -91,6 +92,7 @@ export class BrokerHost extends Host {
     const broker = new Broker({
       ...{ ...common, logs, settings: this.#settings, rack: null, lockId: this.#lockId, checkHistory() {} },
       interBrokerListenerName: "PLAINTEXT",
+      workers: inlineWorkers,
       access: accessConfigOf(new Settings(PROPERTIES, "the simulation")),
       advertised: [{ name: "PLAINTEXT", host: this.name, port: BROKER_PORT, securityProtocol: 0 }],
       openMetadata: (onImage) =>
