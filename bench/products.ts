@@ -28,7 +28,10 @@ const CLUSTER_ID = "YmVuY2htYXJrLWNsdXN0ZQ";
 const CONTROLLER_ID = 3000;
 const CLOCK_TICKS_PER_SECOND = 100;
 
+export type ProductId = "apache" | "pontoon";
+
 export interface Product {
+  readonly id: ProductId;
   readonly name: string;
   prepare(configFile: string): Promise<unknown>;
   command(configFile: string): Command;
@@ -43,6 +46,7 @@ export function fullSpeedJava(release: KafkaRelease, jvmArgs: string[], classNam
 
 export function apache(release: KafkaRelease): Product {
   return {
+    id: "apache",
     name: `Apache ${release.version}`,
     prepare: (file) => runTool(release, "kafka.tools.StorageTool", ["format", "-t", CLUSTER_ID, "-c", file]),
     command: (file) => fullSpeedJava(release, SERVER_JVM, "kafka.Kafka", [file]),
@@ -50,10 +54,22 @@ export function apache(release: KafkaRelease): Product {
 }
 
 export const PONTOON: Product = {
+  id: "pontoon",
   name: "Pontoon",
   prepare: async () => {},
   command: (file) => pontoonCommand(["start", file]),
 };
+
+/** User and system time so far. */
+export function cpuSecondsOf({ pid }: Pick<Child, "pid">): number {
+  const stat = readFileSync(`/proc/${pid}/stat`, "utf8");
+  const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+  return (Number(fields[11]) + Number(fields[12])) / CLOCK_TICKS_PER_SECOND;
+}
+
+export function residentBytesOf({ pid }: Pick<Child, "pid">): number {
+  return Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) * 1024;
+}
 
 export class BenchCluster {
   readonly address: Address;
@@ -121,23 +137,15 @@ export class BenchCluster {
 
   /** User and system time of all the brokers so far. */
   cpuSeconds(): number {
-    const ticks = this.#proc("stat").map((stat) => {
-      const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-      return Number(fields[11]) + Number(fields[12]);
-    });
-    return ticks.reduce((sum, each) => sum + each) / CLOCK_TICKS_PER_SECOND;
+    return this.#brokers.reduce((sum, broker) => sum + cpuSecondsOf(broker), 0);
   }
 
   /** Of the largest broker. */
   residentMegabytes(): number {
-    return (Math.max(...this.#proc("status").map((status) => Number(/VmRSS:\s+(\d+)/.exec(status)?.[1]))) * 1024) / 1e6;
+    return Math.max(...this.#brokers.map(residentBytesOf)) / 1e6;
   }
 
   close(): void {
     this.#client.close();
-  }
-
-  #proc(file: string): string[] {
-    return this.#brokers.map(({ pid }) => readFileSync(`/proc/${pid}/${file}`, "utf8"));
   }
 }

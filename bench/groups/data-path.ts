@@ -1,12 +1,13 @@
-// Produce and consume on Apache Kafka and on Pontoon, one after the other, with Apache's own load tools. Linux only.
-import { table } from "../cli/output.ts";
-import { resolveRelease, STOCK_VERSION } from "../migration/rehearsal/release.ts";
-import { Workspace } from "../migration/rehearsal/workspace.ts";
-import { formatAddress } from "../src/base/address.ts";
-import { apache, BenchCluster, fullSpeedJava, PONTOON, type Product } from "./products.ts";
+// Produce and consume, with Apache's own load tools.
+import { resolveRelease, STOCK_VERSION } from "../../migration/rehearsal/release.ts";
+import { Workspace } from "../../migration/rehearsal/workspace.ts";
+import { formatAddress } from "../../src/base/address.ts";
+import type { Group, Row, Run } from "../frame/group.ts";
+import { BenchCluster, fullSpeedJava } from "../products.ts";
 
 const PARTITIONS = 6;
 const MEASURED_RUNS = 3;
+const QUICK_MEGABYTES = 5;
 const TOOL_TIMEOUT_MS = 600_000;
 
 interface Workload {
@@ -25,7 +26,7 @@ const WORKLOADS = new Map<number, readonly Workload[]>([
   [3, [{ recordBytes: 1024, megabytes: 200 }]],
 ]);
 
-type Figures = Map<string, number>;
+type Figures = readonly (readonly [Row, number])[];
 
 const release = await resolveRelease(STOCK_VERSION);
 
@@ -65,47 +66,42 @@ async function runOnce(
   if (Number(sent) !== records || Number(consumed[4]) !== records)
     throw new Error(`Records are missing:\n${produced}\n${consumed}`);
   const gigabytes = megabytes / 1000;
-  return new Map([
-    ["produce MB/s", (Number(sentPerSecond) * recordBytes) / 1e6],
-    ["produce CPU s/GB", (afterProduce - atStart) / gigabytes],
+  return [
+    [
+      { work: "produce", unit: "MB/s", higherIsBetter: true, target: { timesBetter: 1 } },
+      (Number(sentPerSecond) * recordBytes) / 1e6,
+    ],
+    [{ work: "produce, broker CPU", unit: "s/GB", target: { timesBetter: 2 } }, (afterProduce - atStart) / gigabytes],
     // The last column is records a second, without the time to join the group.
-    ["consume MB/s", (Number(consumed.at(-1)) * recordBytes) / 1e6],
-    ["consume CPU s/GB", (afterConsume - afterProduce) / gigabytes],
-  ]);
+    [
+      { work: "consume", unit: "MB/s", higherIsBetter: true, target: { timesBetter: 0.9 } },
+      (Number(consumed.at(-1)) * recordBytes) / 1e6,
+    ],
+    [{ work: "consume, broker CPU", unit: "s/GB" }, (afterConsume - afterProduce) / gigabytes],
+  ];
 }
 
-function median(values: readonly number[]): number {
-  return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)] ?? Number.NaN;
-}
-
-async function measure(product: Product): Promise<Figures> {
-  const figures: Figures = new Map();
+async function measure({ product, quick, record, progress }: Run): Promise<void> {
   for (const [brokers, workloads] of WORKLOADS) {
     await Workspace.use({}, async (workspace) => {
       const cluster = await BenchCluster.start(workspace, product, brokers);
-      if (brokers === 1) figures.set("Idle broker, resident MB", cluster.residentMegabytes());
-      for (const workload of workloads) {
-        const label = `RF ${brokers}, ${workload.recordBytes} B`;
-        console.error(`${product.name}: ${label} ...`);
+      if (brokers === 1)
+        record({ work: "Idle broker, resident", unit: "MB", target: { timesBetter: 3 } }, cluster.residentMegabytes());
+      for (const { recordBytes, megabytes } of workloads) {
+        const label = `RF ${brokers}, ${recordBytes} B`;
+        const workload = { recordBytes, megabytes: quick ? QUICK_MEGABYTES : megabytes };
+        progress(label);
         // The first run only warms the brokers up.
-        await runOnce(workspace, cluster, workload);
-        const runs: Figures[] = [];
-        while (runs.length < MEASURED_RUNS) runs.push(await runOnce(workspace, cluster, workload));
-        for (const name of runs[0]?.keys() ?? [])
-          figures.set(`${label}, ${name}`, median(runs.map((run) => run.get(name) ?? Number.NaN)));
+        if (!quick) await runOnce(workspace, cluster, workload);
+        for (let run = 0; run < (quick ? 1 : MEASURED_RUNS); run++) {
+          for (const [row, value] of await runOnce(workspace, cluster, workload))
+            record({ ...row, work: `${label}, ${row.work}` }, value);
+        }
       }
-      figures.set(`RF ${brokers}, resident MB after the runs`, cluster.residentMegabytes());
+      record({ work: `RF ${brokers}, resident after the runs`, unit: "MB" }, cluster.residentMegabytes());
       cluster.close();
     });
   }
-  return figures;
 }
 
-const rival = apache(release);
-const theirs = await measure(rival);
-const ours = await measure(PONTOON);
-const rows = [...theirs].map(([name, value]) => {
-  const own = ours.get(name) ?? Number.NaN;
-  return [name, value.toFixed(1), own.toFixed(1), (own / value).toFixed(2)];
-});
-console.log(table([["", rival.name, PONTOON.name, "Pontoon / Apache"], ...rows]).join("\n"));
+export default { title: "The data path", measure } satisfies Group;
