@@ -1,4 +1,5 @@
-// A tree in a file: one znode a line, as JSON, parents first.
+// A tree in a file: one znode a line, as JSON, parents first. The first line and the last say that they are, so a file
+// that has lost its end is known. Files of release 0.1.0 have neither mark.
 import { isUtf8 } from "node:buffer";
 import { randomUUID } from "node:crypto";
 import { open, rename, rm } from "node:fs/promises";
@@ -17,7 +18,11 @@ const lineSchema = z.object({
   encoding: z.literal("base64").optional(),
   version: z.int32().nonnegative(),
   ephemeral: z.boolean(),
+  first: z.literal(true).optional(),
+  last: z.literal(true).optional(),
 });
+
+type Line = TreeZnode & Pick<z.infer<typeof lineSchema>, "first" | "last">;
 
 /** Whole or absent, durable, and for its owner's eyes only, since a tree holds credentials. Returns how many znodes. */
 export async function saveBackup(tree: Tree, file: string): Promise<number> {
@@ -26,9 +31,9 @@ export async function saveBackup(tree: Tree, file: string): Promise<number> {
   try {
     const handle = await open(temporary, "wx", 0o600);
     try {
-      for await (const znodes of tree) {
-        count += znodes.length;
-        await handle.appendFile(znodes.map(encodeLine).join(""));
+      for await (const lines of withEndsMarked(tree)) {
+        count += lines.length;
+        await handle.appendFile(lines.map(encodeLine).join(""));
       }
       await handle.sync();
       await rename(temporary, file);
@@ -48,10 +53,21 @@ export async function saveBackup(tree: Tree, file: string): Promise<number> {
   }
 }
 
-function encodeLine({ path, data, version, ephemeral }: TreeZnode): string {
+async function* withEndsMarked(tree: Tree): AsyncGenerator<Line[]> {
+  let held: Line | undefined;
+  for await (const [next, ...rest] of tree) {
+    if (!next) continue;
+    const lines: Line[] = held ? [held, next, ...rest] : [{ ...next, first: true }, ...rest];
+    held = lines.pop();
+    yield lines;
+  }
+  if (held) yield [{ ...held, last: true }];
+}
+
+function encodeLine({ path, data, version, ephemeral, first, last }: Line): string {
   const encoding = isUtf8(data) ? undefined : "base64";
   const text = data.length === 0 ? null : data.toString(encoding);
-  return `${JSON.stringify({ path, data: text, encoding, version, ephemeral })}\n`;
+  return `${JSON.stringify({ path, data: text, encoding, version, ephemeral, first, last })}\n`;
 }
 
 /** Reads the whole file, so that a bad one is refused before anything is written. Returns its top-level paths. */
@@ -94,12 +110,16 @@ async function createChroot(root: ZooKeeper, chroot: string): Promise<void> {
 
 async function* readLasting(file: string): Tree {
   let lineNumber = 0;
+  let lacksEnd = false;
   try {
     const handle = await open(file, "r");
     try {
-      for await (const line of handle.readLines()) {
+      for await (const text of handle.readLines()) {
         lineNumber++;
-        if (line.trim() !== "") yield [decodeLine(line, `Line ${lineNumber} of ${file}`)].filter(isLasting);
+        if (text.trim() === "") continue;
+        const line = decodeLine(text, `Line ${lineNumber} of ${file}`);
+        lacksEnd = (lacksEnd || line.first === true) && !line.last;
+        if (isLasting(line)) yield [line];
       }
     } finally {
       await handle.close();
@@ -107,13 +127,14 @@ async function* readLasting(file: string): Tree {
   } catch (error) {
     throw systemCodeOf(error) === undefined ? error : notABackup(`Cannot read ${file}: ${messageOf(error)}.`);
   }
+  if (lacksEnd) throw notABackup(`${file} is cut short: it ends at line ${lineNumber}, before its last znode.`);
 }
 
 /** The line is never quoted: it may hold a credential. */
-function decodeLine(line: string, where: string): TreeZnode {
+function decodeLine(text: string, where: string): Line {
   try {
-    const { path, data, encoding, version, ephemeral } = lineSchema.parse(JSON.parse(line));
-    return { path, data: Buffer.from(data ?? "", encoding), version, ephemeral };
+    const { data, encoding, ...rest } = lineSchema.parse(JSON.parse(text));
+    return { ...rest, data: Buffer.from(data ?? "", encoding) };
   } catch {
     throw notABackup(`${where} is not a saved znode.`);
   }

@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync, statSync } from "node:fs";
+import { checkBackup, restoreBackup } from "../../../migration/zookeeper/backup.ts";
 import { runCli } from "../../support/cli.ts";
 import { describeWithKafka, type ZooKeeperServer } from "../../support/kafka.ts";
-import { createTree, fixtureTree, plantTree, sessionsPerTest } from "../../support/znodes.ts";
+import { configFor, createTree, fixtureTree, plantTree, sessionsPerTest } from "../../support/znodes.ts";
 
 const STATE = "/brokers/topics/clicks/partitions/0/state";
 const BINARY = Buffer.from([0xff, 0xfe, 0, 1]);
@@ -49,6 +50,23 @@ describeWithKafka("migrate backup and migrate restore", (kafka) => {
     assert.deepEqual([taken.code, damaged.code], [3, 1]);
     assert.match(damaged.stderr, new RegExp(`^Error: Line ${tree.size} of .*torn.jsonl is not a saved znode`));
     assert.equal(await (await open(server.address)).get("/torn"), undefined);
+  });
+
+  it("refuses a file that is cut at the end of any line", async () => {
+    const lines = readFileSync(file, "utf8").split(/(?<=\n)/);
+    for (let count = 1; count < lines.length; count += count < 3 || count > lines.length - 9 ? 1 : 7) {
+      const cut = kafka.workspace.write("cut.jsonl", lines.slice(0, count).join(""));
+      await assert.rejects(checkBackup(cut), new RegExp(`cut.jsonl is cut short: it ends at line ${count},`));
+    }
+    assert.equal((await restore(kafka.workspace.path("cut.jsonl"), "/cut")).code, 1);
+    assert.equal(await (await open(server.address)).get("/cut"), undefined);
+  });
+
+  it("restores a file whose ends are not marked, as release 0.1.0 wrote them", async () => {
+    const lines = linesOf(file).map(({ first, last, ...znode }) => `${JSON.stringify(znode)}\n`);
+    const config = configFor(`${server.address}/unmarked`);
+    await restoreBackup(kafka.workspace.write("unmarked.jsonl", lines.join("")), config);
+    assert.equal((await (await open(`${server.address}/unmarked`)).get(STATE)).version, 3);
   });
 
   it("takes only Kafka's znodes from an ensemble's root, and overwrites no file", async () => {
