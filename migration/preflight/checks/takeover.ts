@@ -54,20 +54,27 @@ export function checkControllerIds(facts: Facts, { controllerIds }: Plan): Findi
   const reservedMaxIds = facts.probes.map(({ settings }) =>
     Number(settings.get("reserved.broker.max.id") ?? DEFAULT_RESERVED_MAX_ID),
   );
-  const clashes = controllerIds.flatMap((id) => {
+  const clashOf = (id: number): string[] => {
     if (facts.brokers.some((broker) => broker.id === id)) return [`${id} is a broker's id`];
-    if (facts.topics.replicaHolders.has(id)) return [`${id} is in a replica list`];
     const isGenerated = reservedMaxIds.some((reserved) => isGeneratedId(id, reserved, facts.generatedIdCount));
     return isGenerated ? [`${id} was generated for a broker`] : [];
-  });
+  };
+  const holders = controllerIds.filter((id) => facts.topics.replicaHolders.has(id) && clashOf(id).length === 0);
+  const wanted = "Controller ids that no broker has or had.";
+  const newIds =
+    "new files with `pontoon migrate init`, which picks free ids, and start the controllers on empty directories.";
   return orOk(
     check,
     `Free: ${Sample.of(controllerIds)}`,
-    flag(Sample.of(clashes), {
+    flag(Sample.of(controllerIds.flatMap(clashOf)), { check, saw: "Taken", wanted, fix: `Write ${newIds}` }),
+    // New ids would not mend what a lost gateway was dealt: those replicas would wait for a broker that never comes.
+    flag(Sample.of(holders.map((id) => `${id} is in a replica list`)), {
       check,
       saw: "Taken",
-      wanted: "Controller ids that no broker has or had.",
-      fix: "Write new files with `pontoon migrate init`, which picks free ids, and start the controllers on empty directories.",
+      wanted,
+      fix:
+        "If a topic was created just as an earlier quorum died, move its replicas off that id with " +
+        `kafka-reassign-partitions, and keep the controllers. If the id is that of a broker that is down, write ${newIds}`,
     }),
   );
 }

@@ -137,6 +137,12 @@ describe("preflight's checks", () => {
     assert.match(problems[0], /^error controller-ids: .*3000 is in a replica list/);
   });
 
+  it("advise moving a replica off a controller's id, as the runbook does, and new ids only for a broker's", () => {
+    const fixOf = (changes) => verdict(changes).findings.find(({ check }) => check === "controller-ids").fix;
+    assert.match(fixOf({ holders: [3000] }), /move its replicas off that id with kafka-reassign-partitions, and keep/);
+    assert.match(fixOf({ holders: [2], plan: { controllerIds: [2] } }), /^Write new files with `pontoon migrate init`/);
+  });
+
   it("accept a broker with several log directories", () => {
     assert.deepEqual(verdict(setting("log.dirs", "/a,/b")).problems, []);
   });
