@@ -20,6 +20,8 @@ export interface ControlOptions {
   readonly config: NodeConfig;
   readonly controller: Controller;
   readonly plugin: NodePlugin | undefined;
+  /** Whether the image holds the cluster's metadata, which before an import has ended it does not. */
+  readonly isCurrent: (image: Image) => boolean;
   /** That of the controller's own listener. */
   readonly dispatch: Dispatch;
   readonly authorizer: Authorizer | undefined;
@@ -37,7 +39,7 @@ export interface Control {
 }
 
 export async function openControl(options: ControlOptions): Promise<Control> {
-  const { config, controller, plugin, clock, logger } = options;
+  const { config, controller, plugin, isCurrent, clock, logger } = options;
   const { settings } = config;
   const methods = loginMethodsOf(settings);
   const { authorizer } = config.controller.access;
@@ -48,7 +50,6 @@ export async function openControl(options: ControlOptions): Promise<Control> {
   const ownLogins = await loginsModule?.keepOwnLogins(settings, config.listener.name, reloader);
   void reloader.start();
 
-  const isCurrent = (image: Image): boolean => plugin?.standingOf?.(image).isCurrent ?? true;
   const directory = (): Directory => {
     // After a restart the released image can be far behind, and could still have a user or an ACL that was deleted.
     const { committed } = controller.active().ledger;
@@ -60,7 +61,7 @@ export async function openControl(options: ControlOptions): Promise<Control> {
   const loadServices = async (): Promise<ControlService[]> => {
     const { adminServices } = await import("../control/services/admin-services.ts");
     const securityProtocol = tls ? "SSL" : "PLAINTEXT";
-    return [...(plugin?.services ?? []), ...adminServices({ ...options, securityProtocol, isCurrent })];
+    return [...(plugin?.services ?? []), ...adminServices({ ...options, securityProtocol })];
   };
   return {
     gate: new AclGate({ methods, tls, ownLogins, authorizer, directory, clock, logger }),

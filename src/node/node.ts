@@ -71,13 +71,14 @@ export async function startNode(options: NodeOptions): Promise<RunningNode> {
   let feed: Feed | undefined;
   const feedProblem = (): string => feed?.problem ?? "";
   const standingOf = (image: Image): Standing => plugin?.standingOf?.(image) ?? WITHOUT_ZOOKEEPER;
+  const isCurrent = (image: Image): boolean => standingOf(image).isCurrent;
   let quorum: Quorum | undefined;
   const access = controllerAccess({
     ...basics,
     config,
     committed: (): Image => controller.ledger.committed,
     highWatermark: () => quorum?.status().highWatermark ?? -1n,
-    isWhole: (image) => standingOf(image).isCurrent,
+    isWhole: isCurrent,
   });
   const plugin = await createPlugin?.({
     ...world,
@@ -124,7 +125,15 @@ export async function startNode(options: NodeOptions): Promise<RunningNode> {
       opened.push(await listen({ ...listener, guard, knowsUsers: access.hasCaughtUp, logger }));
     }
     const { authorizer } = access;
-    const control = await openControl({ ...basics, config, controller, plugin, authorizer, dispatch: own.dispatch });
+    const control = await openControl({
+      ...basics,
+      config,
+      controller,
+      plugin,
+      isCurrent,
+      authorizer,
+      dispatch: own.dispatch,
+    });
     opened.push(control);
     let grpc: Server | undefined;
     if (!options.withoutControl) {
