@@ -1,4 +1,6 @@
 import { invariant } from "../../src/base/errors.ts";
+import type { SwapTarget } from "../preflight/broker-guards.ts";
+import type { KafkaBroker } from "./broker.ts";
 import { pontoonCommand, pontoonJson, runPontoon } from "./pontoon-command.ts";
 import { LOOPBACK } from "./ports.ts";
 import { Service } from "./service.ts";
@@ -113,6 +115,13 @@ export class Controllers {
   /** Like `run` with `--json`, but returns the parsed output, and fails unless the exit code is 0. */
   json<Output>(...args: string[]): Promise<Output> {
     return pontoonJson(this.#workspace, [...args, "--control", this.control]);
+  }
+
+  /** Runs `migrate broker` for a stopped broker, and returns the file to start it on. Each call writes a new one. */
+  async migrateBroker(broker: KafkaBroker, to: SwapTarget): Promise<string> {
+    const out = this.#workspace.path(`${this.#workspace.uniqueName(`${broker.name}/${to}`)}.properties`);
+    await this.json("migrate", "broker", "--config", broker.configFile, "--to", to, "--out", out, "--yes");
+    return out;
   }
 
   /** The controller that `migrate status` names as active. */

@@ -132,8 +132,7 @@ async function replaceBroker(
 ): Promise<void> {
   await cluster.admin.waitForFullIsrs();
   await broker.stop();
-  const configFile = cluster.workspace.path(broker.name, `${to}.properties`);
-  await controllers.json("migrate", "broker", "--config", broker.configFile, "--to", to, "--out", configFile, "--yes");
+  const configFile = await controllers.migrateBroker(broker, to);
   await broker.start({
     release: to === "zookeeper" ? broker.legacyRelease : route.to,
     pontoon: to === "pontoon",

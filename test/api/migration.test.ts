@@ -66,10 +66,8 @@ describeWithKafka("a migration over gRPC", function (kafka) {
       await assert.rejects(call("FinalizeMigration"), { code: Code.FAILED_PRECONDITION });
 
       const broker = cluster.broker(1);
-      const configFile = cluster.workspace.path("pontoon.properties");
       await broker.stop();
-      const flags = ["--config", broker.configFile, "--to", "pontoon", "--out", configFile, "--yes"];
-      await controllers.json("migrate", "broker", ...flags);
+      const configFile = await controllers.migrateBroker(broker, "pontoon");
       await broker.start({ pontoon: true, configFile });
       await until(({ canFinalize }) => canFinalize);
 

@@ -33,10 +33,8 @@ describeWithKafka("the examples of docs/api.md", (kafka) => {
   async function replaceBroker() {
     await waitFor("the takeover", async () => (await client.status()).canUpgradeBrokers, 60_000);
     const broker = cluster.broker(1);
-    const configFile = cluster.workspace.path("pontoon.properties");
     await broker.stop();
-    const flags = ["--config", broker.configFile, "--to", "pontoon", "--out", configFile, "--yes"];
-    await controllers.json("migrate", "broker", ...flags);
+    const configFile = await controllers.migrateBroker(broker, "pontoon");
     await broker.start({ pontoon: true, configFile });
   }
 

@@ -171,19 +171,8 @@ describeWithKafka("brokers that run with zookeeper.metadata.migration.enable", (
   it("get a first SCRAM user while a stock broker runs beside them, and are handed back", async () => {
     const broker = cluster.broker(2);
     const legacy = { release: broker.release, configFile: broker.configFile };
-    const configFile = cluster.workspace.path(broker.name, "stock.properties");
     await broker.stop();
-    await controllers.json(
-      "migrate",
-      "broker",
-      "--config",
-      legacy.configFile,
-      "--to",
-      "kafka",
-      "--out",
-      configFile,
-      "--yes",
-    );
+    const configFile = await controllers.migrateBroker(broker, "kafka");
     await broker.start({ release: "4.2.1", configFile });
     await cluster.admin.waitForFullIsrs();
 

@@ -168,18 +168,7 @@ describeWithKafka("legacy brokers with two log directories and a control-plane l
     await broker.stop();
     rmSync(failing);
     renameSync(`${failing}.away`, failing);
-    const configFile = cluster.workspace.path(broker.name, "stock.properties");
-    await controllers.json(
-      "migrate",
-      "broker",
-      "--config",
-      broker.configFile,
-      "--to",
-      "kafka",
-      "--out",
-      configFile,
-      "--yes",
-    );
+    const configFile = await controllers.migrateBroker(broker, "kafka");
     await broker.start({ release: "4.2.1", configFile });
     await cluster.admin.waitForFullIsrs();
     assert.equal((await cluster.admin.send("orders", "v", 1)).offset, 3);

@@ -1,11 +1,21 @@
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync, statSync } from "node:fs";
+import type { SwapTarget } from "../../migration/preflight/broker-guards.ts";
 import { Admin } from "../../migration/rehearsal/admin.ts";
 import { runPontoon } from "../../migration/rehearsal/pontoon-command.ts";
 import { ClusterSecurity } from "../../migration/rehearsal/security.ts";
 import { withZooKeeper, zooKeeperConfigOf } from "../../migration/zookeeper/connect.ts";
+import { parseAddress } from "../../src/base/address.ts";
+import { systemClock } from "../../src/base/clock.ts";
+import { silentLogger } from "../../src/base/logger.ts";
 import { readProperties } from "../../src/base/properties.ts";
+import { systemRandom } from "../../src/base/random.ts";
 import { Settings } from "../../src/base/settings.ts";
+import { tcpDial } from "../../src/network/client.ts";
+import { CreateDelegationToken } from "../../src/protocol/messages/delegation-tokens.ts";
+import { Metadata } from "../../src/protocol/messages/metadata.ts";
+import { BROKER_MECHANISM_KEY, LOGIN_MODULES } from "../../src/security/listener-settings.ts";
+import { loadClientGuard } from "../../src/security/load-guards.ts";
 import { type Controllers, describeWithKafka, type KafkaCluster } from "../support/kafka.ts";
 import { assertRehearsal, REHEARSAL_TIMEOUT_MS } from "../support/rehearsal.ts";
 import { waitFor } from "../support/wait.ts";
@@ -43,28 +53,31 @@ describeWithKafka("a secured cluster", (kafka) => {
   const changedJaas = (from: string, to: string) =>
     cluster.workspace.write(`${to}.jaas`, readFileSync(security.jaasFile, "utf8").replaceAll(from, to));
 
-  async function swapTo(to: string) {
+  async function swapTo(to: SwapTarget) {
     const broker = cluster.firstBroker;
     await broker.stop();
-    const configFile = cluster.workspace.path(broker.name, `${to}.properties`);
-    const { exitCode, output } = await migrate(
-      "broker",
-      "--config",
-      broker.configFile,
-      "--to",
-      to,
-      "--out",
-      configFile,
-      "--yes",
-    );
-    assert.equal(exitCode, 0, output);
+    const configFile = await controllers.migrateBroker(broker, to);
     await broker.start({ configFile, pontoon: to === "pontoon" });
     await cluster.admin.waitForFullIsrs();
   }
 
+  /** On a connection of its own, to exactly that broker. */
+  async function callAs(jaas: string, brokerId: number, api, request) {
+    const properties = {
+      ...security.properties,
+      "listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config": jaas,
+    };
+    const settings = new Settings(new Map(Object.entries(properties)), "the test");
+    const sources = { settings, listenerName: "SASL_SSL", clock: systemClock, random: systemRandom };
+    const guard = await loadClientGuard({ ...sources, logger: silentLogger }, BROKER_MECHANISM_KEY);
+    const client = tcpDial("test", () => guard)(parseAddress(cluster.broker(brokerId).address));
+    return client.call(api, request).finally(() => client.close());
+  }
+
   before(async () => {
     security = new ClusterSecurity(kafka.workspace);
-    cluster = await kafka.cluster({ brokers: 2, secondListener: "INTERNAL", chroot: "/kafka", security });
+    const properties = { "delegation.token.secret.key": `token-${security.secret}` };
+    cluster = await kafka.cluster({ brokers: 2, secondListener: "INTERNAL", chroot: "/kafka", security, properties });
     original = readProperties(cluster.firstBroker.configFile);
     controllers = await kafka.configureControllers(cluster, { count: 1 });
   });
@@ -168,6 +181,27 @@ describeWithKafka("a secured cluster", (kafka) => {
 
   it("takes a Pontoon broker", () => swapTo("pontoon"));
 
+  for (const [madeAt, maker, usedAt, user] of [
+    [1, "the Pontoon broker", 2, "the legacy one"],
+    [2, "the legacy broker", 1, "the Pontoon one"],
+  ] as const) {
+    it(`takes a delegation token from ${maker} as a login at ${user}`, async () => {
+      const ownLogin = security.clientProperties("admin")["sasl.jaas.config"];
+      const { errorCode, tokenId, hmac } = await callAs(ownLogin, madeAt, CreateDelegationToken, {
+        maxLifetimeMs: -1n,
+      });
+      assert.equal(errorCode, 0);
+      const describeOrders = (password: string) => {
+        const jaas = `${LOGIN_MODULES.get("SCRAM-SHA-512")} required username="${tokenId}" password="${password}" tokenauth=true;`;
+        return callAs(jaas, usedAt, Metadata, { topics: [{ name: "orders" }] });
+      };
+      const { topics } = await waitFor("the token to log in", () => describeOrders(hmac.toString("base64")));
+      // Only a super user, as the token's owner is, may describe it.
+      assert.equal(topics[0].errorCode, 0);
+      await assert.rejects(describeOrders("wrong"), /login .* failed/);
+    });
+  }
+
   it("says in its status which broker refuses the controller's login", async () => {
     const [node] = controllers.nodes;
     const stale = security.clientProperties("broker", "stale")["sasl.jaas.config"];
@@ -193,7 +227,7 @@ describeWithKafka("a secured cluster", (kafka) => {
   });
 });
 
-describeWithKafka("a cluster whose brokers know each other by certificate", (kafka) => {
+describeWithKafka("a cluster whose brokers have generated ids, and know each other by certificate", (kafka) => {
   it("is taken over by an operator with a certificate, and takes a Kafka 4 broker", async () => {
     const { workspace } = kafka;
     const security = new ClusterSecurity(workspace);
@@ -202,7 +236,13 @@ describeWithKafka("a cluster whose brokers know each other by certificate", (kaf
       "ssl.client.auth": "required",
       "super.users": "User:CN=node;User:CN=Ada,OU=ops;User:admin",
     };
-    const cluster = await kafka.cluster({ brokers: 2, secondListener: "INTERNAL", security, properties });
+    const cluster = await kafka.cluster({
+      brokers: 2,
+      secondListener: "INTERNAL",
+      generatedIds: true,
+      security,
+      properties,
+    });
     await cluster.admin.createTopic("orders", { replicationFactor: 2 });
     const controllers = await kafka.controllers(cluster);
     const { key, certificate } = security.authority.issue({ commonName: "Ada", unit: "ops" });
@@ -214,20 +254,9 @@ describeWithKafka("a cluster whose brokers know each other by certificate", (kaf
     Object.assign(workspace.commandEnv, login);
     await controllers.json("migrate", "start", "--yes");
 
-    const broker = cluster.broker(1);
-    const configFile = workspace.path("kraft.properties");
+    const broker = cluster.broker(1001);
     await broker.stop();
-    await controllers.json(
-      "migrate",
-      "broker",
-      "--config",
-      broker.configFile,
-      "--to",
-      "kafka",
-      "--out",
-      configFile,
-      "--yes",
-    );
+    const configFile = await controllers.migrateBroker(broker, "kafka");
     await broker.start({ release: "4.2.1", configFile });
     await cluster.admin.waitForFullIsrs();
   }).timeout(REHEARSAL_TIMEOUT_MS);

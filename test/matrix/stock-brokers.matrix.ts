@@ -14,23 +14,11 @@ describeWithKafka("stock brokers on the bridge", (kafka) => {
 
   const claimIsEphemeral = async () => (await bridge.zookeeper.get("/controller")).ephemeral;
   const kinds = async () => (await bridge.status()).brokers.map(({ kind }) => kind);
-  let files = 0;
 
   async function restartAs(id, to, release) {
     const broker = cluster.broker(id);
-    const configFile = cluster.workspace.path(broker.name, `${to}-${++files}.properties`);
     await broker.stop();
-    await controllers.json(
-      "migrate",
-      "broker",
-      "--config",
-      broker.configFile,
-      "--to",
-      to,
-      "--out",
-      configFile,
-      "--yes",
-    );
+    const configFile = await controllers.migrateBroker(broker, to);
     await broker.start({ release, configFile });
     await cluster.admin.waitForFullIsrs();
   }

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import type { SwapTarget } from "../../migration/preflight/broker-guards.ts";
 import { runPontoon } from "../../migration/rehearsal/pontoon-command.ts";
 import { readProperties } from "../../src/base/properties.ts";
 import { BridgeProbe } from "../support/bridge.ts";
@@ -11,30 +12,17 @@ describeWithKafka("the way back", (kafka) => {
   let controllers: Controllers;
   let bridge: BridgeProbe;
   let written = 0;
-  let files = 0;
 
   const pontoon = (...args: string[]) => runPontoon(cluster.workspace, args);
   const release = () => pontoon("migrate", "release", "--config", cluster.broker(1).configFile, "--yes", "--json");
   const write = async () => assert.equal((await cluster.admin.send("events", "more", 0)).offset, written++);
 
-  async function prepare(id: number, to: string) {
-    const broker = cluster.broker(id);
-    const configFile = cluster.workspace.path(broker.name, `${to}-${++files}.properties`);
-    await controllers.json(
-      "migrate",
-      "broker",
-      "--config",
-      broker.configFile,
-      "--to",
-      to,
-      "--out",
-      configFile,
-      "--yes",
-    );
+  async function prepare(id: number, to: SwapTarget) {
+    const configFile = await controllers.migrateBroker(cluster.broker(id), to);
     return { configFile, ...(to === "pontoon" ? { pontoon: true } : { release: "3.9.1" }) };
   }
 
-  async function swap(id: number, to: string) {
+  async function swap(id: number, to: SwapTarget) {
     await cluster.broker(id).stop();
     await cluster.broker(id).start(await prepare(id, to));
     await cluster.admin.waitForFullIsrs();

@@ -2,13 +2,15 @@ import assert from "node:assert/strict";
 import { readdirSync, rmSync } from "node:fs";
 import { stateOf } from "../../../migration/mirror/state.ts";
 import { observerAccessOf } from "../../../migration/phases/bridge.ts";
+import { MigrationCommands } from "../../../migration/phases/commands.ts";
 import { ZooKeeperError } from "../../../migration/zookeeper/zookeeper.ts";
 import { systemRandom } from "../../../src/base/random.ts";
 import { randomUuid } from "../../../src/base/uuid.ts";
-import { aclRecord, quotaRecord } from "../../../src/metadata/access-records.ts";
+import { aclRecord, credentialRecord, quotaRecord } from "../../../src/metadata/access-records.ts";
 import { tcpDial } from "../../../src/network/client.ts";
 import { BrokerHeartbeat } from "../../../src/protocol/messages/broker-heartbeat.ts";
 import { BrokerRegistration } from "../../../src/protocol/messages/broker-registration.ts";
+import { UnregisterBroker } from "../../../src/protocol/messages/unregister-broker.ts";
 import { describeWithKafka } from "../../support/kafka.ts";
 import { treeBridgePerTest } from "../../support/tree-bridge.ts";
 import { waitFor } from "../../support/wait.ts";
@@ -23,6 +25,9 @@ const topics = (count) =>
       { version: 3, topic_id: Buffer.from(`t${index}`.padEnd(16)).toString("base64url"), partitions: { 0: [7] } },
     ]),
   );
+const SCRAM = "salt=a2V5,stored_key=a2V5,server_key=a2V5,iterations=4096";
+/** It brings the metadata.version that holds credentials. */
+const SCRAM_USER = { "/config/users/old": { version: 1, config: { "SCRAM-SHA-256": SCRAM } } };
 const reads = ({ method, args: [paths] }, pattern) => method === "getMany" && pattern.test(paths[0]);
 const isClaim = ({ method, args: [operations] }) => method === "multi" && operations[0].type !== "check";
 
@@ -32,6 +37,23 @@ function gate() {
     open = resolve;
   });
   return { open, opened };
+}
+
+async function registerUpgradedBroker(bridge) {
+  const client = tcpDial("test")({ host: "127.0.0.1", port: bridge.leader.port });
+  const { brokerEpoch } = await client.call(BrokerRegistration, {
+    brokerId: 1,
+    clusterId: CLUSTER_ID,
+    incarnationId: randomUuid(systemRandom),
+    listeners: [{ name: "PLAINTEXT", host: "127.0.0.1", port: 1 }],
+    features: [{ name: "metadata.version", minSupportedVersion: 7, maxSupportedVersion: 21 }],
+    rack: null,
+    isPontoon: true,
+  });
+  const heartbeat = (wishes = {}) =>
+    client.call(BrokerHeartbeat, { brokerId: 1, brokerEpoch, currentMetadataOffset: brokerEpoch, ...wishes });
+  await heartbeat();
+  return { client, brokerEpoch, heartbeat };
 }
 
 describeWithKafka("an import or a takeover that meets a fault", (kafka) => {
@@ -70,19 +92,7 @@ describeWithKafka("an import or a takeover that meets a fault", (kafka) => {
     const { bridge, tool } = await start(topics(1), { properties: { "broker.session.timeout.ms": "1000" } });
     bridge.begin();
     await bridge.untilBridged();
-    const client = tcpDial("test")({ host: "127.0.0.1", port: bridge.leader.port });
-    const { brokerEpoch } = await client.call(BrokerRegistration, {
-      brokerId: 1,
-      clusterId: CLUSTER_ID,
-      incarnationId: randomUuid(systemRandom),
-      listeners: [{ name: "PLAINTEXT", host: "127.0.0.1", port: 1 }],
-      features: [{ name: "metadata.version", minSupportedVersion: 7, maxSupportedVersion: 21 }],
-      rack: null,
-      isPontoon: true,
-    });
-    const heartbeat = () =>
-      client.call(BrokerHeartbeat, { brokerId: 1, brokerEpoch, currentMetadataOffset: brokerEpoch });
-    await heartbeat();
+    const { client, brokerEpoch, heartbeat } = await registerUpgradedBroker(bridge);
 
     const { leadership } = bridge.term;
     const states = new Set();
@@ -105,9 +115,45 @@ describeWithKafka("an import or a takeover that meets a fault", (kafka) => {
     assert.deepEqual([...states], [false]);
   });
 
-  it("cuts snapshots between batches, and a controller that starts from one mirrors what it holds", async () => {
+  it("finishes a second import before a rollback that is asked for during it, while an upgraded broker runs", async () => {
+    const { bridge, tool } = await start(topics(1));
+    bridge.begin();
+    await bridge.untilBridged();
+    const { client, heartbeat } = await registerUpgradedBroker(bridge);
+    const stage = () => bridge.term.state.stage;
+    const slowRead = gate();
+    bridge.intercept = async (call, proceed) => {
+      if (stage() === "importing" && reads(call, /\/state$/)) await slowRead.opened;
+      return proceed();
+    };
+    // As if Kafka had elected a controller, which made a topic.
+    await tool.write("/brokers/topics/t1", topics(2)["/brokers/topics/t1"]);
+    await tool.write("/controller_epoch", "9");
+    await waitFor("the second import to begin", () => heartbeat().then(() => stage() === "importing"));
+    await new MigrationCommands({ term: () => bridge.term }).rollback();
+    assert.equal(stage(), "importing");
+
+    // The wish is in the log, so it outlives the leader that heard it.
+    const { nodeId } = bridge.leader;
+    await Promise.all([bridge.stopNode(nodeId), slowRead.open()]);
+    await bridge.startNode(nodeId);
+    await waitFor("the rollback to wait", async () => (await tool.json("/pontoon")).phase === "rolling-back");
+    const { upgradedBrokers, controllerEpoch } = await tool.json("/pontoon");
+    assert.deepEqual([upgradedBrokers.map(({ id }) => id), controllerEpoch > 9], [[1], true]);
+    assert.equal((await tool.zookeeper.get("/controller")).ephemeral, false);
+    assert.deepEqual([...bridge.image.topics.keys()].sort(), ["t0", "t1"]);
+    assert.deepEqual(await bridge.differences(), []);
+
+    await waitFor("the broker to be fenced", async () => (await heartbeat({ wantFence: true })).isFenced);
+    await client.call(UnregisterBroker, { brokerId: 1 });
+    client.close();
+    await waitFor("the hand-back", () => stage() === "zookeeper");
+    assert.deepEqual([await tool.json("/controller"), await tool.json("/pontoon")], [undefined, undefined]);
+  });
+
+  it("cuts snapshots between batches, and ZooKeeper gets every ACL, quota and credential of a leader that starts from one", async () => {
     const properties = { "metadata.log.max.record.bytes.between.snapshots": "1", "metadata.log.segment.bytes": "1024" };
-    const { bridge, tool } = await start(topics(TOPIC_COUNT), { voters: 3, properties });
+    const { bridge, tool } = await start({ ...topics(TOPIC_COUNT), ...SCRAM_USER }, { voters: 3, properties });
     const late = [...bridge.nodes.keys()].find((id) => id !== bridge.leader.nodeId);
     await bridge.stopNode(late);
     rmSync(bridge.dataDirOf(late), { recursive: true });
@@ -116,7 +162,13 @@ describeWithKafka("an import or a takeover that meets a fault", (kafka) => {
     bridge.begin();
     await bridge.untilBridged();
     const acl = { resourceType: 2, resourceName: "t0", patternType: 3, host: "*", operation: 3, permissionType: 3 };
-    await bridge.change(aclRecord({ ...acl, principal: "User:a" }, randomUuid(systemRandom)));
+    const key = Buffer.from("key");
+    const accessOf = (user) => [
+      aclRecord({ ...acl, principal: `User:${user}` }, randomUuid(systemRandom)),
+      quotaRecord({ user }, "request_percentage", 12.5),
+      credentialRecord(user, 1, { salt: key, storedKey: key, serverKey: key, iterations: 4096 }),
+    ];
+    await bridge.change(...accessOf("in-snapshot"));
     const { endOffset } = bridge.image;
     const filesOf = (id, suffix) =>
       readdirSync(`${bridge.dataDirOf(id)}/__cluster_metadata-0`)
@@ -129,6 +181,13 @@ describeWithKafka("an import or a takeover that meets a fault", (kafka) => {
     });
     assert.ok(filesOf(bridge.leader.nodeId, ".checkpoint").every((offset) => boundaries.has(offset)));
 
+    // Only the late controller can write these, and no snapshot may take them from it as if they were written.
+    bridge.intercept = ({ nodeId, method }, proceed) =>
+      method === "multi" && nodeId !== late ? Promise.reject(new ZooKeeperError("unreachable", "Held.")) : proceed();
+    bridge.term.leadership.append(accessOf("owed"));
+    await waitFor("the commit", () => bridge.term.leadership.ledger.unreleased.length > 0);
+    assert.equal(await tool.json("/config/users/owed"), undefined);
+
     await bridge.startNode(late);
     await waitFor(
       "the late controller to act",
@@ -139,7 +198,14 @@ describeWithKafka("an import or a takeover that meets a fault", (kafka) => {
       60_000,
     );
     assert.equal(bridge.image.topics.size, TOPIC_COUNT);
-    assert.equal((await tool.json("/kafka-acl/Topic/t0")).acls[0].principal, "User:a");
+    assert.ok(filesOf(late, ".log").every((offset) => offset >= endOffset));
+    await bridge.term.leadership.whenReleased();
+    const { acls } = await tool.json("/kafka-acl/Topic/t0");
+    assert.deepEqual(acls.map(({ principal }) => principal).sort(), ["User:in-snapshot", "User:owed"]);
+    for (const user of ["in-snapshot", "owed"]) {
+      const { config } = await tool.json(`/config/users/${user}`);
+      assert.deepEqual(config, { request_percentage: "12.5", "SCRAM-SHA-256": SCRAM });
+    }
     assert.deepEqual((await tool.json("/config/users/a")).config, { producer_byte_rate: String(rate) });
     assert.deepEqual(await bridge.differences(), []);
   });
