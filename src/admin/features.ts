@@ -1,12 +1,8 @@
 // Feature levels, as ApiVersions tells of them.
-import type { Image } from "../metadata/image.ts";
-import { METADATA_VERSION, MetadataLevel } from "../metadata/metadata-version.ts";
-import type { Features } from "../network/dispatch.ts";
 
-/** What this release can run at. Kafka's other features are all at level 0, which is their classic behaviour. */
-export const SUPPORTED_FEATURES = [
-  { name: METADATA_VERSION, minVersion: MetadataLevel.BRIDGE, maxVersion: MetadataLevel.LATEST },
-] as const;
+import { SUPPORTED_FEATURES } from "../metadata/feature-levels.ts";
+import type { Image } from "../metadata/image.ts";
+import type { Features } from "../network/dispatch.ts";
 
 export function featuresOf({ features, endOffset }: Image): Features {
   return {

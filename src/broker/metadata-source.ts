@@ -2,12 +2,17 @@
 import type { Uuid } from "../base/uuid.ts";
 import type { Controller } from "../controller/controller.ts";
 import { Delta } from "../metadata/delta.ts";
-import { EMPTY_IMAGE, type Image } from "../metadata/image.ts";
+import { requireImplemented } from "../metadata/feature-levels.ts";
+import { EMPTY_IMAGE, type Image, metadataLevelOf } from "../metadata/image.ts";
+import { MetadataLevel } from "../metadata/metadata-version.ts";
 import { decodeRecord } from "../metadata/records.ts";
 import { replay } from "../metadata/replay.ts";
 import { imageLoader, snapshotValues } from "../metadata/snapshot.ts";
+import { TransactionGate } from "../metadata/transactions.ts";
 import { Observer, type ObserverOptions } from "../raft/observer/observer.ts";
 import type { Quorum } from "../raft/quorum.ts";
+
+const WITNESS = "The metadata log says that";
 
 /** Gets only released images. The delta is from the image before, and is missing if that is not known. */
 export type ImageListener = (image: Image, delta: Delta | undefined) => void;
@@ -23,6 +28,7 @@ export interface MetadataSource {
 export function observeLog(options: Omit<ObserverOptions, "machine">, onImage: ImageListener): MetadataSource {
   let image = EMPTY_IMAGE;
   let delta: Delta | undefined;
+  let transactions = new TransactionGate();
   const observer = new Observer({
     ...options,
     machine: {
@@ -30,14 +36,20 @@ export function observeLog(options: Omit<ObserverOptions, "machine">, onImage: I
         imageLoader((loaded) => {
           image = loaded;
           delta = undefined;
+          transactions = new TransactionGate();
         }),
-      commit({ values, endOffset }) {
+      commit({ values: batch, endOffset }) {
+        const values = transactions.pass(batch);
+        if (!values) return;
         const step = replay(image, values.map(decodeRecord), endOffset);
         image = step.image;
         delta?.include(step.delta);
+        // Such a level is for good, and the records that follow it could not be read.
+        if (metadataLevelOf(image) > MetadataLevel.LATEST) requireImplemented(image.features, WITNESS);
       },
       captureSnapshot: () => ({ endOffset: image.endOffset, values: snapshotValues(image) }),
       caughtUp() {
+        requireImplemented(image.features, WITNESS);
         onImage(image, delta);
         delta = new Delta();
       },

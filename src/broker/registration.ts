@@ -1,8 +1,9 @@
 // A broker introduces itself to the active controller.
-import { SUPPORTED_FEATURES } from "../admin/features.ts";
+
 import { type Clock, delay } from "../base/clock.ts";
 import { OperatorError } from "../base/errors.ts";
 import type { Logger } from "../base/logger.ts";
+import { PONTOON_BROKER_FEATURE, SUPPORTED_FEATURES } from "../metadata/feature-levels.ts";
 import { NetworkError } from "../network/connection.ts";
 import { ErrorCode, errorNameOf } from "../protocol/error-codes.ts";
 import type { RequestDraft } from "../protocol/message.ts";
@@ -12,11 +13,13 @@ import type { ControllerChannel } from "./controller-channel.ts";
 const MIN_BACKOFF_MS = 50;
 const MAX_BACKOFF_MS = 1_000;
 
-const FEATURES = SUPPORTED_FEATURES.map(({ name, minVersion, maxVersion }) => ({
-  name,
-  minSupportedVersion: minVersion,
-  maxSupportedVersion: maxVersion,
-}));
+const FEATURES = [...SUPPORTED_FEATURES, { name: PONTOON_BROKER_FEATURE, minVersion: 0, maxVersion: 0 }].map(
+  ({ name, minVersion, maxVersion }) => ({
+    name,
+    minSupportedVersion: minVersion,
+    maxSupportedVersion: maxVersion,
+  }),
+);
 
 /** What the operator can do about each refusal, and whether it may also pass by itself. */
 const REFUSALS = new Map<number, { readonly fix: string; readonly mayPass?: true }>([

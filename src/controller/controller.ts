@@ -1,10 +1,12 @@
 import { EventEmitter } from "node:events";
 import { invariant } from "../base/errors.ts";
 import type { Delta } from "../metadata/delta.ts";
-import type { Image } from "../metadata/image.ts";
+import { type Image, metadataLevelOf } from "../metadata/image.ts";
 import { Ledger } from "../metadata/ledger.ts";
+import { MetadataLevel } from "../metadata/metadata-version.ts";
 import { imageLoader, snapshotValues } from "../metadata/snapshot.ts";
 import type { CommittedBatch, ObserverAccess, Quorum, SnapshotLoader, StateMachine } from "../raft/quorum.ts";
+import { mayControl, requireControllable } from "./controllable.ts";
 import { startDuties } from "./duties.ts";
 import { type ControllerContext, Leadership, notController } from "./leadership.ts";
 import { wrongClusterReason } from "./refusals.ts";
@@ -44,6 +46,7 @@ export class Controller implements StateMachine {
 
   loadSnapshot(): SnapshotLoader {
     return imageLoader((image) => {
+      this.#checkLevels(image);
       this.ledger.reset(image);
       this.#quorum?.release(image.endOffset);
       this.events.emit("released", image, undefined);
@@ -52,6 +55,8 @@ export class Controller implements StateMachine {
 
   commit({ values, endOffset }: CommittedBatch): void {
     const step = this.ledger.commit(values, endOffset);
+    if (!step) return;
+    this.#checkLevels(step.image);
     this.#release(this.#context.plugin.holdsRelease(step.image) ? step.releasedOffset : endOffset);
     this.#leadership?.events.emit("committed", step);
   }
@@ -66,6 +71,7 @@ export class Controller implements StateMachine {
     const release = (endOffset: bigint): void => this.#release(endOffset);
     this.#leadership = new Leadership(epoch, this.#context, { ledger: this.ledger, quorum: this.#quorum, release });
     this.#context.logger.info({ epoch }, "became the active controller");
+    if (this.ledger.hasOpenTransaction) this.#leadership.append([{ type: "AbortTransaction", reason: "A new leader" }]);
     this.#context.plugin.lead(this.#leadership);
     this.#context.onLeading?.(this.#leadership);
     startDuties(this.#leadership);
@@ -93,6 +99,13 @@ export class Controller implements StateMachine {
 
   observerAccess(replicaId: number): ObserverAccess {
     return this.#context.plugin.observerAccess(replicaId, this.ledger.released);
+  }
+
+  /** An old image may be at levels that the cluster has since left. */
+  #checkLevels(image: Image): void {
+    if (mayControl(image)) return;
+    const isCurrent = image.endOffset === this.#quorum?.status().highWatermark;
+    if (isCurrent || metadataLevelOf(image) > MetadataLevel.LATEST) requireControllable(image);
   }
 
   #release(endOffset: bigint): void {

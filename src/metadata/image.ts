@@ -53,6 +53,8 @@ export interface ConfigResource {
   readonly name: string;
 }
 
+export type OtherConfigs = PersistentMap<string, { readonly resource: ConfigResource; readonly config: Config }>;
+
 export const ALL_BROKERS = "";
 
 export interface Topic {
@@ -70,7 +72,13 @@ export interface Image {
   readonly endOffset: bigint;
   readonly features: ReadonlyMap<string, number>;
   readonly brokers: ReadonlyMap<number, Broker>;
+  /** Controllers register from metadata.version 15, so that no feature is raised past what one of them has. */
+  readonly controllers: ReadonlyMap<number, RecordOf<"RegisterController">>;
   readonly brokerConfigs: ReadonlyMap<string, Config>;
+  /** What Apache's controllers set on resources that Pontoon lacks, by type and name. It is only carried along. */
+  readonly otherConfigs: OtherConfigs;
+  /** Of Apache's own migration: 0 if there never was one, and 3 once it is over. */
+  readonly zkMigrationState: number;
   readonly topics: PersistentMap<string, Topic>;
   readonly topicNames: PersistentMap<Uuid, string>;
   /** How many topics with a dot in their name have each metric name. */
@@ -86,7 +94,10 @@ export const EMPTY_IMAGE: Image = {
   endOffset: 0n,
   features: new Map(),
   brokers: new Map(),
+  controllers: new Map(),
   brokerConfigs: new Map(),
+  otherConfigs: PersistentMap(),
+  zkMigrationState: 0,
   topics: PersistentMap(),
   topicNames: PersistentMap(),
   dottedNames: PersistentMap(),

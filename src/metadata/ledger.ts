@@ -3,6 +3,7 @@ import { Delta } from "./delta.ts";
 import { EMPTY_IMAGE, type Image } from "./image.ts";
 import { decodeRecord, type MetadataRecord } from "./records.ts";
 import { replay, type Step } from "./replay.ts";
+import { TransactionGate } from "./transactions.ts";
 
 /** A move of the released image. */
 export interface Release {
@@ -19,6 +20,7 @@ export class Ledger {
   #released: Image = EMPTY_IMAGE;
   #unreleased: Step[] = [];
   #uncommitted: Step[] = [];
+  #transactions = new TransactionGate();
 
   get released(): Image {
     return this.#released;
@@ -51,12 +53,19 @@ export class Ledger {
     this.#released = image;
     this.#unreleased = [];
     this.#uncommitted = [];
+    this.#transactions = new TransactionGate();
+  }
+
+  /** One of Apache's controllers began it, and a new leader's first batch must abort it. */
+  get hasOpenTransaction(): boolean {
+    return this.#transactions.beforeOpenTransaction !== undefined;
   }
 
   /** Moves the working image, unless `append` says that the log did not take the batch. */
   propose(records: readonly MetadataRecord[], append: () => bigint | undefined): boolean {
     // Replaying first keeps a record that cannot be replayed out of the log, where it would stop every node.
-    const step = replay(this.working, records, this.working.endOffset);
+    const held = this.#uncommitted.length === 0 ? this.#transactions.beforeOpenTransaction : undefined;
+    const step = replay(this.working, held ? [...held.map(decodeRecord), ...records] : records, this.working.endOffset);
     const endOffset = append();
     if (endOffset === undefined) return false;
     this.#uncommitted.push({ ...step, image: { ...step.image, endOffset } });
@@ -67,9 +76,14 @@ export class Ledger {
     this.#uncommitted = [];
   }
 
-  /** A leader has replayed its own batches already. The quorum may put an empty one of its own between them. */
-  commit(values: readonly Buffer[], endOffset: bigint): Step {
-    const proposed = values.length > 0 ? this.#uncommitted.shift() : undefined;
+  /**
+   * A leader has replayed its own batches already. The quorum may put an empty one of its own between them. A batch
+   * that ends inside a transaction makes no step.
+   */
+  commit(batch: readonly Buffer[], endOffset: bigint): Step | undefined {
+    const values = this.#transactions.pass(batch);
+    if (!values) return undefined;
+    const proposed = batch.length > 0 ? this.#uncommitted.shift() : undefined;
     const step = proposed ?? replay(this.committed, values.map(decodeRecord), endOffset);
     invariant(step.image.endOffset === endOffset, `batch ${endOffset} committed in place of ${step.image.endOffset}`);
     this.#unreleased.push(step);

@@ -8,6 +8,8 @@ export const MetadataLevel = {
   SCRAM: 11,
   /** From here it may hold delegation tokens. */
   TOKENS: 14,
+  /** From here it may hold the controllers' registrations. */
+  CONTROLLERS: 15,
   /** From here the log says which directory holds each replica. */
   DIRECTORIES: 17,
   /** The highest level that both Kafka 3.9 and Kafka 4 support. */

@@ -36,6 +36,9 @@ function recordType<S extends Shape>(
   return { id, message, versionWithoutDirectories: versions.withoutDirectories ?? versions.max };
 }
 
+const endPoints = structs({ name: string, host: string, port: uint16, securityProtocol: int16 });
+const features = structs({ name: string, minSupportedVersion: int16, maxSupportedVersion: int16 });
+
 export const NO_LEADER = -1;
 export const LEADER_UNCHANGED = -2;
 
@@ -50,8 +53,8 @@ export const RECORD_TYPES = {
       isMigratingZkBroker: bool.since(2),
       incarnationId: uuid,
       brokerEpoch: int64,
-      endPoints: structs({ name: string, host: string, port: uint16, securityProtocol: int16 }),
-      features: structs({ name: string, minSupportedVersion: int16, maxSupportedVersion: int16 }),
+      endPoints,
+      features,
       rack: string.nullable(),
       fenced: bool.default(true),
       inControlledShutdown: bool.since(1),
@@ -194,6 +197,30 @@ export const RECORD_TYPES = {
     },
   ),
   RemoveDelegationToken: recordType(26, "RemoveDelegationTokenRecord", { max: 0 }, { tokenId: string }),
+  RegisterController: recordType(
+    27,
+    "RegisterControllerRecord",
+    { max: 0 },
+    { controllerId: int32, incarnationId: uuid, zkMigrationReady: bool, endPoints, features },
+  ),
+  /** Of Apache's own migration. */
+  ZkMigrationState: recordType(21, "ZkMigrationStateRecord", { max: 0 }, { zkMigrationState: int8 }),
+  /** These two are in logs that began below metadata.version 6. */
+  FenceBroker: recordType(7, "FenceBrokerRecord", { max: 0 }, { id: int32, epoch: int64 }),
+  UnfenceBroker: recordType(8, "UnfenceBrokerRecord", { max: 0 }, { id: int32, epoch: int64 }),
+  BeginTransaction: recordType(
+    23,
+    "BeginTransactionRecord",
+    { max: 0 },
+    { name: string.nullable().default(null).tag(0) },
+  ),
+  EndTransaction: recordType(24, "EndTransactionRecord", { max: 0 }, {}),
+  AbortTransaction: recordType(
+    25,
+    "AbortTransactionRecord",
+    { max: 0 },
+    { reason: string.nullable().default(null).tag(0) },
+  ),
   NoOp: recordType(
     20,
     "NoOpRecord",

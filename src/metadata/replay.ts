@@ -6,7 +6,9 @@ import { withEntry } from "../base/with-entry.ts";
 import { ResourceType } from "../protocol/messages/describe-configs.ts";
 import { Delta, type TopicDelta } from "./delta.ts";
 import { directoriesOf } from "./directories.ts";
+import { PONTOON_BROKER_FEATURE } from "./feature-levels.ts";
 import { type Broker, type Config, EMPTY_CONFIG, type Image, metricNameOf, type Topic, topicById } from "./image.ts";
+import { otherConfigKey, withOtherConfig } from "./other-configs.ts";
 import { type Partition, PartitionTable, reassignmentOf } from "./partition-table.ts";
 import { LEADER_UNCHANGED, type MetadataRecord, type RecordOf } from "./records.ts";
 import { replayAccess } from "./replay-access.ts";
@@ -73,11 +75,31 @@ class ImageDraft {
       case "UnregisterBroker":
         this.#setBroker(this.#broker(record).id, undefined);
         break;
+      case "FenceBroker":
+      case "UnfenceBroker": {
+        const broker = this.#broker({ brokerId: record.id, brokerEpoch: record.epoch });
+        this.#setBroker(broker.id, { ...broker, fenced: record.type === "FenceBroker" });
+        break;
+      }
+      case "RegisterController":
+        image.controllers = withEntry(image.controllers, record.controllerId, record);
+        break;
+      case "ZkMigrationState":
+        image.zkMigrationState = record.zkMigrationState;
+        break;
+      // A TransactionGate has acted on these.
+      case "BeginTransaction":
+      case "EndTransaction":
+      case "AbortTransaction":
+        break;
       case "FeatureLevel":
         image.features = withEntry(image.features, record.name, record.featureLevel || undefined);
         break;
       case "ProducerIds":
-        invariant(record.nextProducerId > image.nextProducerId, `producer ids fall to ${record.nextProducerId}`);
+        invariant(
+          record.nextProducerId > image.nextProducerId || image.nextProducerId === 0n,
+          `producer ids fall to ${record.nextProducerId}`,
+        );
         image.nextProducerId = record.nextProducerId;
         break;
       case "NoOp":
@@ -113,10 +135,24 @@ class ImageDraft {
   #addTopic({ name, topicId: id }: RecordOf<"Topic">): void {
     const image = this.#image;
     invariant(!image.topics.has(name) && !image.topicNames.has(id), `topic ${name} (${id}) is created twice`);
-    image.topics = image.topics.set(name, { id, name, partitions: PartitionTable.EMPTY, config: EMPTY_CONFIG });
+    // Early releases of KRaft wrote a topic's config before the topic.
+    const early = image.otherConfigs.size > 0 ? this.#takeEarlyConfig(name) : undefined;
+    image.topics = image.topics.set(name, {
+      id,
+      name,
+      partitions: PartitionTable.EMPTY,
+      config: early ?? EMPTY_CONFIG,
+    });
     image.topicNames = image.topicNames.set(id, name);
     this.#countDottedName(name, 1);
     this.#delta.topic(name);
+  }
+
+  #takeEarlyConfig(topicName: string): Config | undefined {
+    const key = otherConfigKey({ type: ResourceType.TOPIC, name: topicName });
+    const config = this.#image.otherConfigs.get(key)?.config;
+    this.#image.otherConfigs = this.#image.otherConfigs.delete(key);
+    return config;
   }
 
   #removeTopic(id: Uuid): void {
@@ -168,9 +204,8 @@ class ImageDraft {
 
   #setConfig({ resourceType, resourceName, name, value }: RecordOf<"Config">): void {
     const image = this.#image;
-    if (resourceType === ResourceType.TOPIC) {
-      const topic = image.topics.get(resourceName);
-      invariant(topic, `a record configures the unknown topic ${resourceName}`);
+    const topic = resourceType === ResourceType.TOPIC ? image.topics.get(resourceName) : undefined;
+    if (topic) {
       const draft = this.#topic(topic.id);
       draft.config ??= new Map(topic.config);
       if (value === null) draft.config.delete(name);
@@ -178,7 +213,10 @@ class ImageDraft {
       draft.delta.configKeys.add(name);
       return;
     }
-    invariant(resourceType === ResourceType.BROKER, `a record configures a resource of type ${resourceType}`);
+    if (resourceType !== ResourceType.BROKER) {
+      image.otherConfigs = withOtherConfig(image.otherConfigs, { type: resourceType, name: resourceName }, name, value);
+      return;
+    }
     const config: Config = withEntry(image.brokerConfigs.get(resourceName) ?? EMPTY_CONFIG, name, value ?? undefined);
     image.brokerConfigs = withEntry(image.brokerConfigs, resourceName, config.size > 0 ? config : undefined);
     this.#delta.brokerConfig(resourceName).add(name);
@@ -234,7 +272,7 @@ function brokerOf(record: RecordOf<"RegisterBroker">): Broker {
     logDirs,
     fenced,
     vouched,
-    kind: record.isPontoon ? "pontoon" : "stock",
+    kind: record.isPontoon || features.some(({ name }) => name === PONTOON_BROKER_FEATURE) ? "pontoon" : "stock",
     lockId,
     startDirs: record.startDirs,
     missingDirs: record.missingDirs,

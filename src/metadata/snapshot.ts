@@ -42,7 +42,9 @@ function* recordsOf(image: Image): Generator<MetadataRecord> {
     ([a], [b]) => Number(b === METADATA_VERSION) - Number(a === METADATA_VERSION),
   );
   for (const [name, featureLevel] of features) yield { type: "FeatureLevel", name, featureLevel };
+  if (image.zkMigrationState !== 0) yield { type: "ZkMigrationState", zkMigrationState: image.zkMigrationState };
   for (const broker of image.brokers.values()) yield registerBrokerRecord(broker);
+  yield* image.controllers.values();
   for (const { id, name, partitions } of image.topics.values()) {
     yield { type: "Topic", name, topicId: id };
     for (const [index, partition] of partitions.entries()) yield partitionRecord(id, index, partition);
@@ -53,6 +55,7 @@ function* recordsOf(image: Image): Generator<MetadataRecord> {
   for (const [name, config] of image.brokerConfigs) {
     yield* configRecords({ type: ResourceType.BROKER, name }, EMPTY_CONFIG, config);
   }
+  for (const { resource, config } of image.otherConfigs.values()) yield* configRecords(resource, EMPTY_CONFIG, config);
   if (image.nextProducerId > 0n) yield producerIdsRecord(image.nextProducerId);
   yield* accessRecordsOf(image.access);
   for (const [key, value] of image.notes) yield noteRecord(key, value);

@@ -1,5 +1,5 @@
-import { SUPPORTED_FEATURES } from "../../admin/features.ts";
 import type { Leadership } from "../../controller/leadership.ts";
+import { SUPPORTED_FEATURES } from "../../metadata/feature-levels.ts";
 import { UnregisterBroker } from "../../protocol/messages/unregister-broker.ts";
 import { UpdateFeatures } from "../../protocol/messages/update-features.ts";
 import type { ReplicaProgress } from "../../raft/quorum.ts";

@@ -1,5 +1,5 @@
 // As in Kafka 4, a request's updates are made together or not at all. Version 1 can validate only.
-import { SUPPORTED_FEATURES } from "../../admin/features.ts";
+import { SUPPORTED_FEATURES } from "../../metadata/feature-levels.ts";
 import type { Image } from "../../metadata/image.ts";
 import { METADATA_VERSION } from "../../metadata/metadata-version.ts";
 import type { MetadataRecord } from "../../metadata/records.ts";
