@@ -58,21 +58,33 @@ export function configWrite(tree: ZnodeTree, entity: string, config: Iterable<[s
   return { type: tree.get(path) ? "set" : "create", path, data: encodeConfig(config), version: -1 };
 }
 
+/** The invariants read the same znodes after every write. A znode's data is replaced, never changed. */
+function once<T>(decode: (path: string, data: Buffer) => T) {
+  const decoded = new WeakMap<Buffer, T>();
+  return (path: string, data: Buffer) => {
+    if (!decoded.has(data)) decoded.set(data, decode(path, data));
+    return decoded.get(data) as T;
+  };
+}
+
+const [configOf, stateOf, topicOf] = [once(decodeConfig), once(decodePartitionState), once(decodeTopic)];
+const NO_DATA = Buffer.alloc(0);
+
 export function configIn(tree: ZnodeTree, entity: string) {
   const path = Paths.config(entity);
-  return decodeConfig(path, tree.get(path)?.data ?? Buffer.alloc(0));
+  return new Map(configOf(path, tree.get(path)?.data ?? NO_DATA));
 }
 
 export function stateIn(tree: ZnodeTree, name: string, index: number) {
   const path = Paths.partitionState(name, index);
   const znode = tree.get(path);
-  return znode && { ...decodePartitionState(path, znode.data), partitionEpoch: znode.version };
+  return znode && { partitionEpoch: znode.version, ...stateOf(path, znode.data) };
 }
 
 export function topicIn(tree: ZnodeTree, name: string) {
   const znode = tree.get(Paths.topic(name));
   if (!znode) return undefined;
-  return { name, ...decodeTopic(Paths.topic(name), znode.data), isDeleted: Boolean(tree.get(Paths.deleteTopic(name))) };
+  return { name, ...topicOf(Paths.topic(name), znode.data), isDeleted: Boolean(tree.get(Paths.deleteTopic(name))) };
 }
 
 export function topicsIn(tree: ZnodeTree) {

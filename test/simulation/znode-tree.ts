@@ -30,7 +30,7 @@ export class ZnodeTree {
   get(path: string, watcher?: Watcher): Znode | undefined {
     this.#watch(`data:${path}`, watcher);
     const node = this.#nodes.get(path);
-    return node && { ...node, ephemeral: node.sessionId !== 0n, childCount: node.children.length };
+    return node && { ephemeral: node.sessionId !== 0n, childCount: node.children.length, ...node };
   }
 
   children(path: string, watcher?: Watcher) {

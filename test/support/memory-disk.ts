@@ -1,4 +1,4 @@
-import { basename, dirname } from "node:path";
+import { dirname } from "node:path";
 import type { Random } from "../../src/base/random.ts";
 import type { LogDisk } from "../../src/storage/data/log-disk.ts";
 import type { DiskFile } from "../../src/storage/disk.ts";
@@ -98,11 +98,11 @@ export class MemoryDisk implements LogDisk {
   }
 
   list(directory: string) {
-    return [...this.#names.keys()].filter((path) => dirname(path) === directory).map((path) => basename(path));
+    return namesIn(directory, this.#names.keys());
   }
 
   listDirectories(directory: string) {
-    return [...this.#directories].filter((path) => dirname(path) === directory).map((path) => basename(path));
+    return namesIn(directory, this.#directories);
   }
 
   makeDirectory(path: string) {
@@ -176,6 +176,14 @@ export class MemoryDisk implements LogDisk {
   #spend() {
     if (--this.#changesLeft < 0) throw new DiskStopped();
   }
+}
+
+function namesIn(directory: string, paths: Iterable<string>) {
+  const prefix = `${directory}/`;
+  const names: string[] = [];
+  for (const path of paths)
+    if (path.startsWith(prefix) && !path.includes("/", prefix.length)) names.push(path.slice(prefix.length));
+  return names;
 }
 
 function applyRelink(names: Map<string, Inode>, relink: Relink) {

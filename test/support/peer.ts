@@ -5,7 +5,7 @@ import { ANONYMOUS } from "../../src/network/identity.ts";
 export function testPeer(overrides: Partial<Peer> = {}): Peer {
   return {
     host: "127.0.0.1",
-    gone: new AbortController().signal,
+    gone: overrides.gone ?? new AbortController().signal,
     principal: ANONYMOUS,
     listenerName: "PLAINTEXT",
     securityProtocol: "PLAINTEXT",
