@@ -1,4 +1,5 @@
 // The settings that a broker declares, with Kafka's defaults. Any other key in its file is reported as ignored.
+import { splitList } from "../base/settings.ts";
 import {
   CLEANUP_POLICY,
   COMPRESSION,
@@ -62,6 +63,21 @@ const NODE = {
   "node.id": fixed(int(0)),
   "process.roles": fixed(TEXT),
   "security.inter.broker.protocol": fixed(TEXT, "PLAINTEXT"),
+};
+
+const LIMITS_BY_HOST: ValueRule = {
+  ...TEXT,
+  wanted: "a list of HOST:COUNT",
+  accepts: (value) => splitList(value).every((item) => /.:\s*\d+$/.test(item)),
+};
+
+export const NETWORK_SETTINGS = {
+  "connections.max.idle.ms": fixed(long(), 10 * MINUTE_MS),
+  "max.connections": dynamic(int(0), 2 ** 31 - 1),
+  "max.connections.per.ip": dynamic(int(0), 2 ** 31 - 1),
+  "max.connections.per.ip.overrides": dynamic(LIMITS_BY_HOST, ""),
+  "queued.max.request.bytes": fixed(long(), -1),
+  "socket.request.max.bytes": fixed(int(1), 100 * MIB),
 };
 
 const TOPIC_CREATION = {
@@ -178,6 +194,7 @@ const ACCESS = {
 export const BROKER_SETTINGS: ReadonlyMap<string, BrokerSetting> = new Map(
   Object.entries({
     ...NODE,
+    ...NETWORK_SETTINGS,
     ...TOPIC_CREATION,
     ...TOPIC_DEFAULTS,
     ...WITHOUT_EFFECT,

@@ -1,14 +1,7 @@
 // Which of a broker's settings may be set while it runs, by Kafka's rules. Apache's brokers read the same log, so this
 // covers their keys too, also those that a Pontoon broker does not act on.
-import { splitList } from "../base/settings.ts";
 import { BROKER_SETTINGS } from "./broker-settings.ts";
 import { FLAG, int, LIST, long, NUMBER, oneOf, PASSWORD, short, TEXT, type ValueRule } from "./value-rules.ts";
-
-const LIMITS_BY_HOST: ValueRule = {
-  ...TEXT,
-  wanted: "a list of HOST:COUNT",
-  accepts: (value) => splitList(value).every((item) => /.:\s*\d+$/.test(item)),
-};
 
 /** For the cluster, for one broker, or for one of its listeners. */
 const CONNECTION_LIMITS = {
@@ -27,8 +20,6 @@ const CLUSTER_WIDE = {
   "log.local.retention.bytes": long(-2),
   "log.local.retention.ms": long(-2),
   "log.message.downconversion.enable": FLAG,
-  "max.connections.per.ip": int(0),
-  "max.connections.per.ip.overrides": LIMITS_BY_HOST,
   "metric.reporters": LIST,
   "num.io.threads": int(1),
   "num.recovery.threads.per.data.dir": int(1),

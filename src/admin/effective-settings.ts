@@ -4,6 +4,7 @@ import { invariant } from "../base/errors.ts";
 import type { Properties } from "../base/properties.ts";
 import { splitList } from "../base/settings.ts";
 import { ALL_BROKERS, type Image, type Topic } from "../metadata/image.ts";
+import { isListenerSeatKey } from "../network/seats.ts";
 import { ConfigSource } from "../protocol/messages/describe-configs.ts";
 import { isDynamicSecurityKey } from "../security/listener-settings.ts";
 import { BROKER_SETTINGS, isActedOn } from "./broker-settings.ts";
@@ -43,7 +44,9 @@ export class EffectiveSettings {
     // The controllers act on this one, but only as the cluster's.
     const shared = keysOf(ALL_BROKERS).filter((key) => key !== "unclean.leader.election.enable");
     const keys = new Set([...shared, ...keysOf(String(this.nodeId)).filter((key) => !isDynamicSecurityKey(key))]);
-    return [...keys].filter((key) => !isActedOn(key) || !BROKER_SETTINGS.get(key)?.isDynamic).sort();
+    const hasEffect = (key: string): boolean =>
+      isListenerSeatKey(key) || (isActedOn(key) && BROKER_SETTINGS.get(key)?.isDynamic === true);
+    return [...keys].filter((key) => !hasEffect(key)).sort();
   }
 
   /** The one in force comes first. */

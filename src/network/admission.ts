@@ -1,14 +1,12 @@
 // The way from an accepted socket to a peer that is known. Until then it costs little, and not for long.
 import type { Socket } from "node:net";
 import { createServer, type TLSSocket, type Server as TlsServer } from "node:tls";
-import type { Logger } from "../base/logger.ts";
 import type { ListenerGuard } from "./guards.ts";
 import { ANONYMOUS, type Principal } from "./identity.ts";
+import type { LogRefusal } from "./refusal-log.ts";
 
 /** Past this many on one listener, the one that has waited longest makes room. */
-const MAX_STRANGERS = 2_000;
-/** Refusals are logged no more often, with a count of those left out. */
-const LOG_INTERVAL_MS = 1_000;
+export const MAX_STRANGERS = 2_000;
 
 /** A connection that is ready for Kafka's protocol, and may still have to log in. */
 export interface Admitted {
@@ -30,15 +28,13 @@ interface ServerInternals {
 }
 
 export class Admission {
-  readonly #logger: Logger;
+  readonly #logRefusal: LogRefusal;
   /** By `keyOf`, oldest first. */
   readonly #strangers = new Map<string, Stranger>();
   readonly #tlsServers = new WeakMap<ListenerGuard, TlsServer>();
-  #quietUntilMs = 0;
-  #unloggedCount = 0;
 
-  constructor(logger: Logger) {
-    this.#logger = logger;
+  constructor(logRefusal: LogRefusal) {
+    this.#logRefusal = logRefusal;
   }
 
   admit(socket: Socket, guard: ListenerGuard, serve: (admitted: Admitted) => void): void {
@@ -95,16 +91,6 @@ export class Admission {
     });
     this.#tlsServers.set(guard, server);
     return server;
-  }
-
-  #logRefusal(peer: string | undefined, problem: string): void {
-    if (performance.now() < this.#quietUntilMs) {
-      this.#unloggedCount++;
-      return;
-    }
-    this.#logger.warn({ peer, problem, othersRefused: this.#unloggedCount }, "refused a connection");
-    this.#quietUntilMs = performance.now() + LOG_INTERVAL_MS;
-    this.#unloggedCount = 0;
   }
 }
 

@@ -8,12 +8,18 @@ import {
   type VersionRange,
 } from "../protocol/message.ts";
 import { ApiVersions } from "../protocol/messages/api-versions.ts";
+import { Fetch } from "../protocol/messages/fetch.ts";
 import { SaslAuthenticate, SaslHandshake } from "../protocol/messages/sasl.ts";
 import { Reader } from "../protocol/reader.ts";
 import type { Decoded, Draft, Shape } from "../protocol/schema.ts";
 import { Writer } from "../protocol/writer.ts";
 import { type Principal, type SecurityProtocol, usesSasl } from "./identity.ts";
 import { Later, PieceWriter, type Reply } from "./reply.ts";
+
+/** In all of a request's lists together. An entry may take one byte on the wire, and takes a hundred in memory. */
+export const MAX_REQUEST_ENTRIES = 1_000_000;
+/** A follower's first fetch names every topic and partition that it has of one leader. */
+export const MAX_FETCH_ENTRIES = 2_500_000;
 
 /** The other end of one accepted connection. */
 export interface Peer {
@@ -26,6 +32,17 @@ export interface Peer {
   readonly securityProtocol: SecurityProtocol;
   /** Replies still go out, but no further request starts for this long. Of holds that overlap, the last to end counts. */
   holdBack(ms: number): void;
+  /** Absent for a peer that has no socket. */
+  readonly memory?: PeerMemory;
+}
+
+/** What a request tells of the memory that it takes, and asks of what is left. */
+export interface PeerMemory {
+  noteEntries(count: number): void;
+  /** How many bytes of records a reply may gain now. */
+  replyRoomBytes(): number;
+  /** What has been gathered for a reply that is not yet sent. */
+  holdReply(bytes: number): void;
 }
 
 export interface Call {
@@ -122,7 +139,11 @@ export function dispatcher(routes: readonly Route[], features?: () => Features):
     const reader = new Reader(frame);
     const header = readRequestHeader(reader);
     const served = byKey.get(header.apiKey);
-    if (served && includesVersion(served.versions, header.apiVersion)) return served.serve(reader, { header, peer });
+    if (served && includesVersion(served.versions, header.apiVersion)) {
+      const reply = served.serve(reader, { header, peer });
+      peer.memory?.noteEntries(reader.entryCount);
+      return reply;
+    }
     if (header.apiKey !== ApiVersions.key) {
       throw new HangUp(`API ${header.apiKey} version ${header.apiVersion} is not served here`);
     }
@@ -140,6 +161,7 @@ function advertise(apis: readonly Pick<Route, "key" | "versions">[]): ResponseOf
 }
 
 export function readRequest<Request extends Shape>(api: Api<Request>, body: Reader, version: number): Decoded<Request> {
+  body.maxEntries = api.key === Fetch.key ? MAX_FETCH_ENTRIES : MAX_REQUEST_ENTRIES;
   if (api.request.isFlexible(version)) body.skipTaggedFields();
   return api.request.read(body, version);
 }

@@ -3,6 +3,10 @@ import { Writer } from "../protocol/writer.ts";
 /** A frame without its size, whole or in pieces. No pieces means no reply. */
 export type Frame = Buffer | readonly Buffer[];
 
+export function sizeOf(frame: Frame): number {
+  return Buffer.isBuffer(frame) ? frame.length : frame.reduce((sum, piece) => sum + piece.length, 0);
+}
+
 /**
  * A request has had all its effects, and only its answer is outstanding. The connection goes on to its next request,
  * and still sends the replies in order.

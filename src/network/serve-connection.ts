@@ -4,22 +4,31 @@ import { messageOf } from "../base/errors.ts";
 import type { Logger } from "../base/logger.ts";
 import { DecodeError } from "../protocol/reader.ts";
 import type { Admitted } from "./admission.ts";
+import { type Budgets, ConnectionMemory } from "./connection-memory.ts";
 import { type Dispatch, HangUp, type Peer } from "./dispatch.ts";
-import { FrameSplitter, MAX_FRAME_BYTES, writeFrame } from "./framing.ts";
+import { FrameSplitter, writeFrame } from "./framing.ts";
 import type { ListenerGuard, LoginReply } from "./guards.ts";
-import { type Frame, Later } from "./reply.ts";
+import type { ListenerLimits } from "./limits.ts";
+import type { LogRefusal } from "./refusal-log.ts";
+import { type Frame, Later, sizeOf } from "./reply.ts";
+import type { Turns } from "./turns.ts";
 
-/** A connection is not read while this many of its requests, or this many bytes of them, wait. */
-const MAX_WAITING_REQUESTS = 64;
-const MAX_WAITING_BYTES = 4 * 1024 * 1024;
+/** A connection is not read while this many bytes wait, with a whole request among them. */
+export const READ_AHEAD_BYTES = 64 * 1024;
 /** A connection starts no request while it owes this many replies. */
-const MAX_OWED_REPLIES = 16;
-const IDLE_TIMEOUT_MS = 600_000;
+export const MAX_OWED_REPLIES = 16;
 
 export interface Service {
   readonly listenerName: string;
   readonly guard: ListenerGuard | undefined;
   readonly dispatch: Dispatch;
+  readonly limits: ListenerLimits;
+  readonly budgets: Budgets;
+  readonly turns: Turns;
+  /** Called once, when a peer that may make requests has sent a whole one. */
+  readonly onFirstRequest: () => void;
+  readonly logMalformed: LogRefusal;
+  readonly logEviction: LogRefusal;
   readonly logger: Logger;
 }
 
@@ -27,7 +36,8 @@ export interface Service {
  * Serves one request at a time, so that both effects and replies keep their order. Nothing more is served until the
  * socket has taken a large reply, so a slow reader holds one at most.
  */
-export function serveConnection(admitted: Admitted, { listenerName, guard, dispatch, logger }: Service): void {
+export function serveConnection(admitted: Admitted, service: Service): void {
+  const { listenerName, guard, dispatch, limits, turns, logger } = service;
   const { socket } = admitted;
   const login = guard?.sasl?.startLogin();
   let isStranger = login !== undefined;
@@ -35,7 +45,12 @@ export function serveConnection(admitted: Admitted, { listenerName, guard, dispa
   const ended = new AbortController();
   setMaxListeners(0, ended.signal);
   let heldUntilMs = 0;
+  const memory = new ConnectionMemory(service.budgets, (problem) => {
+    service.logEviction(peer.host, problem);
+    socket.destroy();
+  });
   let peer: Peer = {
+    memory,
     host: socket.remoteAddress ?? "",
     gone: ended.signal,
     principal: admitted.principal,
@@ -47,13 +62,12 @@ export function serveConnection(admitted: Admitted, { listenerName, guard, dispa
   };
   const waitOutHold = async (): Promise<void> => {
     for (let leftMs = heldUntilMs - performance.now(); leftMs > 0; leftMs = heldUntilMs - performance.now()) {
-      await sleep(Math.min(leftMs, IDLE_TIMEOUT_MS), undefined, { signal: ended.signal });
+      await sleep(Math.min(leftMs, limits.maxIdleMs), undefined, { signal: ended.signal });
     }
     heldUntilMs = 0;
   };
-  const splitter = new FrameSplitter(guard?.sasl?.maxFrameBytes);
-  const waiting: Buffer[] = [];
-  let waitingBytes = 0;
+  const splitter = new FrameSplitter(guard?.sasl?.maxFrameBytes ?? limits.maxRequestBytes);
+  let hasAsked = false;
   let serving = false;
   let owedCount = 0;
   let owedSent = Promise.resolve();
@@ -61,19 +75,29 @@ export function serveConnection(admitted: Admitted, { listenerName, guard, dispa
   const hangUp = (error: unknown): void => {
     const fields = { peer: peer.host, problem: messageOf(error) };
     if (error instanceof HangUp || socket.destroyed) logger.debug(fields, "closed a connection");
-    else if (error instanceof DecodeError) logger.warn(fields, "closed a connection that sent a malformed request");
+    else if (error instanceof DecodeError && isStranger) admitted.logRefusal(error.message);
+    else if (error instanceof DecodeError) service.logMalformed(peer.host, error.message);
     else logger.error({ ...fields, err: error }, "a request handler failed");
     socket.destroy();
   };
 
-  const send = (frame: Frame): Promise<unknown> | undefined =>
-    writeFrame(socket, frame) ? undefined : once(socket, "drain", { signal: ended.signal });
+  const send = (frame: Frame): Promise<void> | undefined => {
+    const isTaken = socket.destroyed || writeFrame(socket, frame);
+    memory.holdReply(isTaken ? 0 : socket.writableLength);
+    return isTaken ? undefined : once(socket, "drain", { signal: ended.signal }).then(() => memory.holdReply(0));
+  };
 
-  const sendLater = (answer: Promise<Frame>): void => {
+  const sendAfterOwed = (frame: Frame): Promise<void> => {
+    memory.holdReply(socket.writableLength + sizeOf(frame));
+    return owedSent.then(() => send(frame));
+  };
+
+  const sendLater = (answer: Promise<Frame>, keptBytes: number): void => {
     owedCount++;
     owedSent = Promise.all([answer, owedSent]).then(async ([frame]) => {
       await send(frame);
       owedCount--;
+      memory.noteAnswered(keptBytes);
     });
     owedSent.catch(hangUp);
   };
@@ -83,7 +107,7 @@ export function serveConnection(admitted: Admitted, { listenerName, guard, dispa
       isStranger = false;
       // A new object, so that nothing that was remembered of the stranger carries over.
       peer = { ...peer, principal: login.principal };
-      splitter.maxFrameBytes = MAX_FRAME_BYTES;
+      splitter.maxFrameBytes = limits.maxRequestBytes;
       admitted.loggedIn();
     }
     await owedSent;
@@ -94,43 +118,52 @@ export function serveConnection(admitted: Admitted, { listenerName, guard, dispa
     socket.destroy();
   };
 
+  const serveRequest = async (frame: Buffer): Promise<void> => {
+    memory.beginRequest(frame.length, splitter.bufferedBytes);
+    if (heldUntilMs > 0) await waitOutHold();
+    const turn = turns.take(frame);
+    if (turn !== undefined) await turn;
+    if (socket.destroyed) return;
+    const loginReply = login?.intercept(frame);
+    if (loginReply !== undefined) return loginReply.then(answerLogin).then(() => void memory.endRequest(false));
+    if (!hasAsked && !isStranger) {
+      hasAsked = true;
+      service.onFirstRequest();
+    }
+    const reply = await dispatch(frame, peer);
+    const keptBytes = memory.endRequest(reply instanceof Later);
+    // The waits are returned, not awaited, so that they do not keep the request's frame.
+    if (!(reply instanceof Later)) return owedCount > 0 ? sendAfterOwed(reply) : send(reply);
+    sendLater(reply.answer, keptBytes);
+    return owedCount >= MAX_OWED_REPLIES ? owedSent : undefined;
+  };
+
+  const serveNext = (): Promise<void> | undefined => {
+    const frame = socket.destroyed ? undefined : splitter.next();
+    return frame && serveRequest(frame);
+  };
+
   const serveWaiting = async (): Promise<void> => {
     serving = true;
-    for (let frame = waiting.shift(); frame && !socket.destroyed; frame = waiting.shift()) {
-      if (heldUntilMs > 0) await waitOutHold();
-      waitingBytes -= frame.length;
-      const loginReply = login?.intercept(frame);
-      if (loginReply !== undefined) {
-        await answerLogin(await loginReply);
-        continue;
-      }
-      const reply = await dispatch(frame, peer);
-      if (reply instanceof Later) {
-        sendLater(reply.answer);
-        if (owedCount >= MAX_OWED_REPLIES) await owedSent;
-      } else {
-        if (owedCount > 0) await owedSent;
-        await send(reply);
-      }
-    }
+    for (let served = serveNext(); served; served = serveNext()) await served;
     serving = false;
     socket.resume();
   };
 
   socket.on("data", (chunk: Buffer) => {
+    splitter.add(chunk);
     try {
-      for (const frame of splitter.push(chunk)) {
-        waiting.push(frame);
-        waitingBytes += frame.length;
-      }
+      const hasFrame = splitter.hasFrame();
+      if (hasFrame && !serving) serveWaiting().catch(hangUp);
+      else memory.noteBuffered(splitter.bufferedBytes);
+      if ((isStranger || splitter.bufferedBytes >= READ_AHEAD_BYTES) && splitter.hasFrame()) socket.pause();
     } catch (error) {
-      if (isStranger) admitted.logRefusal(messageOf(error));
-      hangUp(isStranger ? new HangUp(messageOf(error)) : error);
-      return;
+      hangUp(error);
     }
-    if (waiting.length >= (isStranger ? 1 : MAX_WAITING_REQUESTS) || waitingBytes >= MAX_WAITING_BYTES) socket.pause();
-    if (!serving) serveWaiting().catch(hangUp);
   });
-  socket.on("close", () => ended.abort());
-  socket.setTimeout(IDLE_TIMEOUT_MS, () => socket.destroy());
+  socket.on("close", () => {
+    ended.abort();
+    memory.close();
+  });
+  socket.setTimeout(limits.maxIdleMs, () => socket.destroy());
 }

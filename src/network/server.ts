@@ -1,16 +1,22 @@
 import { once } from "node:events";
 import { type AddressInfo, createServer, type Socket } from "node:net";
 import { type Address, formatAddress, type Listener } from "../base/address.ts";
+import { systemClock } from "../base/clock.ts";
 import { messageOf, OperatorError, systemCodeOf } from "../base/errors.ts";
 import type { Logger } from "../base/logger.ts";
 import { Admission, type Admitted } from "./admission.ts";
+import { ByteBudget } from "./byte-budget.ts";
 import type { Dispatch } from "./dispatch.ts";
 import type { ListenerGuard } from "./guards.ts";
 import { ANONYMOUS } from "./identity.ts";
+import { DEFAULT_LIMITS, type ListenerLimits } from "./limits.ts";
+import { type LogRefusal, refusalLog } from "./refusal-log.ts";
+import { Seats } from "./seats.ts";
 import { serveConnection } from "./serve-connection.ts";
+import { Turns } from "./turns.ts";
 
-/** Connections past this many on one listener are dropped as they arrive. */
-const MAX_CONNECTIONS = 10_000;
+/** Connections that the kernel completes before they are accepted. Thousands of clients reconnect at once. */
+const BACKLOG = 4_096;
 
 export interface Server {
   readonly port: number;
@@ -22,6 +28,11 @@ export interface Traffic {
   /** Both since the listener opened. */
   readonly receivedBytes: number;
   readonly sentBytes: number;
+  /** What counts against the listener's two budgets now. */
+  readonly queuedRequestBytes: number;
+  readonly queuedResponseBytes: number;
+  /** Connections that a limit has turned away or closed. */
+  readonly refusals: number;
 }
 
 export interface KafkaServer extends Server {
@@ -43,34 +54,81 @@ export interface ListenOptions {
   readonly knowsUsers?: () => boolean;
   /** For connection quotas. A connection that is given a time is left unread for that many ms, and then closed. */
   readonly throttleConnection?: (host: string) => number;
+  readonly limits?: ListenerLimits;
+  /** Shared by the listeners of a node. */
+  readonly seats?: Seats;
   readonly logger: Logger;
 }
 
 export async function listen(options: ListenOptions): Promise<KafkaServer> {
-  const { address, configKey, dispatch } = options;
-  const logger = options.logger.child({ listener: address.name });
-  const admission = new Admission(logger);
+  const { address, configKey, dispatch, limits = DEFAULT_LIMITS } = options;
+  const { seats = new Seats({ setting: () => undefined }) } = options;
+  const listenerName = address.name;
+  const logger = options.logger.child({ listener: listenerName });
+  let refusals = 0;
+  const counted =
+    (log: LogRefusal): LogRefusal =>
+    (peer, problem) => {
+      refusals++;
+      log(peer, problem);
+    };
+  const logUnseated = counted(refusalLog(logger, "refused a connection past a limit"));
+  const admission = new Admission(refusalLog(logger, "refused a connection"));
+  const budgets = {
+    requests: new ByteBudget(limits.queuedRequestBytes, systemClock),
+    replies: new ByteBudget(limits.queuedResponseBytes, systemClock),
+  };
+  const shared = {
+    ...{ listenerName, dispatch, limits, budgets, logger },
+    turns: new Turns(systemClock),
+    logMalformed: refusalLog(logger, "closed a connection that sent a malformed request"),
+    logEviction: counted(refusalLog(logger, "closed a connection to bound memory")),
+  };
   const sockets = new Set<Socket>();
+  /** Those that have never made a request, oldest first, each with what closes it. A full listener spends these. */
+  const silent = new Map<Socket, () => void>();
   let ofClosed = { receivedBytes: 0, sentBytes: 0 };
+
+  const seat = (socket: Socket): boolean => {
+    const host = socket.remoteAddress ?? "";
+    const refusal = seats.refusalOf(listenerName, host);
+    const [oldest] = refusal?.isFull ? silent : [];
+    if (refusal) logUnseated(oldest?.[0].remoteAddress ?? host, refusal.problem);
+    if (refusal && !oldest) return false;
+    oldest?.[1]();
+    const giveBack = seats.take(listenerName, host);
+    const leave = (): void => {
+      giveBack();
+      silent.delete(socket);
+      socket.destroy();
+    };
+    silent.set(socket, leave);
+    socket.on("close", leave);
+    return true;
+  };
+
   const server = createServer({ noDelay: true, keepAlive: true }, (socket) => {
+    socket.on("error", () => socket.destroy());
+    if (!seat(socket)) {
+      socket.destroy();
+      return;
+    }
     sockets.add(socket);
     socket.on("close", () => {
       sockets.delete(socket);
       ofClosed = withBytesOf(ofClosed, socket);
     });
-    socket.on("error", () => socket.destroy());
     const throttleMs = options.throttleConnection?.(socket.remoteAddress ?? "") ?? 0;
     const guard = options.guard?.();
-    const serve = (admitted: Admitted): void =>
-      serveConnection(admitted, { listenerName: address.name, guard, dispatch, logger });
+    const onFirstRequest = (): void => void silent.delete(socket);
+    const serve = (admitted: Admitted): void => serveConnection(admitted, { guard, onFirstRequest, ...shared });
     if (guard && options.knowsUsers?.() === false) socket.destroy();
     else if (throttleMs > 0) setTimeout(() => socket.destroy(), throttleMs).unref();
     else if (guard) admission.admit(socket, guard, serve);
     else serve({ socket, principal: ANONYMOUS, loggedIn() {}, logRefusal() {} });
   });
-  server.maxConnections = MAX_CONNECTIONS;
   try {
-    await once(server.listen({ host: address.host || undefined, port: address.port }), "listening");
+    await once(server.listen({ host: address.host || undefined, port: address.port, backlog: BACKLOG }), "listening");
   } catch (error) {
     throw bindFailure(address, configKey, error);
   }
@@ -78,7 +136,13 @@ export async function listen(options: ListenOptions): Promise<KafkaServer> {
   return {
     port: (server.address() as AddressInfo).port,
     name: address.name,
-    traffic: () => ({ connections: sockets.size, ...[...sockets].reduce(withBytesOf, ofClosed) }),
+    traffic: () => ({
+      connections: sockets.size,
+      queuedRequestBytes: budgets.requests.usedBytes,
+      queuedResponseBytes: budgets.replies.usedBytes,
+      refusals,
+      ...[...sockets].reduce(withBytesOf, ofClosed),
+    }),
     async close() {
       const closed = once(server.close(), "close");
       for (const socket of sockets) socket.destroy();
@@ -87,7 +151,7 @@ export async function listen(options: ListenOptions): Promise<KafkaServer> {
   };
 }
 
-type ByteCounts = Omit<Traffic, "connections">;
+type ByteCounts = Pick<Traffic, "receivedBytes" | "sentBytes">;
 
 function withBytesOf({ receivedBytes, sentBytes }: ByteCounts, socket: Socket): ByteCounts {
   return { receivedBytes: receivedBytes + socket.bytesRead, sentBytes: sentBytes + socket.bytesWritten };

@@ -6,12 +6,13 @@ import { BROKER_SETTINGS, isActedOn } from "../admin/broker-settings.ts";
 import type { Listener } from "../base/address.ts";
 import { OperatorError } from "../base/errors.ts";
 import type { Settings } from "../base/settings.ts";
+import { isListenerSeatKey } from "../network/seats.ts";
 import type { Voter } from "../raft/quorum.ts";
 import { type AccessConfig, accessConfigOf } from "../security/config.ts";
 import { declaredProtocolOf, isSecurityKey } from "../security/listener-settings.ts";
 import { readStoredOwner } from "../storage/data-directory.ts";
 import { configuredNodeIdOf, impliedListeners, OLD_ADDRESS_KEYS, withImpliedListeners } from "./broker-keys.ts";
-import { controllerListenerNameOf, VOTERS_KEY, votersOf } from "./config.ts";
+import { checkRules, controllerListenerNameOf, VOTERS_KEY, votersOf } from "./config.ts";
 import { CONTROLLER_SETTINGS, declares, EVERY_NODE_SETTINGS } from "./node-settings.ts";
 
 export interface BrokerConfig {
@@ -29,14 +30,11 @@ export interface BrokerConfig {
   readonly ignoredKeys: readonly string[];
 }
 
-const ADDRESS_LIMIT_KEY = "max.connections.per.ip";
-
 /** Ignoring one of these would let through what the operator has forbidden, or lose sight of data. */
 const UNSAFE_TO_IGNORE = {
   "client.quota.callback.class": "run a Java quota callback",
   "create.topic.policy.class.name": "run a Java policy",
   "alter.config.policy.class.name": "run a Java policy",
-  [ADDRESS_LIMIT_KEY]: "admit only the addresses on a list",
   "remote.log.storage.system.enable": "read tiered storage",
 };
 
@@ -58,6 +56,7 @@ export function brokerConfigOf(file: Settings, { isCombined }: { isCombined: boo
     (OLD_ADDRESS_KEYS.includes(key) && impliedListeners(file).size > 0) ||
     isActedOn(key) ||
     isSecurityKey(key) ||
+    isListenerSeatKey(key) ||
     /^delegation\.token\.(secret|master)\.key$/.test(key) ||
     (isCombined && declares(CONTROLLER_SETTINGS, key));
   return {
@@ -75,19 +74,14 @@ export function brokerConfigOf(file: Settings, { isCombined }: { isCombined: boo
 
 function checkValues(settings: Settings): void {
   for (const [key, ability] of Object.entries(UNSAFE_TO_IGNORE)) {
-    const value = settings.optional(key) ?? "";
-    // A limit of 0 admits only the addresses that have one of their own. Any other limit keeps nobody out.
-    if (key === ADDRESS_LIMIT_KEY ? !/^0+$/.test(value.trim()) : /^(false)?$/i.test(value)) continue;
+    if (/^(false)?$/i.test(settings.optional(key) ?? "")) continue;
     throw new OperatorError(
       `${settings.source} sets ${key}, but a Pontoon broker cannot ${ability}.`,
       "Run a stock Kafka broker here, or remove the key if the cluster can do without it.",
       "refused",
     );
   }
-  for (const [key, { rule }] of BROKER_SETTINGS) {
-    const value = settings.optional(key);
-    if (value !== undefined && !rule.accepts(value.trim())) throw settings.invalid(key, rule.wanted);
-  }
+  checkRules(settings, BROKER_SETTINGS);
 }
 
 /** Kafka's default is under /tmp, which is no place for data. */

@@ -1,8 +1,10 @@
 import { systemClock } from "../base/clock.ts";
 import type { Logger } from "../base/logger.ts";
 import { systemRandom } from "../base/random.ts";
-import type { Endpoint } from "../metadata/image.ts";
+import { ALL_BROKERS, EMPTY_IMAGE, type Endpoint, type Image } from "../metadata/image.ts";
 import { type Dispatch, HangUp } from "../network/dispatch.ts";
+import { listenerLimitsOf } from "../network/limits.ts";
+import { Seats } from "../network/seats.ts";
 import { type KafkaServer, listen } from "../network/server.ts";
 import { endpointOn } from "../security/listener-settings.ts";
 import { NodeSecurity } from "../security/node-security.ts";
@@ -15,6 +17,8 @@ export interface BrokerListeners {
   readonly security: NodeSecurity;
   readonly servers: readonly KafkaServer[];
   serve(dispatchFor: (listenerName: string) => Dispatch): void;
+  /** Where users and dynamic settings come from. */
+  follow(image: () => Image): void;
   /** Asked for each new connection, as `ListenOptions.throttleConnection` is. */
   throttleBy(throttle: (host: string) => number): void;
   close(): Promise<void>;
@@ -37,6 +41,14 @@ export async function bindListeners(
     random: systemRandom,
     logger,
   });
+  const limits = listenerLimitsOf(settings);
+  let image = (): Image => EMPTY_IMAGE;
+  const dynamic = (owner: string, key: string): string | undefined => image().brokerConfigs.get(owner)?.get(key);
+  const seats = new Seats({
+    setting: (key) => dynamic(String(nodeId), key) ?? dynamic(ALL_BROKERS, key) ?? settings.optional(key),
+    // As in Kafka, a broker's only listener is not spared.
+    reservedListener: config.listeners.length > 1 ? config.interBrokerListenerName : undefined,
+  });
   const dispatches = new Map<string, Dispatch>();
   let throttle: ((host: string) => number) | undefined;
   const throttleConnection = (host: string): number => throttle?.(host) ?? 0;
@@ -57,6 +69,8 @@ export async function bindListeners(
         knowsUsers,
         dispatch,
         throttleConnection,
+        limits,
+        seats,
         logger,
       });
       servers.push(server);
@@ -74,6 +88,10 @@ export async function bindListeners(
     servers,
     serve(dispatchFor) {
       for (const { name } of advertised) dispatches.set(name, dispatchFor(name));
+    },
+    follow(given) {
+      image = given;
+      security.follow(given);
     },
     throttleBy(given) {
       throttle = given;

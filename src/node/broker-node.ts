@@ -145,7 +145,7 @@ async function serve(broker: Broker, listeners: BrokerListeners, signal: AbortSi
     (frame, peer) =>
       started.then(() => dispatchFor(name)(frame, peer));
   const started: Promise<void> = broker.start(signal, () => {
-    listeners.security.follow(broker.context.image);
+    listeners.follow(broker.context.image);
     listeners.throttleBy(broker.access.throttleConnection);
     listeners.serve(heldFor);
   });

@@ -1,8 +1,10 @@
 import { createHash } from "node:crypto";
+import { type BrokerSetting, NETWORK_SETTINGS } from "../admin/broker-settings.ts";
 import { type Address, formatAddress, type Listener, parseAddress } from "../base/address.ts";
 import { OperatorError } from "../base/errors.ts";
 import type { Settings } from "../base/settings.ts";
 import { type ControllerConfig, controllerConfigOf } from "../controller/config.ts";
+import { type ListenerLimits, listenerLimitsOf } from "../network/limits.ts";
 import type { Voter } from "../raft/quorum.ts";
 import { callerPortOf } from "../security/callers/config.ts";
 
@@ -14,6 +16,7 @@ export interface NodeConfig {
   readonly nodeId: number;
   readonly voters: readonly Voter[];
   readonly listener: Listener;
+  readonly limits: ListenerLimits;
   readonly controlListener: Address;
   readonly controlWarning: string | undefined;
   /** Where others reach the control listener. */
@@ -42,6 +45,7 @@ export function nodeConfigOf(settings: Settings, { isCombined = false } = {}): N
       "Give the node one of those ids, or add it to the voters of every controller.",
     );
   }
+  checkRules(settings, Object.entries(NETWORK_SETTINGS));
   const listener = listenerOf(settings, self, isCombined);
   const usualControl = { host: listener.host, port: listener.port + 1 };
   const { address: controlListener, warning } = callerPortOf(settings, CONTROL_KEY, usualControl, {
@@ -53,6 +57,7 @@ export function nodeConfigOf(settings: Settings, { isCombined = false } = {}): N
     nodeId,
     voters,
     listener,
+    limits: listenerLimitsOf(settings),
     controlListener,
     controlWarning: warning,
     controlAddress: formatAddress(reachableAt(controlListener, self)),
@@ -60,6 +65,13 @@ export function nodeConfigOf(settings: Settings, { isCombined = false } = {}): N
     controller: controllerConfigOf(settings, nodeId),
     quorumTuning: Object.fromEntries(tuning.map(([name, { key, min }]) => [name, settings.integer(key, { min })])),
   };
+}
+
+export function checkRules(settings: Settings, declared: Iterable<readonly [string, BrokerSetting]>): void {
+  for (const [key, { rule }] of declared) {
+    const value = settings.optional(key);
+    if (value !== undefined && !rule.accepts(value.trim())) throw settings.invalid(key, rule.wanted);
+  }
 }
 
 /** A listener on every interface is reached by the host name that the quorum knows this node by. */

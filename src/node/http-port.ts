@@ -9,7 +9,7 @@ import { type HttpHandler, type HttpReply, type HttpRequest, listenHttp, textRep
 import { Journal } from "../console/journal.ts";
 import { LagHistory } from "../console/lag-history.ts";
 import { answerProbe, type Watched } from "../console/probes.ts";
-import type { Server } from "../network/server.ts";
+import type { KafkaServer, Server } from "../network/server.ts";
 import { callerPortOf } from "../security/callers/config.ts";
 import type { CallerTls } from "../security/callers/tls.ts";
 import type { RunningBroker } from "./broker-node.ts";
@@ -82,6 +82,10 @@ export class HttpPort implements Watched {
 
   watchBroker(broker: RunningBroker): void {
     this.#broker = broker;
+  }
+
+  get servers(): KafkaServer[] {
+    return [...(this.#controller?.node.servers ?? []), ...(this.#broker?.servers ?? [])];
   }
 
   unreadiness(): string {

@@ -3,7 +3,7 @@ import { systemClock } from "../base/clock.ts";
 import type { MetricDefinition, Reading, Sample } from "../base/metrics.ts";
 import { clusterHealthOf } from "../metadata/health.ts";
 import { type Broker, type Image, kindOf } from "../metadata/image.ts";
-import type { Traffic } from "../network/server.ts";
+import type { KafkaServer, Traffic } from "../network/server.ts";
 import type { ReplicaProgress } from "../raft/quorum.ts";
 import type { RunningBroker } from "./broker-node.ts";
 import type { RunningNode } from "./node.ts";
@@ -27,7 +27,11 @@ function upSample(broker: Broker): Sample {
   return { labels: { broker: broker.id, kind: kindOf(broker) }, value: Number(!broker.fenced) };
 }
 
-function ofListeners(figure: keyof Traffic): Pick<MetricDefinition<RunningBroker>, "labelNames" | "read"> {
+interface Listening {
+  readonly servers: readonly KafkaServer[];
+}
+
+function ofListeners(figure: keyof Traffic): Pick<MetricDefinition<Listening>, "labelNames" | "read"> {
   return {
     labelNames: ["listener"],
     read: ({ servers }) =>
@@ -35,8 +39,23 @@ function ofListeners(figure: keyof Traffic): Pick<MetricDefinition<RunningBroker
   };
 }
 
-export const NODE_METRICS: readonly MetricDefinition<{ unreadiness(): string }>[] = [
+export const NODE_METRICS: readonly MetricDefinition<Listening & { unreadiness(): string }>[] = [
   { name: "pontoon_ready", help: "1 while /readyz answers 200.", read: (node) => Number(!node.unreadiness()) },
+  {
+    name: "pontoon_queued_request_bytes",
+    help: "Held for requests that are unfinished or being served.",
+    ...ofListeners("queuedRequestBytes"),
+  },
+  {
+    name: "pontoon_queued_response_bytes",
+    help: "Held for replies that peers have yet to read.",
+    ...ofListeners("queuedResponseBytes"),
+  },
+  {
+    name: "pontoon_limited_connections_total",
+    help: "Refused or closed by a limit on connections or on queued bytes.",
+    ...ofListeners("refusals"),
+  },
 ];
 
 export const CONTROLLER_METRICS: readonly MetricDefinition<RunningNode>[] = [

@@ -19,6 +19,10 @@ export const EVERY_NODE_SETTINGS: Declared = {
   "pontoon.log.format": ["`auto`", "`text` on a terminal and `json` elsewhere, unless one is named"],
   "pontoon.jaas.file": ["the one in `KAFKA_OPTS`", "A JAAS file, for logins that are not inline"],
   "pontoon.login.timeout.ms": ["`15000`", "How long a peer gets for TLS and SASL"],
+  "pontoon.queued.max.response.bytes": [
+    "512 MiB",
+    "The [replies that a listener holds](limits.md) for peers yet to read them",
+  ],
 };
 
 export const CONTROLLER_SETTINGS: Declared = {

@@ -12,7 +12,8 @@ import { feedConfigOf } from "../feed/config.ts";
 import type { Feed, Standing } from "../feed/feed.ts";
 import type { Image } from "../metadata/image.ts";
 import { type Dispatch, dispatcher, HangUp } from "../network/dispatch.ts";
-import { listen, type Server } from "../network/server.ts";
+import { Seats } from "../network/seats.ts";
+import { type KafkaServer, listen, type Server } from "../network/server.ts";
 import { openQuorum } from "../raft/open-quorum.ts";
 import type { Quorum } from "../raft/quorum.ts";
 import { NodeSecurity } from "../security/node-security.ts";
@@ -45,6 +46,7 @@ export interface RunningNode {
   readonly quorum: Quorum;
   /** Where the quorum's listener is bound. */
   readonly port: number;
+  readonly servers: readonly KafkaServer[];
   readonly controlPort: number | undefined;
   readonly control: Control;
   readonly pluginMetrics: readonly Metric[];
@@ -118,11 +120,20 @@ export async function startNode(options: NodeOptions): Promise<RunningNode> {
       configKey: "listeners",
       dispatch: ((frame, peer) => dispatch(frame, peer)) as Dispatch,
     };
-    const server = await listen({ ...own, guard: await security.guardOf(own.address.name), logger });
+    const seats = new Seats({
+      setting: (key) => settings.optional(key),
+      reservedListener: config.listener.name,
+      filesPerConnection: plugin?.listeners.length ? 2 : 1,
+    });
+    const shared = { limits: config.limits, seats, logger };
+    const server = await listen({ ...own, ...shared, guard: await security.guardOf(own.address.name) });
+    const servers = [server];
     opened.push(server);
     for (const listener of plugin?.listeners ?? []) {
       const guard = await security.guardOf(listener.address.name);
-      opened.push(await listen({ ...listener, guard, knowsUsers: access.hasCaughtUp, logger }));
+      const gateway = await listen({ ...listener, ...shared, guard, knowsUsers: access.hasCaughtUp });
+      opened.push(gateway);
+      servers.push(gateway);
     }
     const { authorizer } = access;
     const control = await openControl({
@@ -173,6 +184,7 @@ export async function startNode(options: NodeOptions): Promise<RunningNode> {
       ...{ config, clusterId, controller, control, feedProblem, close },
       quorum: running,
       port: server.port,
+      servers,
       controlPort: grpc?.port,
       pluginMetrics: plugin?.metrics?.(controller.ledger) ?? [],
       phase: () => standingOf(controller.ledger.committed).phase,

@@ -10,6 +10,9 @@ export class Reader {
   readonly buffer: Buffer;
   readonly end: number;
   position: number;
+  /** Of all the arrays read so far. */
+  entryCount = 0;
+  maxEntries = Infinity;
 
   constructor(buffer: Buffer, position = 0, end = buffer.length) {
     this.buffer = buffer;
@@ -91,6 +94,10 @@ export class Reader {
   checkCount(count: number): number {
     if (count < 0 || count > this.remaining) {
       throw new DecodeError(`an array claims ${count} elements, but ${this.remaining} bytes remain`);
+    }
+    this.entryCount += count;
+    if (this.entryCount > this.maxEntries) {
+      throw new DecodeError(`its lists have ${this.entryCount} entries or more, and the limit is ${this.maxEntries}`);
     }
     return count;
   }

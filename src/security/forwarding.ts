@@ -1,4 +1,6 @@
 // How an Envelope says who sent the request inside it.
+
+import { addressBytes, hostOfBytes } from "../network/addresses.ts";
 import type { Peer } from "../network/dispatch.ts";
 import type { Principal } from "../network/identity.ts";
 import { KafkaError } from "../protocol/error-codes.ts";
@@ -6,7 +8,6 @@ import { Message, type RequestOf } from "../protocol/message.ts";
 import type { Envelope } from "../protocol/messages/envelope.ts";
 import { DecodeError, Reader } from "../protocol/reader.ts";
 import { bool, string } from "../protocol/schema.ts";
-import { addressBytes, hostOfBytes } from "./addresses.ts";
 
 type Sender = Pick<RequestOf<typeof Envelope>, "requestPrincipal" | "clientHostAddress">;
 

@@ -2,10 +2,8 @@ import assert from "node:assert/strict";
 import { migrationPlugin } from "../../migration/phases/plugin.ts";
 import { LOOPBACK } from "../../migration/rehearsal/ports.ts";
 import { Workspace } from "../../migration/rehearsal/workspace.ts";
-import { Settings } from "../../src/base/settings.ts";
 import { Connection } from "../../src/network/connection.ts";
 import { dispatcher } from "../../src/network/dispatch.ts";
-import { brokerConfigOf } from "../../src/node/broker-config.ts";
 import type { PluginFactory } from "../../src/node/plugin.ts";
 import { writeRequestHeader } from "../../src/protocol/headers.ts";
 import { SaslHandshake } from "../../src/protocol/messages/sasl.ts";
@@ -80,17 +78,5 @@ describe("a node that has not read the log yet", () => {
       return result;
     });
     assert.equal(outcome, "dropped");
-  });
-});
-
-describe("a broker's file", () => {
-  it("is refused if it admits only the addresses on a list, but not for any other limit by address", () => {
-    const configWith = (limit: string) => {
-      const properties = { "node.id": "1", "log.dirs": "/nowhere", "controller.quorum.voters": `2@${LOOPBACK}:1` };
-      const settings = new Settings(new Map(Object.entries({ ...properties, "max.connections.per.ip": limit })), "f");
-      return brokerConfigOf(settings, { isCombined: false });
-    };
-    assert.throws(() => configWith("0"), /only the addresses on a list/);
-    assert.deepEqual(configWith("100").ignoredKeys, ["max.connections.per.ip"]);
   });
 });

@@ -34,7 +34,7 @@ const UNSUPPORTED_FEATURES: readonly Feature[] = [
     isOn: (value) => Number(value) === 0,
     absence: "No list of the addresses that may connect",
     fix:
-      "Pontoon does not limit connections by address, so it would admit those that the brokers refuse. " +
+      "The brokers would refuse the controllers, and the gateway would admit those that the brokers refuse. " +
       "Keep them out with a firewall or with ACLs on hosts, and then raise the limit.",
   },
   {

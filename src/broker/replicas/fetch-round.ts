@@ -19,6 +19,8 @@ export interface FetchTerms {
   readonly mayRead: ((topicName: string) => boolean) | undefined;
   readonly minBytes: number;
   readonly maxBytes: number;
+  /** What the listener's memory lets the reply gain now. Without it, there is always room. */
+  readonly roomBytes: (() => number) | undefined;
 }
 
 export class Finding {
@@ -47,21 +49,32 @@ export class FetchRound {
   readonly #session: FetchSession;
   readonly #terms: FetchTerms;
   #sizeBytes = 0;
+  /** The lower of the fetcher's limit and the listener's. */
+  #maxBytes: number;
+  #hasRoom = true;
   #isUrgent = false;
 
   constructor(leaders: Leaders, session: FetchSession, terms: FetchTerms) {
     this.#leaders = leaders;
     this.#session = session;
     this.#terms = terms;
+    this.#maxBytes = terms.maxBytes;
+  }
+
+  get sizeBytes(): number {
+    return this.#sizeBytes;
   }
 
   get isReady(): boolean {
-    return this.#isUrgent || this.#sizeBytes >= Math.min(this.#terms.minBytes, Math.max(this.#terms.maxBytes, 1));
+    return this.#isUrgent || this.#sizeBytes >= Math.min(this.#terms.minBytes, Math.max(this.#maxBytes, 1));
   }
 
   gather(): void {
     const { due, isFollower } = this.#session;
     const { followers, consumers } = this.#leaders.holdings;
+    const roomBytes = this.#terms.roomBytes?.() ?? Infinity;
+    this.#hasRoom = roomBytes > 0;
+    this.#maxBytes = Math.min(this.#terms.maxBytes, this.#sizeBytes + roomBytes);
     for (const partition of due) {
       due.delete(partition);
       const finding = this.findings.get(partition) ?? new Finding(partition.wanted.fetchOffset);
@@ -146,13 +159,13 @@ export class FetchRound {
   }
 
   #read(log: DataLog, { wanted }: SessionPartition, finding: Finding): void {
-    const { readsCommitted, minBytes, maxBytes } = this.#terms;
+    const { readsCommitted, minBytes } = this.#terms;
     const visibleEnd = readsCommitted ? log.lastStableOffset : log.highWatermark;
     const endOffset = this.#session.isFollower ? log.endOffset : visibleEnd;
     if (wanted.fetchOffset < endOffset) finding.staysDue = true;
     const fromOffset = finding.nextOffset;
-    while (finding.nextOffset < endOffset) {
-      const roomBytes = Math.min(wanted.partitionMaxBytes - finding.sizeBytes, maxBytes - this.#sizeBytes);
+    while (this.#hasRoom && finding.nextOffset < endOffset) {
+      const roomBytes = Math.min(wanted.partitionMaxBytes - finding.sizeBytes, this.#maxBytes - this.#sizeBytes);
       // The reply's first batch goes whatever its size, so that the fetcher always moves on.
       const atLeastOneBatch = this.#sizeBytes === 0;
       if (roomBytes <= 0 && !atLeastOneBatch) break;

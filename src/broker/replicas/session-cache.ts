@@ -4,7 +4,11 @@ import { type FetchRequest, FetchSession, sessionEpochAfter } from "./fetch-sess
 
 const NEW_SESSION_EPOCH = 0;
 const NO_SESSION_EPOCH = -1;
-const MAX_IDLE_MS = 120_000;
+export const MAX_IDLE_MS = 120_000;
+/** In all consumers' sessions together. */
+export const MAX_SESSION_PARTITIONS = 1_000_000;
+/** Followers' sessions have as many, and each of the cluster's partitions this many times. */
+const MAX_USUAL_FOLLOWERS = 4;
 
 export interface SessionTerms {
   readonly usesTopicIds: boolean;
@@ -23,6 +27,7 @@ export class SessionCache {
   readonly #random: Random;
   /** The least recently used comes first. */
   readonly #sessions = new Map<number, FetchSession>();
+  readonly #partitionCounts = { consumers: 0, followers: 0 };
 
   constructor(random: Random) {
     this.#random = random;
@@ -38,8 +43,11 @@ export class SessionCache {
     if (known?.isFollower !== terms.isFollower) return ErrorCode.FETCH_SESSION_ID_NOT_FOUND;
     if (known.nextEpoch !== request.sessionEpoch) return ErrorCode.INVALID_FETCH_SESSION_EPOCH;
     if (known.usesTopicIds !== terms.usesTopicIds) return ErrorCode.FETCH_SESSION_TOPIC_ID_ERROR;
+    this.#count(known, -1);
     known.update(request);
-    if (known.size > terms.maxPartitions) {
+    const fits = this.#fits(known, terms);
+    this.#count(known, 1);
+    if (!fits) {
       this.#drop(known);
       return ErrorCode.FETCH_SESSION_ID_NOT_FOUND;
     }
@@ -64,11 +72,23 @@ export class SessionCache {
     const session = new FetchSession(terms.usesTopicIds, terms.isFollower);
     session.update(request);
     const isWanted = request.sessionEpoch === NEW_SESSION_EPOCH && session.size > 0;
-    if (isWanted && session.size <= terms.maxPartitions && this.#makeRoom(terms)) {
+    if (isWanted && this.#fits(session, terms) && this.#makeRoom(terms)) {
       while (session.id === 0 || this.#sessions.has(session.id)) session.id = this.#random.below(2 ** 31);
       this.#markUsed(session, terms.nowMs);
+      this.#count(session, 1);
     }
     return session;
+  }
+
+  /** For a session that is not yet counted. */
+  #fits({ size, isFollower }: FetchSession, { maxPartitions }: SessionTerms): boolean {
+    const { consumers, followers } = this.#partitionCounts;
+    const taken = isFollower ? followers - MAX_USUAL_FOLLOWERS * maxPartitions : consumers;
+    return size <= maxPartitions && taken + size <= MAX_SESSION_PARTITIONS;
+  }
+
+  #count({ size, isFollower }: FetchSession, sign: 1 | -1): void {
+    this.#partitionCounts[isFollower ? "followers" : "consumers"] += sign * size;
   }
 
   /** A follower has many more partitions than a consumer, so it may take a consumer's place. */
@@ -87,6 +107,7 @@ export class SessionCache {
 
   #drop(session: FetchSession): void {
     this.#sessions.delete(session.id);
+    this.#count(session, -1);
     session.close();
   }
 }

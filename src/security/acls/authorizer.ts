@@ -2,10 +2,10 @@
 import type { Clock } from "../../base/clock.ts";
 import type { Logger } from "../../base/logger.ts";
 import type { AclTable } from "../../metadata/acls.ts";
+import { canonicalHost } from "../../network/addresses.ts";
 import type { Peer } from "../../network/dispatch.ts";
 import { formatPrincipal } from "../../network/identity.ts";
 import { AclOperation, AclResourceType, CLUSTER_RESOURCE } from "../../protocol/messages/acls.ts";
-import { canonicalHost } from "../addresses.ts";
 import type { AuthorizerConfig } from "./config.ts";
 import { allowsOn, allowsOnSome, type Standing, type Subject, standingOf } from "./decide.ts";
 import { DenialLog } from "./denial-log.ts";

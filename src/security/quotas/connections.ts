@@ -1,6 +1,6 @@
 import { type Access, quotaKeyOf } from "../../metadata/access.ts";
+import { canonicalHost } from "../../network/addresses.ts";
 import { QuotaKey } from "../../protocol/messages/client-quotas.ts";
-import { canonicalHost } from "../addresses.ts";
 import type { QuotaOptions } from "./client-quotas.ts";
 import { Meters, RateMeter } from "./meters.ts";
 

@@ -2,7 +2,7 @@
 // topic ids with 13, the follower's broker epoch with 15, and the addresses of new leaders with 16.
 import type { Cancel, Clock } from "../../../base/clock.ts";
 import { groupBy } from "../../../base/group-by.ts";
-import { bulkRoute, type Route } from "../../../network/dispatch.ts";
+import { bulkRoute, type Peer, type Route } from "../../../network/dispatch.ts";
 import { CODECS } from "../../../protocol/compression.ts";
 import { ErrorCode } from "../../../protocol/error-codes.ts";
 import type { ResponseDraft } from "../../../protocol/message.ts";
@@ -27,6 +27,7 @@ export function fetchRoute(leaders: Leaders, sessions: SessionCache, listenerNam
   return bulkRoute(Fetch, async (request, { header: { apiVersion }, peer, mayRead }) => {
     const replicaId = apiVersion >= 15 ? request.replicaState.replicaId : request.replicaId;
     const isFollower = replicaId >= 0;
+    const { memory } = peer;
     const nowMs = clock.nowMs();
     const session = sessions.sessionFor(request, {
       usesTopicIds: apiVersion >= 13,
@@ -45,11 +46,13 @@ export function fetchRoute(leaders: Leaders, sessions: SessionCache, listenerNam
       mayRead,
       minBytes: request.minBytes,
       maxBytes: Math.min(request.maxBytes, holdings.settings.fetchMaxBytes),
+      // Replication never waits for what consumers hold.
+      roomBytes: isFollower || !memory ? undefined : () => memory.replyRoomBytes(),
     });
     try {
       round.gather();
       if (!round.isReady && request.maxWaitMs > 0 && session.size > 0) {
-        await gatherUntilReady(round, session, clock, request.maxWaitMs, peer.gone);
+        await gatherUntilReady(round, session, clock, request.maxWaitMs, peer);
       }
       return respond(round, session, isFullFetch(request), apiVersion, new LeaderHints(holdings.image, listenerName));
     } finally {
@@ -64,8 +67,9 @@ function gatherUntilReady(
   session: FetchSession,
   clock: Clock,
   maxWaitMs: number,
-  gone: AbortSignal,
+  { gone, memory }: Peer,
 ): Promise<void> {
+  memory?.holdReply(round.sizeBytes);
   if (gone.aborted) return Promise.resolve();
   return new Promise((resolve, reject) => {
     let cancelLook: Cancel | undefined;
@@ -81,6 +85,7 @@ function gatherUntilReady(
         round.gather();
         cancelLook = undefined;
         if (round.isReady) finish();
+        else memory?.holdReply(round.sizeBytes);
       } catch (error) {
         reject(error);
         finish();
