@@ -4,7 +4,7 @@ import { availableParallelism, cpus } from "node:os";
 import { dirname } from "node:path";
 import type { RehearsalReport } from "../migration/rehearsal/rehearse.ts";
 import { messageOf, OperatorError } from "../src/base/errors.ts";
-import { figureRows, STEP_HEADINGS, stepCells, verdictOf } from "./rehearse-summary.ts";
+import { FAULT_HEADINGS, faultCells, figureRows, STEP_HEADINGS, stepCells, verdictOf } from "./rehearse-summary.ts";
 
 const STYLE = `
 :root { color-scheme: light dark; --line: #8885; --accent: light-dark(#0b62c4, #6cb2ff); }
@@ -49,7 +49,7 @@ function cannotWrite(file: string, error: unknown): OperatorError {
 }
 
 function reportPage(result: RehearsalReport): string {
-  const { passed, failure, steps } = result;
+  const { passed, failure, steps, faults } = result;
   const setting = [
     ["Began", result.beganAt],
     ["ZooKeeper", result.zookeeper],
@@ -70,6 +70,7 @@ ${tableOf(figureRows(result))}
 ${plot(result)}
 <h2>Steps</h2>
 ${tableOf(stepRows, ["", ...STEP_HEADINGS])}
+${faults ? `<h2>Faults</h2>\n<pre>${text(faults.replay)}</pre>\n${tableOf(faults.injected.map(faultCells), FAULT_HEADINGS)}` : ""}
 <h2>Setting</h2>
 <p>A throwaway cluster on one machine, under an idempotent producer with acks=all and a group consumer.</p>
 ${tableOf(setting)}

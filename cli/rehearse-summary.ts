@@ -1,26 +1,39 @@
 // A rehearsal's result in words, for both the terminal and the report page.
 import type { DenialReport } from "../migration/rehearsal/denied-client.ts";
+import type { InjectedFault } from "../migration/rehearsal/faults/injector.ts";
+import type { FaultReport } from "../migration/rehearsal/faults/rehearsal.ts";
 import type { RehearsalReport } from "../migration/rehearsal/rehearse.ts";
 import type { StepReport } from "../migration/rehearsal/steps.ts";
 import type { TransactionsReport } from "../migration/rehearsal/verdict.ts";
 import { table } from "./output.ts";
 
 export const STEP_HEADINGS = ["Step", "Time", "Longest stall"];
+export const FAULT_HEADINGS = ["At", "Phase", "Fault", "For"];
 
 export function renderRehearsal(result: RehearsalReport): string[] {
   const steps = table([STEP_HEADINGS, ...result.steps.map(stepCells)]);
-  return ["", ...steps, "", ...table(figureRows(result)), "", verdictOf(result)];
+  const faults = result.faults ? [...table([FAULT_HEADINGS, ...result.faults.injected.map(faultCells)]), ""] : [];
+  const replay = result.faults && !result.passed ? [`Replay it with: ${result.faults.replay}`] : [];
+  return ["", ...steps, "", ...faults, ...table(figureRows(result)), "", verdictOf(result), ...replay];
+}
+
+export function faultCells({ atMs, phase, description, forMs }: InjectedFault): string[] {
+  return [secondsText(atMs), phase, description, secondsText(forMs)];
+}
+
+function secondsText(ms: number): string {
+  return `${(ms / 1000).toFixed(1)} s`;
 }
 
 export function stepCells({ name, passed, ms, longestStallMs }: StepReport): string[] {
-  return [passed ? name : `${name} (FAILED)`, `${(ms / 1000).toFixed(1)} s`, stallText(longestStallMs)];
+  return [passed ? name : `${name} (FAILED)`, secondsText(ms), stallText(longestStallMs)];
 }
 
-export function figureRows({ restartsPerBroker, traffic, denied }: RehearsalReport): string[][] {
-  const restarts = ["Restarts per broker", String(restartsPerBroker)];
-  if (!traffic) return [restarts, ["Records", "not read back"]];
+export function figureRows({ restartsPerBroker, traffic, denied, faults }: RehearsalReport): string[][] {
+  const opening = [...(faults ? faultRows(faults) : []), ["Restarts per broker", String(restartsPerBroker)]];
+  if (!traffic) return [...opening, ["Records", "not read back"]];
   return [
-    restarts,
+    ...opening,
     ["Records acknowledged", String(traffic.acknowledged)],
     ["Lost", String(traffic.lost)],
     ["Duplicated", String(traffic.duplicated)],
@@ -31,6 +44,15 @@ export function figureRows({ restartsPerBroker, traffic, denied }: RehearsalRepo
     ...traffic.errors.map((error) => ["Client error", error]),
     ...(traffic.transactions ? transactionRows(traffic.transactions) : []),
     ...(denied ? denialRows(denied) : []),
+  ];
+}
+
+function faultRows({ seed, injected, setbacks, adminChanges }: FaultReport): string[][] {
+  return [
+    ["Seed", String(seed)],
+    ["Faults", String(injected.length)],
+    ...setbacks.map((setback) => ["Tried again after", setback]),
+    ["Admin changes", `${adminChanges.acknowledged} acknowledged, ${adminChanges.unanswered} in doubt`],
   ];
 }
 

@@ -6,7 +6,7 @@ import { splitList } from "../src/base/settings.ts";
 import { examples } from "./examples.ts";
 import { EXIT_CODES } from "./exit-codes.ts";
 import { type JaasFlags, jaasOption } from "./migrate/jaas.ts";
-import { allowDownOption, jsonOption } from "./options.ts";
+import { allowDownOption, jsonOption, wholeNumber } from "./options.ts";
 import { progress, report, table } from "./output.ts";
 import { renderRehearsal } from "./rehearse-summary.ts";
 
@@ -30,6 +30,12 @@ export function rehearseCommand(): Command {
     )
     .option("--rollback", "go all the way across, back to plain ZooKeeper mode, and across again")
     .option("--secure", "with TLS, SCRAM, ACLs and a secured ZooKeeper, while a denied client keeps trying")
+    .option("--faults", "kill and pause controllers, brokers and ZooKeeper, and cut their links, in every phase")
+    .addOption(
+      new Option("--seed <N>", "fixes the plan of faults, and implies --faults (default: a random one)")
+        .argParser(wholeNumber(0, Number.MAX_SAFE_INTEGER))
+        .implies({ faults: true }),
+    )
     .option(
       "--shape <SHAPE,...>",
       `how the cluster differs from a plain one: ${Object.keys(SHAPES).join(", ")}`,
@@ -46,7 +52,7 @@ export function rehearseCommand(): Command {
       new Option(
         "--copy-of <ZK>",
         "instead, import a local copy of this ZooKeeper's tree; it is only read, and no broker is called",
-      ).conflicts(["from", "to", "rollback", "secure", "shape", "report"]),
+      ).conflicts(["from", "to", "rollback", "secure", "shape", "report", "faults", "seed"]),
     )
     .option("--config <FILE>", "with --copy-of: a broker's file, for its ZooKeeper login, defaults and password secret")
     .addOption(jaasOption())
@@ -64,6 +70,7 @@ ${examples(
   "pontoon rehearse",
   "pontoon rehearse --from 2.8.2 --rollback --report rehearsal.html",
   "pontoon rehearse --from 3.3.2,3.9.1 --shape ensemble,chroot,racks",
+  "pontoon rehearse --faults --seed 7 --to 4.2.1",
   "pontoon rehearse --secure --from 3.3.2",
   "pontoon rehearse --from 3.6.2 --to 4.0.1 --json",
   "pontoon rehearse --copy-of zk1:2181,zk2:2181/kafka",

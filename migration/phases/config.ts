@@ -8,7 +8,7 @@ import { type ZooKeeperConfig, zooKeeperConfigOf } from "../zookeeper/connect.ts
 import { Passwords } from "../zookeeper/passwords.ts";
 
 export const GATEWAY_KEY = "pontoon.gateway.listeners";
-const ADVERTISED_KEY = "pontoon.gateway.advertised.listeners";
+export const ADVERTISED_GATEWAY_KEY = "pontoon.gateway.advertised.listeners";
 
 export interface BridgeConfig extends LegacyConfig {
   readonly zookeeper: ZooKeeperConfig;
@@ -34,9 +34,9 @@ export function bridgeConfigOf({ settings, nodeId, voters }: NodeConfig): Bridge
       `one NAME://HOST:PORT for each of the brokers' listeners, ${needed.join(" and ")} included`,
     );
   }
-  const advertised = settings.listeners(ADVERTISED_KEY, []);
+  const advertised = settings.listeners(ADVERTISED_GATEWAY_KEY, []);
   if (advertised.some(({ name, host }) => !names.includes(name) || !host)) {
-    throw settings.invalid(ADVERTISED_KEY, `NAME://HOST:PORT for some of the names in ${GATEWAY_KEY}`);
+    throw settings.invalid(ADVERTISED_GATEWAY_KEY, `NAME://HOST:PORT for some of the names in ${GATEWAY_KEY}`);
   }
   const self = voters.find(({ id }) => id === nodeId) as Voter;
   return {

@@ -79,6 +79,10 @@ export class KafkaBroker extends Service {
     return this.#release;
   }
 
+  get isPontoon(): boolean {
+    return this.#isPontoon;
+  }
+
   get configFile(): string {
     return this.#configFile;
   }
@@ -86,6 +90,10 @@ export class KafkaBroker extends Service {
   /** Returns once it serves clients. After a kill in ZooKeeper mode, Kafka exits unless the old session has expired. */
   async start(change: BrokerChange = {}): Promise<void> {
     await this.spawn(change);
+    await this.untilStarted();
+  }
+
+  async untilStarted(): Promise<void> {
     await this.process.waitForLog(`broker ${this.id} to start`, STARTED);
     if (!this.#isPontoon) await archiveClasses(this.#release, this.#classListFile);
   }

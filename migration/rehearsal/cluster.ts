@@ -2,6 +2,7 @@ import { invariant } from "../../src/base/errors.ts";
 import { DEFAULT_RESERVED_MAX_ID } from "../preflight/carried-settings.ts";
 import { Admin } from "./admin.ts";
 import { type BrokerSpec, KafkaBroker } from "./broker.ts";
+import { waitUntil } from "./child.ts";
 import { type KafkaRelease, LEGACY_VERSION, oldestOf, type ReleaseChoice, resolveRelease } from "./release.ts";
 import type { ClusterSecurity } from "./security.ts";
 import type { Workspace } from "./workspace.ts";
@@ -36,6 +37,8 @@ export interface ClusterOptions {
   readonly logDirCount?: number;
   /** Secures ZooKeeper and every listener. That for clients is then named SASL_SSL. */
   readonly security?: ClusterSecurity;
+  /** Runs once the brokers' files are written, and before any broker starts. */
+  readonly prepare?: (cluster: KafkaCluster) => Promise<void>;
 }
 
 /** ZooKeeper and Apache Kafka brokers in ZooKeeper mode, on loopback. */
@@ -70,6 +73,7 @@ export class KafkaCluster {
       ports.push({ PLAINTEXT, ...others });
     }
     const cluster = new KafkaCluster({ workspace, releases, zookeepers, ports }, options);
+    await options.prepare?.(cluster);
     // Ids are generated in the order in which the brokers ask.
     if (options.generatedIds) for (const broker of cluster.brokers) await broker.start();
     else await Promise.all(cluster.brokers.map((broker) => broker.start()));
@@ -132,6 +136,14 @@ export class KafkaCluster {
     const [broker] = this.brokers;
     invariant(broker, "the cluster has a broker");
     return broker;
+  }
+
+  /** Of an ensemble. Waits for an election. */
+  zookeeperLeader(): Promise<ZooKeeperServer> {
+    return waitUntil("ZooKeeper to have a leader", async () => {
+      const modes = await Promise.all(this.zookeepers.map((server) => server.mode()));
+      return this.zookeepers[modes.indexOf("leader")];
+    });
   }
 
   broker(id: number): KafkaBroker {

@@ -4,6 +4,7 @@ import { PONTOON_TARGET } from "../legacy/targets.ts";
 import { KEEP_LOGS } from "./child.ts";
 import { KafkaCluster } from "./cluster.ts";
 import { type DenialReport, DeniedClient } from "./denied-client.ts";
+import { type FaultReport, type FaultRequest, FaultyRehearsal } from "./faults/rehearsal.ts";
 import { JavaException } from "./java-program.ts";
 import { type LatencyPoint, latencyPoints } from "./latency.ts";
 import {
@@ -35,7 +36,7 @@ const OLDEST_ADMIN_VERSION = "3.3";
 /** The names of the traffic's other topics, groups and transactions begin with it. */
 const TOPIC = "traffic";
 
-export interface RehearsalRequest extends ReleaseRequest {
+export interface RehearsalRequest extends ReleaseRequest, FaultRequest {
   /** Goes back to plain ZooKeeper mode, and across again, before it finalizes. */
   readonly rollback?: boolean;
   readonly shape?: readonly Shape[];
@@ -69,6 +70,8 @@ export interface RehearsalReport {
   readonly traffic: TrafficReport | null;
   /** Null unless the cluster was secured, and the rehearsal reached its end. */
   readonly denied: DenialReport | null;
+  /** Null unless faults were asked for. */
+  readonly faults: FaultReport | null;
   /** In ISO 8601. */
   readonly beganAt: string;
   readonly latencies: readonly LatencyPoint[];
@@ -92,7 +95,9 @@ export async function rehearse(
   const route = { from, to, zookeeper, adminRelease, shapes: request.shape ?? [], rollback: request.rollback ?? false };
   return Workspace.use({ keep }, (workspace) => {
     if (keep) say(`Logs and data are kept in ${workspace.dir}`);
-    return perform(workspace, new Steps(workspace, say, onStepEnd), route, request.secure ?? false);
+    const faulty = request.faults ? new FaultyRehearsal(request, say) : undefined;
+    const steps = new Steps(workspace, say, onStepEnd);
+    return perform(workspace, steps, route, request.secure ?? false, faulty).finally(() => faulty?.close());
   });
 }
 
@@ -103,7 +108,13 @@ export function fetchRelease(choice: ReleaseChoice, say: RehearsalOptions["say"]
   return resolveRelease(choice);
 }
 
-async function perform(workspace: Workspace, steps: Steps, route: Route, isSecure: boolean): Promise<RehearsalReport> {
+async function perform(
+  workspace: Workspace,
+  steps: Steps,
+  route: Route,
+  isSecure: boolean,
+  faulty?: FaultyRehearsal,
+): Promise<RehearsalReport> {
   const { to, zookeeper, adminRelease, shapes } = route;
   const from = route.from.map(({ version }) => version).join();
   let cluster: KafkaCluster | undefined;
@@ -125,6 +136,7 @@ async function perform(workspace: Workspace, steps: Steps, route: Route, isSecur
       zookeeperRelease: zookeeper,
       adminRelease,
       properties,
+      ...faulty?.clusterOptions(properties),
     };
     const started = await steps.run(
       `Start ZooKeeper and 3 Kafka ${from} brokers${isSecure ? ", all secured" : ""}`,
@@ -133,12 +145,17 @@ async function perform(workspace: Workspace, steps: Steps, route: Route, isSecur
     cluster = started;
     const outsider = security && (await steps.run("Create ACLs", () => DeniedClient.prepare(started, security, TOPIC)));
     const clients = await steps.run("Start a producer and a consumer", () =>
-      Traffic.start(started, { topic: TOPIC, transactions: true, clientProperties: security?.clientProperties("app") }),
+      Traffic.start(started, {
+        ...faulty?.trafficOptions,
+        topic: TOPIC,
+        transactions: true,
+        clientProperties: security?.clientProperties("app"),
+      }),
     );
     flowing = clients;
     await outsider?.start(TOPIC);
     steps.traffic = clients;
-    await migrate(steps, started, route);
+    await (faulty ? faulty.migrate(steps, started, route) : migrate(steps, started, route));
     steps.traffic = undefined;
     traffic = await steps.run("Read every record back", () => clients.finish());
     if (outsider) denied = await steps.run("Count the denied client's attempts", () => outsider.finish());
@@ -156,6 +173,7 @@ async function perform(workspace: Workspace, steps: Steps, route: Route, isSecur
     restartsPerBroker: Math.max(0, ...(cluster?.brokers.map((broker) => broker.restarts) ?? [])),
     traffic,
     denied,
+    faults: faulty?.report ?? null,
     beganAt: new Date(steps.beganWallMs).toISOString(),
     latencies: latencyPoints(flowing?.sends ?? [], steps.beganWallMs),
     failure,

@@ -10,7 +10,6 @@ import { pontoonJson } from "./pontoon-command.ts";
 import type { KafkaRelease } from "./release.ts";
 import type { Shape } from "./shapes.ts";
 import type { Steps } from "./steps.ts";
-import type { ZooKeeperServer } from "./zookeeper-server.ts";
 
 export interface Route {
   /** Dealt to the brokers in turn. */
@@ -113,13 +112,9 @@ async function goBack(stage: Stage): Promise<void> {
 
 /** Every session is cut off until the other two servers have elected a leader. The killed one then returns. */
 async function failOverZooKeeper({ cluster, controllers }: Stage): Promise<void> {
-  const findLeader = async (): Promise<ZooKeeperServer | undefined> => {
-    const modes = await Promise.all(cluster.zookeepers.map((server) => server.mode()));
-    return cluster.zookeepers[modes.indexOf("leader")];
-  };
-  const leader = await waitUntil("ZooKeeper to have a leader", findLeader);
+  const leader = await cluster.zookeeperLeader();
   await leader.kill();
-  await waitUntil("ZooKeeper to elect another leader", findLeader);
+  await cluster.zookeeperLeader();
   await leader.start();
   await waitUntil("Pontoon to act for ZooKeeper again", async () => (await statusOf(controllers)).canUpgradeBrokers);
 }
@@ -141,7 +136,7 @@ async function replaceBroker(
   await cluster.admin.waitForFullIsrs();
 }
 
-async function useNewTopic({ admin, brokers }: KafkaCluster, topic: string): Promise<void> {
+export async function useNewTopic({ admin, brokers }: KafkaCluster, topic: string): Promise<void> {
   await admin.createTopic(topic, { partitions: 3, replicationFactor: brokers.length });
   await admin.waitForFullIsrs([topic]);
   await admin.send(topic, "hello");
@@ -152,10 +147,10 @@ function statusOf(controllers: Controllers): Promise<MigrationStatus> {
   return controllers.json("migrate", "status");
 }
 
-function expectPhase({ phase, notice }: MigrationStatus, wanted: Phase): void {
+export function expectPhase({ phase, notice }: MigrationStatus, wanted: Phase): void {
   expect(phase === wanted, `The phase is ${phase}, and should be ${wanted}. ${notice}`.trim());
 }
 
-function expect(condition: boolean, problem: string): void {
+export function expect(condition: boolean, problem: string): void {
   if (!condition) throw new OperatorError(problem, KEEP_LOGS);
 }

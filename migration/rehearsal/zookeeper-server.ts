@@ -80,6 +80,7 @@ export class ZooKeeperServer extends Service {
       clientPortAddress: LOOPBACK,
       "admin.enableServer": "false",
       maxClientCnxns: "0",
+      "4lw.commands.whitelist": "srvr,dump",
       tickTime: "500",
       maxSessionTimeout: "60000",
       ...(membership && { initLimit: "40", syncLimit: "20", ...membership.peers }),
@@ -113,5 +114,11 @@ export class ZooKeeperServer extends Service {
   /** `standalone`, `leader` or `follower`. Undefined until it serves, which is later than it listens. */
   async mode(): Promise<string | undefined> {
     return /^Mode: (\w+)/m.exec(await askFourLetters({ host: LOOPBACK, port: this.port }, "srvr"))?.[1];
+  }
+
+  /** The paths of the znodes that sessions own. Undefined while it does not serve. */
+  async ephemerals(): Promise<string[] | undefined> {
+    const dump = await askFourLetters({ host: LOOPBACK, port: this.port }, "dump");
+    return dump.includes("Sessions with Ephemerals") ? (dump.match(/(?<=^\t)\/.*/gm) ?? []) : undefined;
   }
 }

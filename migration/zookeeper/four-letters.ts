@@ -20,7 +20,11 @@ export interface ServerClients {
 }
 
 /** Empty if there is no answer. */
-export function askFourLetters(server: Address, word: "srvr" | "cons", tls?: ConnectionOptions): Promise<string> {
+export function askFourLetters(
+  server: Address,
+  word: "srvr" | "cons" | "dump",
+  tls?: ConnectionOptions,
+): Promise<string> {
   return new Promise((resolve) => {
     let reply = "";
     const socket = (tls ? connectSecurely(server, tls) : connect(server.port, server.host)).setEncoding("latin1");
