@@ -13,7 +13,7 @@ import { isReliedOn } from "../metadata/replica-state.ts";
 import { NetworkError } from "../network/connection.ts";
 import { ErrorCode } from "../protocol/error-codes.ts";
 import { AssignReplicasToDirs } from "../protocol/messages/assign-replicas-to-dirs.ts";
-import type { LogStore } from "../storage/log-store.ts";
+import type { LogDirectoryStatus, LogStore } from "../storage/log-store.ts";
 import type { BrokerContext } from "./context.ts";
 import { partitionIdOf } from "./replicas/holdings.ts";
 
@@ -101,20 +101,24 @@ export class DirectoryReporter {
     const { clock, image } = this.#context;
     const hasIds = metadataLevelOf(image()) >= MetadataLevel.DIRECTORIES;
     const mayHaveMoves = hasIds && (isFirst || this.#logs.directories.length > 1);
-    if (!this.#hasFailures && !this.#hasMarksToReview && !mayHaveMoves) return;
+    const hasFaults = this.#hasFailures || this.#hasMarksToReview;
+    if (!hasFaults && !mayHaveMoves) return;
     this.#hasMarksToReview = false;
     const awaited: string[] = [];
     const moves: Move[] = [];
     let visits = 0;
+    let { directories } = this.#logs;
     for (const name of image().topics.keys()) {
       for (let index = 0, topic = image().topics.get(name); topic && index < topic.partitions.size; index++) {
-        const directoryId = this.#correctionOf(topic, index, hasIds);
+        const partition = isFirst || hasFaults || this.#logs.has(name, index) ? topic.partitions.get(index) : undefined;
+        const directoryId = partition && this.#correctionOf(topic, index, partition, directories, hasIds);
         if (directoryId) moves.push({ directoryId, topicId: topic.id, index });
-        else if (isFirst && this.#isMarkedLost(topic.partitions.get(index))) awaited.push(`${name}-${index}`);
+        else if (isFirst && this.#isMarkedLost(partition)) awaited.push(`${name}-${index}`);
         if (++visits % VISITS_PER_TURN !== 0 && moves.length < MAX_MOVES_PER_REQUEST) continue;
         await (moves.length < MAX_MOVES_PER_REQUEST ? delay(clock, 0) : this.#send(moves.splice(0)));
         this.#closing.signal.throwIfAborted();
         topic = image().topics.get(name);
+        ({ directories } = this.#logs);
       }
     }
     if (moves.length > 0) await this.#send(moves);
@@ -129,16 +133,21 @@ export class DirectoryReporter {
   }
 
   /** What the image should say of this broker's replica, if it does not yet. */
-  #correctionOf(topic: Topic, index: number, hasIds: boolean): Uuid | undefined {
-    const partition = topic.partitions.get(index);
-    const slot = partition?.replicas.indexOf(this.#context.nodeId) ?? -1;
-    if (!partition || slot < 0) return undefined;
-    const { directories } = this.#logs;
+  #correctionOf(
+    topic: Topic,
+    index: number,
+    partition: Partition,
+    directories: readonly LogDirectoryStatus[],
+    hasIds: boolean,
+  ): Uuid | undefined {
+    const slot = partition.replicas.indexOf(this.#context.nodeId);
+    if (slot < 0) return undefined;
     const logged = partition.directories[slot] ?? Directory.MIGRATING;
     const isOpen = isUndecided(logged);
     if (directories.length === 1 && (isOpen || logged === directories[0]?.id)) return undefined;
+    if (isOpen && !this.#logs.has(topic.name, index) && directories.every(({ isOnline }) => isOnline)) return undefined;
 
-    const log = this.#logs.log(partitionIdOf(topic, index), this.directoryOf(topic, index, partition));
+    const log = this.#logs.peek(partitionIdOf(topic, index), this.directoryOf(topic, index, partition));
     const isInOnlineDirectory = directories.some(({ id, isOnline }) => isOnline && id === logged);
     // A replica that is logged in a directory that is not online counts as offline already.
     if (!log.isOnline) return isOpen || isInOnlineDirectory ? Directory.LOST : undefined;

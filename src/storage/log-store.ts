@@ -43,6 +43,8 @@ export interface MoveStatus {
   readonly endOffset: bigint;
 }
 
+export type LogSummary = Pick<DataLog, "directoryId" | "isOnline" | "isOnDisk" | "sizeBytes" | "endOffset">;
+
 /** What the metadata says now. */
 export interface Catalog {
   /** The topic's id, if this broker is a replica of the partition. */
@@ -64,6 +66,12 @@ export interface LogStore {
    * `assignedDirectoryId` is the image's: a new log goes there if that is one of ours.
    */
   log(partition: PartitionId, assignedDirectoryId?: Uuid): DataLog;
+  /** As `log`, for a look at many partitions: it costs no memory for one that was never written. */
+  peek(partition: PartitionId, assignedDirectoryId?: Uuid): LogSummary;
+  /** False only for a log that is empty or offline, and that nobody holds. */
+  has(topicName: string, index: number): boolean;
+  /** Frees the memory of a log that was never written. Whoever still holds it finds it offline. */
+  release(partition: PartitionId): void;
   /** For a deleted topic, or a replica that moved away. The name is free at once; the files go in the background. */
   delete(partition: PartitionId): void;
   /**

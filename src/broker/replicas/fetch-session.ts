@@ -1,6 +1,7 @@
 // A leader's memory of what one fetcher reads (KIP-227).
 import type { RequestOf } from "../../protocol/message.ts";
 import type { Fetch } from "../../protocol/messages/fetch.ts";
+import type { PartitionId } from "../../storage/data-log.ts";
 import { PartitionMap } from "./partition-map.ts";
 import { unwatch, Watcher } from "./watchers.ts";
 
@@ -45,6 +46,8 @@ export class FetchSession {
   isClosed = false;
   /** The fetch that waits, if one does. */
   waiting: { readonly lookAgain: () => void; readonly finish: () => void } | undefined;
+  /** What the next reply asks the follower to fetch. Only a sparse session has it. */
+  invited: Set<PartitionId> | undefined;
   readonly #partitions = new PartitionMap<SessionPartition>();
 
   constructor(usesTopicIds: boolean, isFollower: boolean) {
@@ -54,6 +57,11 @@ export class FetchSession {
 
   get size(): number {
     return this.#partitions.size;
+  }
+
+  /** Whether a fetch that has found too little should wait for more. */
+  get mayWait(): boolean {
+    return this.invited ? this.invited.size === 0 : this.size > 0;
   }
 
   has(partition: SessionPartition): boolean {

@@ -11,38 +11,60 @@ import type { FetchedPartition, Followed } from "./followed.ts";
 import { FollowerSession } from "./follower-session.ts";
 import type { Holdings } from "./holdings.ts";
 import { askLeaderRanges } from "./leader-ranges.ts";
+import type { Invitations } from "./sparse-sessions.ts";
 
 /** From version 12, which every release since 2.7 serves, the leader itself checks for a diverging log. */
 const VERSIONS = { min: 12, max: Fetch.versions.max };
 const FIRST_BACKOFF_MS = 20;
 /** The two brokers' images differ for a moment after each change, so only a failure that lasts is logged. */
 const FAILURES_BEFORE_WARNING = 10;
+/** How long a fetch may wait while an invitation waits for this broker's image. */
+const INVITED_WAIT_MS = 10;
+
+export interface FetcherHost {
+  followInvited(topics: Invitations["topics"]): void;
+  /** That leader sends no invitations, so even its empty partitions must be fetched. */
+  followAllOf(leaderId: number): void;
+}
 
 /** Copies all the partitions that one other broker leads, over one connection. */
 export class Fetcher {
   readonly stopped: Promise<void>;
   readonly #holdings: Holdings;
   readonly #leaderId: number;
+  readonly #host: FetcherHost;
   readonly #logger: Logger;
   readonly #session = new FollowerSession();
   /** Partitions that failed or are throttled, with the time of their next try. They hold up no others. */
   readonly #resting = new Map<Followed, number>();
   /** Those that are outside the ISR, and so can be throttled. */
   readonly #catchingUp = new Set<Followed>();
+  /** Oldest first. */
+  #invitations: Invitations[] = [];
+  #isSparse: boolean;
   #connection: { readonly address: string; readonly client: Client } | undefined;
   #pause: AbortController | undefined;
   #failures = 0;
   #isClosed = false;
 
-  constructor(holdings: Holdings, leaderId: number) {
+  constructor(holdings: Holdings, leaderId: number, host: FetcherHost) {
     this.#holdings = holdings;
     this.#leaderId = leaderId;
+    this.#host = host;
+    this.#isSparse = !holdings.image.brokers.get(leaderId)?.vouched;
     this.#logger = holdings.context.logger.child({ leaderId });
     this.stopped = this.#run().catch(holdings.context.onFatal);
   }
 
-  get isEmpty(): boolean {
-    return this.#session.size === 0 && this.#resting.size === 0;
+  /** The leader sends invitations, or has yet to show that it does not. */
+  get isSparse(): boolean {
+    return this.#isSparse;
+  }
+
+  /** Nobody counts the partitions that a sparse one leaves out, so it stays for as long as its leader is registered. */
+  get isNeedless(): boolean {
+    const isListening = this.#isSparse && this.#holdings.image.brokers.has(this.#leaderId);
+    return this.#session.size === 0 && this.#resting.size === 0 && !isListening;
   }
 
   add(followed: Followed): void {
@@ -77,10 +99,35 @@ export class Fetcher {
   async #run(): Promise<void> {
     await this.#sleep(0);
     while (!this.#isClosed) {
-      const maxWaitMs = Math.min(this.#holdings.settings.followerMaxWaitMs, this.#wakeRested(), this.#restThrottled());
-      if (this.#session.size === 0) await this.#sleep(maxWaitMs);
-      else await this.#fetchOrBackOff(maxWaitMs);
+      const { settings, image } = this.#holdings;
+      const maxWaitMs = Math.min(
+        settings.followerMaxWaitMs,
+        this.#acceptInvitations(),
+        this.#wakeRested(),
+        this.#restThrottled(),
+      );
+      const isListening = this.#isSparse && image.brokers.get(this.#leaderId)?.fenced === false;
+      if (this.#session.size === 0 && !isListening) await this.#sleep(maxWaitMs);
+      // The first reply of a session shows whether the leader sends invitations.
+      else await this.#fetchOrBackOff(this.#isSparse && this.#session.isNew ? 0 : maxWaitMs);
     }
+  }
+
+  /** One from a later image than this broker's may name what it does not yet follow. Returns how soon to look again. */
+  #acceptInvitations(): number {
+    for (let [next] = this.#invitations; next; [next] = this.#invitations) {
+      if (next.metadataOffset > this.#holdings.image.endOffset) return INVITED_WAIT_MS;
+      this.#invitations.shift();
+      this.#host.followInvited(next.topics);
+    }
+    return Infinity;
+  }
+
+  #onInvitations(invitations: Invitations): void {
+    const wasSparse = this.#isSparse;
+    this.#isSparse = invitations.metadataOffset >= 0n;
+    if (invitations.topics.length > 0) this.#invitations.push(invitations);
+    if (wasSparse && !this.#isSparse && !this.#isClosed) this.#host.followAllOf(this.#leaderId);
   }
 
   /** Returns how long the next of the others still has to rest. */
@@ -117,6 +164,8 @@ export class Fetcher {
       return;
     }
     this.#session.reset();
+    // The next session brings them again.
+    this.#invitations = [];
     if (++this.#failures === FAILURES_BEFORE_WARNING) this.#logger.warn({ problem }, "cannot fetch from a leader");
     await this.#sleep(this.#backoffMs(this.#failures));
   }
@@ -134,6 +183,7 @@ export class Fetcher {
     const request = {
       replicaId: context.nodeId,
       replicaState: { replicaId: context.nodeId, replicaEpoch: context.brokerEpoch() },
+      acceptsInvitations: true,
       maxWaitMs,
       minBytes: settings.followerMinBytes,
       maxBytes: settings.followerMaxBytes,
@@ -142,6 +192,7 @@ export class Fetcher {
     const reply = await client.call(Fetch, request, { version, timeoutMs: settings.followerTimeoutMs + maxWaitMs });
     if (reply.errorCode !== ErrorCode.NONE) return errorNameOf(reply.errorCode);
     this.#session.onReply(reply.sessionId);
+    this.#onInvitations(reply.invitations);
 
     const outOfRange: Followed[] = [];
     for (const { topic, topicId, partitions } of reply.responses) {

@@ -21,6 +21,11 @@ export class FollowerSession {
     return this.#members.size;
   }
 
+  /** The next request names every member. */
+  get isNew(): boolean {
+    return this.#epoch === 0;
+  }
+
   get(topicName: string, index: number): Followed | undefined {
     return this.#byName.get(topicName, index);
   }
@@ -46,7 +51,7 @@ export class FollowerSession {
   }
 
   nextRequest(usesTopicIds: boolean, partitionMaxBytes: number): SessionFields {
-    const isFull = this.#epoch === 0;
+    const isFull = this.isNew;
     const named = [...(isFull ? this.#members : this.#changed)].filter(({ log }) => log.isOnline);
     // A leader forgets after it updates, so a partition that came back must not be forgotten.
     const forgotten = (isFull ? [] : this.#removed).filter(({ topicName, topicId, index }) => {

@@ -1,14 +1,18 @@
-import type { Topic } from "../../metadata/image.ts";
+import { type Topic, topicById } from "../../metadata/image.ts";
 import type { Partition } from "../../metadata/partition-table.ts";
 import { NO_LEADER } from "../../metadata/records.ts";
 import { KafkaError } from "../../protocol/error-codes.ts";
-import { Fetcher } from "./fetcher.ts";
+import { Fetcher, type FetcherHost } from "./fetcher.ts";
 import { Followed } from "./followed.ts";
 import { type Holdings, partitionIdOf } from "./holdings.ts";
 import { PartitionMap } from "./partition-map.ts";
+import type { Invitations } from "./sparse-sessions.ts";
 
-/** The partitions that this broker follows, and one fetcher for each of their leaders. */
-export class Followers {
+/**
+ * The partitions that this broker follows, and one fetcher for each of their leaders. One whose log is empty has no
+ * object, if its leader sends invitations.
+ */
+export class Followers implements FetcherHost {
   readonly #holdings: Holdings;
   readonly #followed = new PartitionMap<Followed>();
   readonly #fetchers = new Map<number, Fetcher>();
@@ -18,7 +22,7 @@ export class Followers {
   }
 
   /** Follows the image for one partition. */
-  update(topic: Topic, index: number, partition: Partition | undefined): void {
+  update(topic: Topic, index: number, partition: Partition | undefined, isInvited = false): void {
     const holdings = this.#holdings;
     const { nodeId, logger } = holdings.context;
     const current = this.#followed.get(topic.name, index);
@@ -35,6 +39,9 @@ export class Followers {
     if (!follows) return;
 
     const { leader, leaderEpoch } = partition;
+    const fetcher = this.#fetchers.get(leader) ?? this.#startFetcher(leader);
+    const mayOmit = fetcher.isSparse && !isInvited;
+    if (mayOmit && !holdings.logs.has(topic.name, index)) return;
     const followed = new Followed(
       partitionIdOf(topic, index),
       leader,
@@ -48,17 +55,31 @@ export class Followers {
       if (error instanceof KafkaError) return;
       throw error;
     }
-    const fetcher = this.#fetchers.get(leader) ?? new Fetcher(holdings, leader);
-    this.#fetchers.set(leader, fetcher);
+    if (mayOmit && followed.log.endOffset === 0n) return;
     this.#followed.set(topic.name, index, followed);
     fetcher.add(followed);
     fetcher.setInSync(followed, partition.isr.includes(nodeId));
   }
 
+  followInvited(topics: Invitations["topics"]): void {
+    for (const { topicId, partitions } of topics) {
+      const topic = topicById(this.#holdings.image, topicId);
+      if (topic) for (const index of partitions) this.update(topic, index, topic.partitions.get(index), true);
+    }
+  }
+
+  followAllOf(leaderId: number): void {
+    for (const topic of this.#holdings.image.topics.values()) {
+      for (const [index, partition] of topic.partitions.entries()) {
+        if (partition.leader === leaderId) this.update(topic, index, partition);
+      }
+    }
+  }
+
   /** Call it once all of an image's partitions are updated. */
   reviewFetchers(changedBrokers: ReadonlySet<number>): void {
     for (const [leaderId, fetcher] of this.#fetchers) {
-      if (fetcher.isEmpty) {
+      if (fetcher.isNeedless) {
         fetcher.close();
         this.#fetchers.delete(leaderId);
       } else if (changedBrokers.has(leaderId)) fetcher.onLeaderRegistrationChange();
@@ -84,6 +105,12 @@ export class Followers {
     const { image, context } = this.#holdings;
     const self = image.brokers.get(context.nodeId);
     return self?.shuttingDown === true && self.epoch === context.brokerEpoch() && !isr.includes(context.nodeId);
+  }
+
+  #startFetcher(leaderId: number): Fetcher {
+    const fetcher = new Fetcher(this.#holdings, leaderId, this);
+    this.#fetchers.set(leaderId, fetcher);
+    return fetcher;
   }
 
   #stop(followed: Followed): void {

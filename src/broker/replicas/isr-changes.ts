@@ -107,7 +107,7 @@ export class IsrChanges {
     const { logger } = this.#context;
     const fields = { topic: leader.topicName, partition: leader.index, isr: proposal.isr };
     if (answer.errorCode === ErrorCode.NONE) {
-      logger.info(fields, "changed an ISR");
+      if (leader.log.isOnDisk) logger.info(fields, "changed an ISR");
       if (answer.leaderEpoch === leader.epoch) leader.replicas.onCommitted(answer);
       leader.review();
       return true;

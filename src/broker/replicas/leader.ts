@@ -14,6 +14,8 @@ export interface LeaderHost {
   /** It now knows something that neither the image nor the log does. Unless settled, it needs `review` as time passes. */
   keep(leader: Leader, isSettled: boolean): void;
   sendProposal(leader: Leader): void;
+  /** It has records, and followers that may not know it. */
+  invite(leader: Leader): void;
 }
 
 /** One partition that this broker leads, for one leader epoch. */
@@ -29,6 +31,7 @@ export class Leader {
   #waiters: Set<(current: Leader) => void> | undefined;
   #ending: AbortController | undefined;
   #isEnded = false;
+  #hasInvited = false;
 
   constructor(host: LeaderHost, topic: Topic, index: number, partition: Partition, log: DataLog) {
     this.topicName = topic.name;
@@ -57,11 +60,15 @@ export class Leader {
     return this.log.highWatermark >= this.replicas.epochStartOffset;
   }
 
+  /** It has asked for an ISR that the image does not show. */
+  get isAheadOfImage(): boolean {
+    const { proposal, committed } = this.replicas;
+    return proposal !== undefined || committed.partitionEpoch > this.#partition.partitionEpoch;
+  }
+
   /** Another made from the image and the log would be the same. */
   get isBlank(): boolean {
-    const { proposal, committed } = this.replicas;
-    const isAhead = proposal !== undefined || committed.partitionEpoch > this.#partition.partitionEpoch;
-    return !isAhead && !this.#ending && !this.#waiters?.size && this.log.endOffset === 0n;
+    return !this.isAheadOfImage && !this.#ending && !this.#waiters?.size && this.log.endOffset === 0n;
   }
 
   get lowWatermark(): bigint {
@@ -78,6 +85,7 @@ export class Leader {
 
   /** For a change within the leader epoch. */
   update(partition: Partition): void {
+    this.#hasInvited &&= partition.replicas.every((id) => this.#partition.replicas.includes(id));
     this.#partition = partition;
     this.replicas.setReplicas(partition.replicas);
     this.replicas.onCommitted(partition);
@@ -144,6 +152,10 @@ export class Leader {
   review(): void {
     if (this.#isEnded || !this.log.isOnline) return;
     const now = this.#situation();
+    if (!this.#hasInvited && now.endOffset > 0n) {
+      this.#hasInvited = true;
+      this.#host.invite(this);
+    }
     const highWatermark = this.replicas.highWatermark(now);
     if (highWatermark > now.highWatermark) {
       this.log.setHighWatermark(highWatermark);

@@ -60,7 +60,7 @@ class Replicas implements BrokerPart, InternalTopics, MarkerWriter {
     this.#cancels = [
       logs.onDirectoryFailure(() => this.#dropOffline()),
       every(context.clock, REVIEW_INTERVAL_MS, () => {
-        this.#leaders.reviewUnsettled();
+        this.#leaders.review();
         this.#sessions.dropIdle(context.clock.nowMs());
       }),
     ];
@@ -95,6 +95,7 @@ class Replicas implements BrokerPart, InternalTopics, MarkerWriter {
     for (const name of visitsAll ? new Set([...delta.topics.keys(), ...after.topics.keys()]) : delta.topics.keys()) {
       this.#updateTopic(name, before, visitsAll ? undefined : delta.topics.get(name)?.partitions);
     }
+    if (delta.brokers.size > 0) this.#leaders.onBrokerChange();
     this.#followers.reviewFetchers(delta.brokers);
   }
 
@@ -157,6 +158,9 @@ class Replicas implements BrokerPart, InternalTopics, MarkerWriter {
       const elected = this.#leaders.update(topic, index, partition);
       this.#followers.update(topic, index, partition);
       if (elected) this.#announce(elected);
+      if (partition.leader === holdings.context.nodeId && !this.#cancelAnswer) {
+        if (partition.leaderEpoch !== old?.partitions.get(index)?.leaderEpoch) this.#answerFollowersSoon();
+      }
     } else if (holdings.holds(old?.partitions.get(index))) this.#removeReplica(topic, index);
     holdings.tellWatchers(topic.name, index);
   }
@@ -165,7 +169,10 @@ class Replicas implements BrokerPart, InternalTopics, MarkerWriter {
     for (const coordinator of this.#coordinators) {
       if (coordinator.topicName === leader.topicName) this.#hand(coordinator, leader);
     }
-    this.#cancelAnswer ??= this.#holdings.context.clock.after(ELECTION_SPREAD_MS, () => {
+  }
+
+  #answerFollowersSoon(): void {
+    this.#cancelAnswer = this.#holdings.context.clock.after(ELECTION_SPREAD_MS, () => {
       this.#cancelAnswer = undefined;
       this.#sessions.answerFollowers();
     });

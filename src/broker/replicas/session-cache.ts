@@ -71,7 +71,8 @@ export class SessionCache {
   #open(request: FetchRequest, terms: SessionTerms): FetchSession {
     const session = new FetchSession(terms.usesTopicIds, terms.isFollower);
     session.update(request);
-    const isWanted = request.sessionEpoch === NEW_SESSION_EPOCH && session.size > 0;
+    const isSparse = terms.isFollower && request.acceptsInvitations;
+    const isWanted = request.sessionEpoch === NEW_SESSION_EPOCH && (session.size > 0 || isSparse);
     if (isWanted && this.#fits(session, terms) && this.#makeRoom(terms)) {
       while (session.id === 0 || this.#sessions.has(session.id)) session.id = this.#random.below(2 ** 31);
       this.#markUsed(session, terms.nowMs);

@@ -46,6 +46,8 @@ export const Fetch = defineApi({
     rackId: string.since(11),
     ...voterFields,
     rejoinToken: uuid.since(12).tag(10002),
+    /** From a Pontoon follower; docs/replication.md explains it and `invitations`. */
+    acceptsInvitations: bool.since(15).tag(10010),
   },
   response: {
     throttleTimeMs: int32,
@@ -82,5 +84,11 @@ export const Fetch = defineApi({
     releasedOffset: int64.since(12).default(-1n).tag(10003),
     voterEndOffset: int64.since(12).default(-1n).tag(10004),
     voterClusterId: string.since(12).tag(10005),
+    invitations: struct({
+      metadataOffset: int64.default(-1n),
+      topics: structs({ topicId: uuid, partitions: array(int32) }),
+    })
+      .since(15)
+      .tag(10010),
   },
 });

@@ -7,7 +7,7 @@ import { Cleaner } from "../compaction/cleaner.ts";
 import { startCompactorThread } from "../compaction/thread.ts";
 import type { DataLog, PartitionId } from "../data-log.ts";
 import type { StoreSettings } from "../log-config.ts";
-import type { Catalog, LogDirectoryStatus, LogStore, LogStoreOptions, MoveStatus } from "../log-store.ts";
+import type { Catalog, LogDirectoryStatus, LogStore, LogStoreOptions, LogSummary, MoveStatus } from "../log-store.ts";
 import { readDepartures } from "../moves/departures.ts";
 import { Moves } from "../moves/moves.ts";
 import { adoptTopicId } from "../topic-id-file.ts";
@@ -109,6 +109,21 @@ export class Store implements LogStore {
     return log;
   }
 
+  peek(partition: PartitionId, assignedDirectoryId?: Uuid): LogSummary {
+    const { topicName, index } = partition;
+    if (this.#choosesPlaces || this.has(topicName, index)) return this.log(partition, assignedDirectoryId);
+    return new StoredLog(this.#place(partition, assignedDirectoryId, undefined), topicName, index, "unwritten");
+  }
+
+  has(topicName: string, index: number): boolean {
+    return this.#topics.get(topicName)?.has(index) ?? false;
+  }
+
+  release({ topicName, topicId, index }: PartitionId): void {
+    const log = this.#topics.get(topicName)?.get(index);
+    if (log?.topicId === topicId && !log.isOnDisk && !this.#choosesPlaces) this.#retire(log, () => {});
+  }
+
   delete({ topicName, topicId, index }: PartitionId): void {
     const log = this.#topics.get(topicName)?.get(index);
     if (log?.topicId !== topicId) return;
@@ -166,6 +181,11 @@ export class Store implements LogStore {
       .then(() => Promise.all(this.#open.directories.map(stop)))
       .then(this.#open.unlock);
     return this.#closing;
+  }
+
+  /** Until a log is written, only its object remembers which directory was chosen for it. */
+  get #choosesPlaces(): boolean {
+    return this.#open.directories.length > 1;
   }
 
   /** Says whether the log is that topic's, and sets it aside if not. One that names no topic is adopted by its name. */

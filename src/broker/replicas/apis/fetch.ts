@@ -12,6 +12,7 @@ import { FetchRound, type Finding } from "../fetch-round.ts";
 import { FetchSession, NOT_SENT, type SessionPartition } from "../fetch-session.ts";
 import type { Leaders } from "../leaders.ts";
 import { isFullFetch, type SessionCache } from "../session-cache.ts";
+import { takeInvitations } from "../sparse-sessions.ts";
 import { LeaderHints } from "./leader-hints.ts";
 
 type Response = ResponseDraft<typeof Fetch>;
@@ -37,6 +38,7 @@ export function fetchRoute(leaders: Leaders, sessions: SessionCache, listenerNam
       maxPartitions: holdings.image.partitionCount + SPARE_SESSION_PARTITIONS,
     });
     if (!(session instanceof FetchSession)) return { errorCode: session };
+    if (request.acceptsInvitations && isFullFetch(request)) leaders.onSparseSession(session, request.replicaState);
 
     const round = new FetchRound(leaders, session, {
       replicaId,
@@ -51,10 +53,12 @@ export function fetchRoute(leaders: Leaders, sessions: SessionCache, listenerNam
     });
     try {
       round.gather();
-      if (!round.isReady && request.maxWaitMs > 0 && session.size > 0) {
+      if (!round.isReady && request.maxWaitMs > 0 && session.mayWait) {
         await gatherUntilReady(round, session, clock, request.maxWaitMs, peer);
       }
-      return respond(round, session, isFullFetch(request), apiVersion, new LeaderHints(holdings.image, listenerName));
+      const hints = new LeaderHints(holdings.image, listenerName);
+      const invitations = takeInvitations(session, holdings.image.endOffset);
+      return Object.assign(respond(round, session, isFullFetch(request), apiVersion, hints), { invitations });
     } finally {
       if (session.id === 0) session.close();
     }
