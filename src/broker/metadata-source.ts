@@ -5,8 +5,7 @@ import { Delta } from "../metadata/delta.ts";
 import { requireImplemented } from "../metadata/feature-levels.ts";
 import { EMPTY_IMAGE, type Image, metadataLevelOf } from "../metadata/image.ts";
 import { MetadataLevel } from "../metadata/metadata-version.ts";
-import { decodeRecord } from "../metadata/records.ts";
-import { replay } from "../metadata/replay.ts";
+import { replayValues } from "../metadata/replay.ts";
 import { imageLoader, snapshotValues } from "../metadata/snapshot.ts";
 import { TransactionGate } from "../metadata/transactions.ts";
 import { Observer, type ObserverOptions } from "../raft/observer/observer.ts";
@@ -41,7 +40,7 @@ export function observeLog(options: Omit<ObserverOptions, "machine">, onImage: I
       commit({ values: batch, endOffset }) {
         const values = transactions.pass(batch);
         if (!values) return;
-        const step = replay(image, values.map(decodeRecord), endOffset);
+        const step = replayValues(image, values, endOffset);
         image = step.image;
         delta?.include(step.delta);
         // Such a level is for good, and the records that follow it could not be read.

@@ -1,19 +1,18 @@
 // Who leads each partition. Every change here names the leader, and so raises the leader epoch: a legacy broker
 // ignores any change that does not.
 import type { Uuid } from "../base/uuid.ts";
-import { type PartitionChange, partitionChangeRecord } from "../metadata/build-records.ts";
-import { Directory } from "../metadata/directories.ts";
+import type { PartitionChange } from "../metadata/build-records.ts";
+import { Directory, directoryId } from "../metadata/directories.ts";
 import { ALL_BROKERS, type Broker, type Image, type Topic } from "../metadata/image.ts";
+import type { ReplicaTest } from "../metadata/partition-page.ts";
 import { hasStarted, type Partition, targetReplicas } from "../metadata/partition-table.ts";
-import { type MetadataRecord, NO_LEADER } from "../metadata/records.ts";
-import { isOnline } from "../metadata/replica-state.ts";
+import { NO_LEADER } from "../metadata/records.ts";
+import { isOnline, isOnlineIn } from "../metadata/replica-state.ts";
 import type { ControllerConfig } from "./config.ts";
-import { SLICE_RECORDS, type Slices } from "./decision.ts";
+import type { Slices } from "./decision.ts";
+import { type Seek, sweep } from "./sweep.ts";
 
 export const UNCLEAN_ELECTION_KEY = "unclean.leader.election.enable";
-
-/** A slice also ends once it has looked at this many partitions. */
-const SLICE_VISITS = 50_000;
 
 /** The replica may lead, or join the ISR. */
 export function isEligible(image: Image, partition: Partition, brokerId: number): boolean {
@@ -90,9 +89,24 @@ export function preferLeader(image: Image, partition: Partition): PartitionChang
 
 /** It depends on the image alone, so a new leader finishes an interrupted one by running it again. */
 export function repairAll(start: Image, config: ControllerConfig): Slices<Image> {
-  return sweep(start, (image, topic, partition) =>
-    repair(image, partition, allowsUncleanElection(image, topic, config)),
+  return sweep(
+    start,
+    (image, topic, partition) => repair(image, partition, allowsUncleanElection(image, topic, config)),
+    unsettledIn,
   );
+}
+
+/** A partition needs no repair if it is not moving, and is led from an ISR whose members are all eligible. */
+function unsettledIn({ brokers }: Image): Seek {
+  const lastGoodDirectory = new Map<number, number>();
+  const mayServe: ReplicaTest = (brokerId, directoryNumber) => {
+    if (lastGoodDirectory.get(brokerId) === directoryNumber) return true;
+    const broker = brokers.get(brokerId);
+    if (!isOnlineIn(broker, directoryId(directoryNumber)) || broker?.shuttingDown) return false;
+    lastGoodDirectory.set(brokerId, directoryNumber);
+    return true;
+  };
+  return (table, from, end) => table.firstUnsettled(from, end, mayServe);
 }
 
 export function allowsUncleanElection(image: Image, topic: Topic, config: ControllerConfig): boolean {
@@ -109,27 +123,4 @@ export function moveDirectory(image: Image, partition: Partition, slot: number, 
 
 export function preferAllLeaders(start: Image): Slices<Image> {
   return sweep(start, (image, _topic, partition) => preferLeader(image, partition));
-}
-
-/** Visits every partition, each as it stands when its turn comes, and returns the image after the last change. */
-export function* sweep(
-  start: Image,
-  changeOf: (image: Image, topic: Topic, partition: Partition) => PartitionChange | undefined,
-): Slices<Image> {
-  let image = start;
-  let records: MetadataRecord[] = [];
-  let visits = 0;
-  for (const name of start.topics.keys()) {
-    let topic = image.topics.get(name);
-    for (let index = 0; topic && index < topic.partitions.size; index++) {
-      const change = changeOf(image, topic, topic.partitions.get(index) as Partition);
-      if (change) records.push(partitionChangeRecord(topic.id, index, change));
-      if (++visits % SLICE_VISITS === 0 || records.length >= SLICE_RECORDS) {
-        image = yield records;
-        records = [];
-        topic = image.topics.get(name);
-      }
-    }
-  }
-  return records.length > 0 ? yield records : image;
 }

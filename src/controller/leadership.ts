@@ -147,7 +147,7 @@ export class Leadership implements Rules {
       const half = Math.ceil(records.length / 2);
       this.append(records.slice(0, half), { adopted });
       this.append(records.slice(half), { adopted });
-    } else if (!this.ledger.propose(batch, () => this.quorum.append(values))) {
+    } else if (!this.ledger.propose(values, () => this.quorum.append(values))) {
       throw notController();
     }
   }

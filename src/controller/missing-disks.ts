@@ -1,12 +1,13 @@
 // A broker that comes back without one of its disks must not lead on the strength of what that disk held: the intact
 // replicas would erase their copies to match. Such a replica is marked as lost until the broker says that it has it.
 import type { Uuid } from "../base/uuid.ts";
-import { Directory } from "../metadata/directories.ts";
+import { Directory, directoryNumber } from "../metadata/directories.ts";
 import type { Broker, Image } from "../metadata/image.ts";
 import type { Partition } from "../metadata/partition-table.ts";
 import { isReliedOn } from "../metadata/replica-state.ts";
 import type { Slices } from "./decision.ts";
-import { moveDirectory, sweep } from "./elections.ts";
+import { moveDirectory } from "./elections.ts";
+import { type Seek, sweep } from "./sweep.ts";
 
 /** Stands for the directories of a predecessor that did not name them. It never comes back. */
 const UNNAMED = Directory.MIGRATING;
@@ -30,17 +31,22 @@ export function* reviewDisks(
   const missingDirs = [...new Set([...awaited, ...known])].filter(isAbsent);
   const isNew = (id: Uuid): boolean => stillNew.includes(id) || !(known.includes(id) || known.includes(UNNAMED));
   let isAnyLost = false;
-  const image = yield* markReplicas(start, brokerId, (partition, wasLost) => {
-    const isLost = missingDirs.length > 0 && isReliedOn(partition, brokerId) && !(wasLost && areBack);
-    isAnyLost ||= isLost;
-    return isLost;
-  });
+  const image = yield* markReplicas(
+    start,
+    brokerId,
+    (partition, wasLost) => {
+      const isLost = missingDirs.length > 0 && isReliedOn(partition, brokerId) && !(wasLost && areBack);
+      isAnyLost ||= isLost;
+      return isLost;
+    },
+    missingDirs.length === 0,
+  );
   return { image, changes: isAnyLost ? { missingDirs, newDirs: presentDirs.filter(isNew) } : NO_DISK_CHANGES };
 }
 
 /** Before one of Apache's brokers takes an id whose replicas may be marked, since it would never take a mark back. */
 export function forgetLostReplicas(start: Image, brokerId: number): Slices<Image> {
-  return markReplicas(start, brokerId, () => false);
+  return markReplicas(start, brokerId, () => false, true);
 }
 
 function awaitsDisk({ topics }: Image, { id, missingDirs }: Broker): boolean {
@@ -61,11 +67,19 @@ function markReplicas(
   start: Image,
   brokerId: number,
   isLost: (partition: Partition, wasLost: boolean) => boolean,
+  onlyUnmarks: boolean,
 ): Slices<Image> {
-  return sweep(start, (image, _topic, partition) => {
-    const wasLost = isMarked(partition, brokerId);
-    if (isLost(partition, wasLost) === wasLost) return undefined;
-    const slot = partition.replicas.indexOf(brokerId);
-    return moveDirectory(image, partition, slot, wasLost ? Directory.MIGRATING : Directory.LOST);
-  });
+  const lost = directoryNumber(Directory.LOST);
+  const seek: Seek = (table, from, end) =>
+    table.firstHolding(from, end, (id, directory) => id === brokerId && (!onlyUnmarks || directory === lost));
+  return sweep(
+    start,
+    (image, _topic, partition) => {
+      const wasLost = isMarked(partition, brokerId);
+      if (isLost(partition, wasLost) === wasLost) return undefined;
+      const slot = partition.replicas.indexOf(brokerId);
+      return moveDirectory(image, partition, slot, wasLost ? Directory.MIGRATING : Directory.LOST);
+    },
+    () => seek,
+  );
 }

@@ -1,11 +1,23 @@
 import { AccessDelta } from "./access-delta.ts";
 import type { Image } from "./image.ts";
+import { IndexSet } from "./index-set.ts";
 
-export interface TopicDelta {
-  readonly partitions: Set<number>;
-  readonly configKeys: Set<string>;
+const NO_KEYS: ReadonlySet<string> = new Set();
+
+export class TopicDelta {
+  readonly partitions = new IndexSet();
   /** A record named the replicas of one of these partitions. */
-  replicasTouched: boolean;
+  replicasTouched = false;
+  #configKeys: Set<string> | undefined;
+
+  get configKeys(): ReadonlySet<string> {
+    return this.#configKeys ?? NO_KEYS;
+  }
+
+  addConfigKey(key: string): void {
+    this.#configKeys ??= new Set();
+    this.#configKeys.add(key);
+  }
 }
 
 /** The keys that some records touched. What became of each is in the image. */
@@ -23,8 +35,8 @@ export class Delta {
     for (const image of images) {
       for (const { name, partitions, config } of image.topics.values()) {
         const topic = delta.topic(name);
-        for (let index = 0; index < partitions.size; index++) topic.partitions.add(index);
-        addAll(topic.configKeys, config.keys());
+        topic.partitions.addAllBelow(partitions.size);
+        for (const key of config.keys()) topic.addConfigKey(key);
         topic.replicasTouched = true;
       }
       for (const [name, config] of image.brokerConfigs) addAll(delta.brokerConfig(name), config.keys());
@@ -38,7 +50,7 @@ export class Delta {
   topic(name: string): TopicDelta {
     let topic = this.topics.get(name);
     if (!topic) {
-      topic = { partitions: new Set(), configKeys: new Set(), replicasTouched: false };
+      topic = new TopicDelta();
       this.topics.set(name, topic);
     }
     return topic;
@@ -56,8 +68,8 @@ export class Delta {
   include(other: Delta): this {
     for (const [name, { partitions, configKeys, replicasTouched }] of other.topics) {
       const topic = this.topic(name);
-      addAll(topic.partitions, partitions);
-      addAll(topic.configKeys, configKeys);
+      topic.partitions.include(partitions);
+      for (const key of configKeys) topic.addConfigKey(key);
       topic.replicasTouched ||= replicasTouched;
     }
     for (const [name, keys] of other.brokerConfigKeys) addAll(this.brokerConfig(name), keys);

@@ -1,7 +1,7 @@
-// How many partitions lack a leader or a replica. A table is counted once, so asking again costs only what changed.
+// How many partitions lack a leader or a replica. They are counted in their pages, at a few nanoseconds each.
 import { type Clock, delay } from "../base/clock.ts";
 import type { Image, Topic } from "./image.ts";
-import type { PartitionTable } from "./partition-table.ts";
+import { COUNTS, cell, isrCountIn, LEADER, PAGE_ROWS, replicaCountIn, rowStart } from "./partition-page.ts";
 import { NO_LEADER } from "./records.ts";
 
 export interface Health {
@@ -10,21 +10,18 @@ export interface Health {
   readonly underReplicatedPartitions: number;
 }
 
-const HEALTHY: Health = { offlinePartitions: 0, underReplicatedPartitions: 0 };
-/** A walk of all topics lets other work run this often. */
-const SLICE_MS = 10;
-
-const counted = new WeakMap<PartitionTable, Health>();
+/** A walk of all topics lets other work run after this many partitions. */
+const SLICE_PARTITIONS = 20_000;
 
 export function healthOf({ partitions }: Topic): Health {
-  const known = counted.get(partitions);
-  if (known) return known;
-  const health = { ...HEALTHY };
-  for (const [, { leader, replicas, isr }] of partitions.entries()) {
-    if (leader === NO_LEADER) health.offlinePartitions++;
-    else if (isr.length < replicas.length) health.underReplicatedPartitions++;
+  const health = { offlinePartitions: 0, underReplicatedPartitions: 0 };
+  for (let index = 0; index < partitions.size; index++) {
+    const page = partitions.pageOf(index) as Int32Array;
+    const start = rowStart(cell(page, 0), index % PAGE_ROWS);
+    const counts = cell(page, start + COUNTS);
+    if (cell(page, start + LEADER) === NO_LEADER) health.offlinePartitions++;
+    else if (isrCountIn(counts) < replicaCountIn(counts)) health.underReplicatedPartitions++;
   }
-  counted.set(partitions, health.offlinePartitions + health.underReplicatedPartitions === 0 ? HEALTHY : health);
   return health;
 }
 
@@ -37,15 +34,16 @@ export function clusterHealthOf({ topics }: Image, clock: Clock): Promise<Health
 }
 
 async function addUp(topics: Iterable<Topic>, clock: Clock): Promise<Health> {
-  const total = { ...HEALTHY };
-  let sliceEndMs = clock.nowMs() + SLICE_MS;
+  const total = { offlinePartitions: 0, underReplicatedPartitions: 0 };
+  let counted = 0;
   for (const topic of topics) {
     const health = healthOf(topic);
     total.offlinePartitions += health.offlinePartitions;
     total.underReplicatedPartitions += health.underReplicatedPartitions;
-    if (clock.nowMs() < sliceEndMs) continue;
+    counted += topic.partitions.size;
+    if (counted < SLICE_PARTITIONS) continue;
     await delay(clock, 0);
-    sliceEndMs = clock.nowMs() + SLICE_MS;
+    counted = 0;
   }
   return total;
 }

@@ -1,8 +1,7 @@
 import { invariant } from "../base/errors.ts";
 import { Delta } from "./delta.ts";
 import { EMPTY_IMAGE, type Image } from "./image.ts";
-import { decodeRecord, type MetadataRecord } from "./records.ts";
-import { replay, type Step } from "./replay.ts";
+import { replayValues, type Step } from "./replay.ts";
 import { TransactionGate } from "./transactions.ts";
 
 /** A move of the released image. */
@@ -62,10 +61,10 @@ export class Ledger {
   }
 
   /** Moves the working image, unless `append` says that the log did not take the batch. */
-  propose(records: readonly MetadataRecord[], append: () => bigint | undefined): boolean {
+  propose(values: readonly Buffer[], append: () => bigint | undefined): boolean {
     // Replaying first keeps a record that cannot be replayed out of the log, where it would stop every node.
     const held = this.#uncommitted.length === 0 ? this.#transactions.beforeOpenTransaction : undefined;
-    const step = replay(this.working, held ? [...held.map(decodeRecord), ...records] : records, this.working.endOffset);
+    const step = replayValues(this.working, held ? [...held, ...values] : values, this.working.endOffset);
     const endOffset = append();
     if (endOffset === undefined) return false;
     this.#uncommitted.push({ ...step, image: { ...step.image, endOffset } });
@@ -84,7 +83,7 @@ export class Ledger {
     const values = this.#transactions.pass(batch);
     if (!values) return undefined;
     const proposed = batch.length > 0 ? this.#uncommitted.shift() : undefined;
-    const step = proposed ?? replay(this.committed, values.map(decodeRecord), endOffset);
+    const step = proposed ?? replayValues(this.committed, values, endOffset);
     invariant(step.image.endOffset === endOffset, `batch ${endOffset} committed in place of ${step.image.endOffset}`);
     this.#unreleased.push(step);
     return step;

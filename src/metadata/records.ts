@@ -241,21 +241,25 @@ type RecordTypes = typeof RECORD_TYPES;
 export type RecordOf<T extends keyof RecordTypes> = { readonly type: T } & Decoded<RecordTypes[T]["message"]["shape"]>;
 export type MetadataRecord = { [T in keyof RecordTypes]: RecordOf<T> }[keyof RecordTypes];
 
-const FRAME_VERSION = 1;
+export const FRAME_VERSION = 1;
 const TYPES_BY_ID = new Map(
   Object.entries<RecordType>(RECORD_TYPES).map(([type, { id, message }]) => [id, { type, message }]),
 );
 
+export function versionAt({ message, versionWithoutDirectories }: RecordType, metadataLevel: number): number {
+  return metadataLevel >= MetadataLevel.DIRECTORIES ? message.versions.max : versionWithoutDirectories;
+}
+
 /** The values share one buffer. */
 export function encodeRecords(records: readonly MetadataRecord[], metadataLevel: number): Buffer[] {
-  const writer = new Writer(64 * records.length);
+  const writer = new Writer(128 * records.length);
   const ends = records.map((record) => {
-    const { id, message, versionWithoutDirectories }: RecordType = RECORD_TYPES[record.type];
-    const version = metadataLevel >= MetadataLevel.DIRECTORIES ? message.versions.max : versionWithoutDirectories;
+    const type: RecordType = RECORD_TYPES[record.type];
+    const version = versionAt(type, metadataLevel);
     writer.unsignedVarint(FRAME_VERSION);
-    writer.unsignedVarint(id);
+    writer.unsignedVarint(type.id);
     writer.unsignedVarint(version);
-    message.write(writer, record, version);
+    type.message.write(writer, record, version);
     return writer.length;
   });
   const all = writer.finish();

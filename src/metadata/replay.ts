@@ -4,14 +4,15 @@ import { invariant } from "../base/errors.ts";
 import type { Uuid } from "../base/uuid.ts";
 import { withEntry } from "../base/with-entry.ts";
 import { ResourceType } from "../protocol/messages/describe-configs.ts";
-import { Delta, type TopicDelta } from "./delta.ts";
-import { directoriesOf } from "./directories.ts";
+import { Delta } from "./delta.ts";
 import { PONTOON_BROKER_FEATURE } from "./feature-levels.ts";
 import { type Broker, type Config, EMPTY_CONFIG, type Image, metricNameOf, type Topic, topicById } from "./image.ts";
 import { otherConfigKey, withOtherConfig } from "./other-configs.ts";
-import { type Partition, PartitionTable, reassignmentOf } from "./partition-table.ts";
-import { LEADER_UNCHANGED, type MetadataRecord, type RecordOf } from "./records.ts";
+import { PartitionTable } from "./partition-table.ts";
+import { topicIdIn } from "./plain-records.ts";
+import { decodeRecord, type MetadataRecord, type RecordOf } from "./records.ts";
 import { replayAccess } from "./replay-access.ts";
+import { TopicDraft } from "./topic-draft.ts";
 
 /** What one batch did. */
 export interface Step {
@@ -28,18 +29,18 @@ export function replay(image: Image, records: readonly MetadataRecord[], endOffs
   return draft.finish(endOffset);
 }
 
-/** A topic's changes are gathered first, so that each page of its table is copied once per batch. */
-interface TopicDraft {
-  readonly topic: Topic;
-  readonly partitions: Map<number, Partition>;
-  readonly delta: TopicDelta;
-  config?: Map<string, string>;
+/** As `replay`, for records that are encoded. */
+export function replayValues(image: Image, values: readonly Buffer[], endOffset: bigint): Step {
+  const draft = new ImageDraft(image);
+  draft.applyValues(values);
+  return draft.finish(endOffset);
 }
 
-class ImageDraft {
+/** The next image. The maps of topics are mutable from the draft's first change to them until `finish`. */
+export class ImageDraft {
   readonly #image: { -readonly [K in keyof Image]: Image[K] };
   readonly #topics = new Map<Uuid, TopicDraft>();
-  readonly #delta = new Delta();
+  #delta = new Delta();
   #adopted = false;
   #releasedOffset = -1n;
 
@@ -47,15 +48,24 @@ class ImageDraft {
     this.#image = { ...image };
   }
 
+  applyValues(values: readonly Buffer[]): void {
+    for (let next = 0; next < values.length; ) {
+      const value = values[next] as Buffer;
+      const topicId = topicIdIn(value);
+      const afterRun = topicId === undefined ? next : this.#topic(topicId).takePlainRun(values, next);
+      if (afterRun === next) this.apply(decodeRecord(value));
+      next = Math.max(afterRun, next + 1);
+    }
+  }
+
   apply(record: MetadataRecord): void {
     const image = this.#image;
     switch (record.type) {
       case "Partition":
-        this.#setPartition(this.#topic(record.topicId), record.partitionId, partitionOf(record));
-        this.#topic(record.topicId).delta.replicasTouched = true;
+        this.#topic(record.topicId).setPartition(record);
         break;
       case "PartitionChange":
-        this.#changePartition(record);
+        this.#topic(record.topicId).changePartition(record);
         break;
       case "Topic":
         this.#addTopic(record);
@@ -110,42 +120,50 @@ class ImageDraft {
     }
   }
 
+  /** Between the batches of a snapshot, so that the draft holds nothing but the image. */
+  forgetChanges(): void {
+    this.#finishTopics();
+    this.#delta = new Delta();
+  }
+
   finish(endOffset: bigint): Step {
     const image = this.#image;
-    for (const { topic, partitions: changes, config } of this.#topics.values()) {
-      const partitions = topic.partitions.with(changes);
-      image.partitionCount += partitions.size - topic.partitions.size;
-      image.topics = image.topics.set(topic.name, { ...topic, partitions, config: config ?? topic.config });
-    }
+    this.#finishTopics();
+    image.topics = image.topics.asImmutable();
+    image.topicNames = image.topicNames.asImmutable();
     image.endOffset = endOffset;
     return { image, delta: this.#delta, adopted: this.#adopted, releasedOffset: this.#releasedOffset };
   }
 
+  #finishTopics(): void {
+    for (const draft of this.#topics.values()) this.#image.partitionCount += draft.finish().size - draft.sizeBefore;
+    this.#topics.clear();
+  }
+
   #topic(id: Uuid): TopicDraft {
-    let draft = this.#topics.get(id);
-    if (!draft) {
-      const topic = topicById(this.#image, id);
-      invariant(topic, `a record names the unknown topic ${id}`);
-      draft = { topic, partitions: new Map(), delta: this.#delta.topic(topic.name) };
-      this.#topics.set(id, draft);
-    }
+    const draft = this.#topics.get(id);
+    if (draft) return draft;
+    const topic = topicById(this.#image, id);
+    invariant(topic, `a record names the unknown topic ${id}`);
+    return this.#beginDraft(topic);
+  }
+
+  #beginDraft(topic: Topic): TopicDraft {
+    const draft = new TopicDraft(topic, this.#delta.topic(topic.name));
+    this.#topics.set(topic.id, draft);
+    this.#image.topics = this.#image.topics.asMutable().set(topic.name, draft.topic);
     return draft;
   }
 
   #addTopic({ name, topicId: id }: RecordOf<"Topic">): void {
     const image = this.#image;
-    invariant(!image.topics.has(name) && !image.topicNames.has(id), `topic ${name} (${id}) is created twice`);
+    const count = image.topics.size + 1;
     // Early releases of KRaft wrote a topic's config before the topic.
     const early = image.otherConfigs.size > 0 ? this.#takeEarlyConfig(name) : undefined;
-    image.topics = image.topics.set(name, {
-      id,
-      name,
-      partitions: PartitionTable.EMPTY,
-      config: early ?? EMPTY_CONFIG,
-    });
-    image.topicNames = image.topicNames.set(id, name);
+    this.#beginDraft({ id, name, partitions: PartitionTable.EMPTY, config: early ?? EMPTY_CONFIG });
+    image.topicNames = image.topicNames.asMutable().set(id, name);
+    invariant(image.topics.size === count && image.topicNames.size === count, `topic ${name} (${id}) is created twice`);
     this.#countDottedName(name, 1);
-    this.#delta.topic(name);
   }
 
   #takeEarlyConfig(topicName: string): Config | undefined {
@@ -157,11 +175,11 @@ class ImageDraft {
 
   #removeTopic(id: Uuid): void {
     const image = this.#image;
-    const { topic } = this.#topic(id);
+    const { topic, sizeBefore } = this.#topic(id);
     this.#topics.delete(id);
     image.topics = image.topics.delete(topic.name);
     image.topicNames = image.topicNames.delete(id);
-    image.partitionCount -= topic.partitions.size;
+    image.partitionCount -= sizeBefore;
     this.#countDottedName(topic.name, -1);
   }
 
@@ -173,44 +191,11 @@ class ImageDraft {
     this.#image.dottedNames = count === 0 ? dottedNames.delete(key) : dottedNames.set(key, count);
   }
 
-  #setPartition(draft: TopicDraft, index: number, partition: Partition): void {
-    draft.partitions.set(index, partition);
-    draft.delta.partitions.add(index);
-  }
-
-  /** The record carries no epochs: each one is a step of the partition epoch, and naming a leader is one of its own. */
-  #changePartition(record: RecordOf<"PartitionChange">): void {
-    const draft = this.#topic(record.topicId);
-    const before = draft.partitions.get(record.partitionId) ?? draft.topic.partitions.get(record.partitionId);
-    invariant(before, `a record changes the unknown partition ${draft.topic.name}-${record.partitionId}`);
-    const namesLeader = record.leader !== LEADER_UNCHANGED;
-    const replicas = record.replicas ?? before.replicas;
-    draft.delta.replicasTouched ||= record.replicas !== null;
-    this.#setPartition(draft, record.partitionId, {
-      replicas,
-      directories:
-        record.directories ?? (record.lostSlots ? directoriesOf(replicas, record.lostSlots) : before.directories),
-      reassignment: reassignmentOf(
-        record.addingReplicas ?? before.reassignment?.adding ?? [],
-        record.removingReplicas ?? before.reassignment?.removing ?? [],
-      ),
-      isr: record.isr ?? before.isr,
-      leader: namesLeader ? record.leader : before.leader,
-      leaderEpoch: before.leaderEpoch + Number(namesLeader),
-      partitionEpoch: before.partitionEpoch + 1,
-      recovering: record.leaderRecoveryState < 0 ? before.recovering : record.leaderRecoveryState === 1,
-    });
-  }
-
   #setConfig({ resourceType, resourceName, name, value }: RecordOf<"Config">): void {
     const image = this.#image;
     const topic = resourceType === ResourceType.TOPIC ? image.topics.get(resourceName) : undefined;
     if (topic) {
-      const draft = this.#topic(topic.id);
-      draft.config ??= new Map(topic.config);
-      if (value === null) draft.config.delete(name);
-      else draft.config.set(name, value);
-      draft.delta.configKeys.add(name);
+      this.#topic(topic.id).setConfig(name, value);
       return;
     }
     if (resourceType !== ResourceType.BROKER) {
@@ -242,20 +227,6 @@ class ImageDraft {
     this.#adopted ||= adopted;
     if (releasedOffset > this.#releasedOffset) this.#releasedOffset = releasedOffset;
   }
-}
-
-function partitionOf(record: RecordOf<"Partition">): Partition {
-  const { replicas, directories, lostSlots, isr, leader, leaderEpoch, partitionEpoch } = record;
-  return {
-    replicas,
-    directories: directories.length === 0 && lostSlots.length > 0 ? directoriesOf(replicas, lostSlots) : directories,
-    isr,
-    leader,
-    leaderEpoch,
-    partitionEpoch,
-    recovering: record.leaderRecoveryState === 1,
-    reassignment: reassignmentOf(record.addingReplicas, record.removingReplicas),
-  };
 }
 
 function brokerOf(record: RecordOf<"RegisterBroker">): Broker {

@@ -1,12 +1,16 @@
+import type { Uuid } from "../base/uuid.ts";
 import { Directory } from "./directories.ts";
-import type { Image } from "./image.ts";
+import type { Broker, Image } from "./image.ts";
 import type { Partition } from "./partition-table.ts";
 
 /** The broker runs, and the replica's directory is online. */
 export function isOnline(image: Image, partition: Partition, brokerId: number): boolean {
-  const broker = image.brokers.get(brokerId);
-  if (!broker || broker.fenced) return false;
   const directory = partition.directories[partition.replicas.indexOf(brokerId)] ?? Directory.MIGRATING;
+  return isOnlineIn(image.brokers.get(brokerId), directory);
+}
+
+export function isOnlineIn(broker: Broker | undefined, directory: Uuid): boolean {
+  if (!broker || broker.fenced) return false;
   if (directory === Directory.MIGRATING || directory === Directory.UNASSIGNED) return true;
   return directory !== Directory.LOST && (broker.logDirs.length === 0 || broker.logDirs.includes(directory));
 }

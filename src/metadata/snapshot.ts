@@ -8,36 +8,47 @@ import {
   producerIdsRecord,
   registerBrokerRecord,
 } from "./build-records.ts";
-import { EMPTY_CONFIG, EMPTY_IMAGE, type Image, metadataLevelOf } from "./image.ts";
+import { EMPTY_CONFIG, EMPTY_IMAGE, type Image, metadataLevelOf, type Topic } from "./image.ts";
 import { METADATA_VERSION } from "./metadata-version.ts";
-import { decodeRecord, encodeRecords, type MetadataRecord } from "./records.ts";
-import { replay } from "./replay.ts";
+import { packUuid } from "./packed-uuid.ts";
+import type { Partition } from "./partition-table.ts";
+import { encodePlainPartition } from "./plain-records.ts";
+import { encodeRecords, type MetadataRecord, RECORD_TYPES, versionAt } from "./records.ts";
+import { ImageDraft } from "./replay.ts";
 
-const RECORDS_ENCODED_AT_ONCE = 500;
-
-/** The values of a snapshot of the image, encoded as they are asked for. */
+/** The values of a snapshot of the image, in the order that Kafka writes them, encoded as they are asked for. */
 export function* snapshotValues(image: Image): Generator<Buffer> {
   const level = metadataLevelOf(image);
-  const pending: MetadataRecord[] = [];
-  for (const record of recordsOf(image)) {
-    if (pending.push(record) === RECORDS_ENCODED_AT_ONCE) yield* encodeRecords(pending.splice(0), level);
+  const version = versionAt(RECORD_TYPES.Partition, level);
+  const encode = (record: MetadataRecord): Buffer => encodeRecords([record], level)[0] as Buffer;
+  for (const record of recordsBeforeTopics(image)) yield encode(record);
+  const configured: Topic[] = [];
+  for (const topic of image.topics.values()) {
+    const { id, name, partitions } = topic;
+    const packedId = packUuid(id);
+    yield encode({ type: "Topic", name, topicId: id });
+    for (let index = 0; index < partitions.size; index++) {
+      yield encodePlainPartition(partitions, packedId, index, version) ??
+        encode(partitionRecord(id, index, partitions.get(index) as Partition));
+    }
+    if (topic.config.size > 0) configured.push(topic);
   }
-  yield* encodeRecords(pending, level);
+  for (const record of recordsAfterTopics(image, configured)) yield encode(record);
 }
 
 /** Builds an image from the values of a snapshot. */
 export function imageLoader(onLoaded: (image: Image) => void): SnapshotLoader {
-  let image = EMPTY_IMAGE;
+  const draft = new ImageDraft(EMPTY_IMAGE);
   return {
     add(values) {
-      image = replay(image, values.map(decodeRecord), 0n).image;
+      draft.applyValues(values);
+      draft.forgetChanges();
     },
-    finish: (endOffset) => onLoaded({ ...image, endOffset }),
+    finish: (endOffset) => onLoaded(draft.finish(endOffset).image),
   };
 }
 
-/** Records that replay to the image, in the order that Kafka writes them. */
-function* recordsOf(image: Image): Generator<MetadataRecord> {
+function* recordsBeforeTopics(image: Image): Generator<MetadataRecord> {
   const features = [...image.features].sort(
     ([a], [b]) => Number(b === METADATA_VERSION) - Number(a === METADATA_VERSION),
   );
@@ -45,13 +56,11 @@ function* recordsOf(image: Image): Generator<MetadataRecord> {
   if (image.zkMigrationState !== 0) yield { type: "ZkMigrationState", zkMigrationState: image.zkMigrationState };
   for (const broker of image.brokers.values()) yield registerBrokerRecord(broker);
   yield* image.controllers.values();
-  for (const { id, name, partitions } of image.topics.values()) {
-    yield { type: "Topic", name, topicId: id };
-    for (const [index, partition] of partitions.entries()) yield partitionRecord(id, index, partition);
-  }
-  for (const { name, config } of image.topics.values()) {
-    if (config.size > 0) yield* configRecords({ type: ResourceType.TOPIC, name }, EMPTY_CONFIG, config);
-  }
+}
+
+function* recordsAfterTopics(image: Image, configured: readonly Topic[]): Generator<MetadataRecord> {
+  for (const { name, config } of configured)
+    yield* configRecords({ type: ResourceType.TOPIC, name }, EMPTY_CONFIG, config);
   for (const [name, config] of image.brokerConfigs) {
     yield* configRecords({ type: ResourceType.BROKER, name }, EMPTY_CONFIG, config);
   }

@@ -26,7 +26,7 @@ import { Snapshotter } from "./snapshotter.ts";
 import { VoterFiles } from "./voter-files.ts";
 
 export interface Tuning extends Timeouts {
-  readonly snapshotEveryBytes: number;
+  readonly snapshotEveryBytes?: number;
   readonly segmentBytes: number;
 }
 

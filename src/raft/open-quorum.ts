@@ -49,7 +49,7 @@ export function openQuorum(options: QuorumOptions): RunningQuorum {
     disk,
     fetchTimeoutMs,
     electionTimeoutMs: tuning.electionTimeoutMs ?? 1000,
-    snapshotEveryBytes: tuning.snapshotEveryBytes ?? 20 * 1024 * 1024,
+    snapshotEveryBytes: tuning.snapshotEveryBytes,
     segmentBytes: tuning.segmentBytes ?? 16 * 1024 * 1024,
     send({ to, request }, done) {
       peers.get(to)?.send(request).then(done, options.onFatal);

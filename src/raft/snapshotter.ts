@@ -4,6 +4,7 @@ import { encodeControlBatch } from "../protocol/control-batch.ts";
 import { SnapshotFooter, SnapshotHeader } from "../protocol/messages/control-records.ts";
 import { encodeBatch, placeBatch } from "../protocol/record-batch.ts";
 import type { Context } from "./core/context.ts";
+import type { SnapshotId } from "./core/messages.ts";
 import type { Membership } from "./core/ports.ts";
 import type { MetadataLog } from "./metadata-log.ts";
 import type { StateMachine } from "./quorum.ts";
@@ -12,6 +13,7 @@ import type { PartialSnapshot } from "./snapshot-files.ts";
 /** One slice is one batch, and ends at whichever limit it reaches first. */
 const SLICE_BYTES = 256 * 1024;
 const SLICE_RECORDS = 4000;
+const DEFAULT_MIN_LOG_BYTES = 20 * 1024 * 1024;
 
 export interface SnapshotterOptions {
   readonly context: Pick<Context, "ownReleasedOffset" | "wantedSnapshotOffset" | "wallMs"> & {
@@ -19,7 +21,8 @@ export interface SnapshotterOptions {
   };
   readonly log: MetadataLog;
   readonly stateMachine: Pick<StateMachine, "captureSnapshot">;
-  readonly snapshotEveryBytes: number;
+  /** By default, a snapshot waits for as much log as the last one holds, so that it at most doubles what is written. */
+  readonly snapshotEveryBytes?: number;
   readonly logger: Logger;
   /** A background sync has ended, and `step` should run again. */
   readonly onSynced: (error: Error | null) => void;
@@ -38,6 +41,8 @@ export class Snapshotter {
   readonly #options: SnapshotterOptions;
   #job: Job | undefined;
   #measuredOffset = 0n;
+  /** The size of the log at which the snapshot after this one is due. Only a new snapshot trims the log. */
+  #due: { readonly after: SnapshotId | undefined; readonly atLogBytes: number } | undefined;
 
   constructor(options: SnapshotterOptions) {
     this.#options = options;
@@ -59,14 +64,25 @@ export class Snapshotter {
   }
 
   #isDue(): boolean {
-    const { context, log, snapshotEveryBytes } = this.#options;
+    const { context, log } = this.#options;
     const { ownReleasedOffset, wantedSnapshotOffset } = context;
     const coveredOffset = log.latestSnapshot?.endOffset ?? 0n;
     if (ownReleasedOffset <= coveredOffset) return false;
     if (wantedSnapshotOffset > coveredOffset) return true;
     if (ownReleasedOffset === this.#measuredOffset) return false;
     this.#measuredOffset = ownReleasedOffset;
-    return log.partition.bytesBetween(coveredOffset, ownReleasedOffset) >= snapshotEveryBytes;
+    return log.partition.bytesBetween(0n, ownReleasedOffset) >= this.#dueAtLogBytes();
+  }
+
+  #dueAtLogBytes(): number {
+    const { log, snapshotEveryBytes } = this.#options;
+    const after = log.latestSnapshot;
+    if (!this.#due || this.#due.after !== after) {
+      const lastBytes = (after && log.readSnapshot(after, 0, 0)?.sizeBytes) ?? 0;
+      const gapBytes = snapshotEveryBytes ?? Math.max(DEFAULT_MIN_LOG_BYTES, lastBytes);
+      this.#due = { after, atLogBytes: log.partition.bytesBetween(0n, after?.endOffset ?? 0n) + gapBytes };
+    }
+    return this.#due.atLogBytes;
   }
 
   #begin(): Job {

@@ -33,8 +33,8 @@ describe("a log that Apache's controllers write", () => {
     const [leader, follower] = [new Ledger(), new Ledger()];
     for (const ledger of [leader, follower]) commit(ledger, 3n, note("before"), BEGIN, note("aborted"));
     assert.ok(leader.hasOpenTransaction);
-    leader.propose([ABORT], () => 4n);
-    leader.propose([note("after")], () => 5n);
+    leader.propose(encodeRecords([ABORT], 21), () => 4n);
+    leader.propose(encodeRecords([note("after")], 21), () => 5n);
     assert.deepEqual(keysOf(leader.working), ["after", "before"]);
     for (const ledger of [leader, follower]) {
       commit(ledger, 4n, ABORT);

@@ -117,34 +117,34 @@ describe("replaying records", () => {
 });
 
 describe("the ledger", () => {
-  const batch = (value) => [noteRecord("key", value)];
+  const batch = (value) => encodeRecords([noteRecord("key", value)], 8);
   const values = ({ released, committed, working }) =>
     [released, committed, working].map(({ notes }) => notes.get("key"));
 
   it("moves a batch from working to committed to released, and drops what a lost leadership left", () => {
     const ledger = new Ledger();
     for (const offset of [1n, 2n, 3n]) ledger.propose(batch(String(offset)), () => offset);
-    for (const offset of [1n, 2n]) ledger.commit(encodeRecords(batch(String(offset)), 8), offset);
+    for (const offset of [1n, 2n]) ledger.commit(batch(String(offset)), offset);
     assert.deepEqual([...ledger.release(1n).delta.notes], ["key"]);
     assert.deepEqual(values(ledger), ["1", "2", "3"]);
 
     ledger.dropUncommitted();
-    ledger.commit(encodeRecords(batch("another leader's"), 8), 3n);
+    ledger.commit(batch("another leader's"), 3n);
     assert.deepEqual(values(ledger), ["1", "another leader's", "another leader's"]);
   });
 
   it("lets the quorum put a batch of its own between two of the leader's", () => {
     const ledger = new Ledger();
     for (const offset of [1n, 3n]) ledger.propose(batch(String(offset)), () => offset);
-    ledger.commit(encodeRecords(batch("1"), 8), 1n);
+    ledger.commit(batch("1"), 1n);
     ledger.commit([], 2n);
     assert.deepEqual([ledger.committed.endOffset, ...values(ledger)], [2n, undefined, "1", "3"]);
-    ledger.commit(encodeRecords(batch("3"), 8), 3n);
+    ledger.commit(batch("3"), 3n);
     assert.equal(ledger.committed, ledger.working);
   });
 
   it("keeps a record that cannot be replayed out of the log", () => {
-    const unknown = [partitionChangeRecord(ID_A, 0, { leader: 1 })];
+    const unknown = encodeRecords([partitionChangeRecord(ID_A, 0, { leader: 1 })], 8);
     assert.throws(() => new Ledger().propose(unknown, () => assert.fail("it was appended")), /unknown topic/);
   });
 });

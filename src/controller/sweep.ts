@@ -1,0 +1,44 @@
+import { type PartitionChange, partitionChangeRecord } from "../metadata/build-records.ts";
+import type { Image, Topic } from "../metadata/image.ts";
+import type { Partition, PartitionTable } from "../metadata/partition-table.ts";
+import type { MetadataRecord } from "../metadata/records.ts";
+import { SLICE_RECORDS, type Slices } from "./decision.ts";
+
+/** A slice also ends once it has looked at this many partitions. */
+const SLICE_VISITS = 20_000;
+
+/** The first partition in a range that may need a change, or else the range's end. The others are never unpacked. */
+export type Seek = (table: PartitionTable, from: number, end: number) => number;
+
+const EVERY_PARTITION: Seek = (_table, from) => from;
+
+/** Visits every partition, each as it stands when its turn comes, and returns the image after the last change. */
+export function* sweep(
+  start: Image,
+  changeOf: (image: Image, topic: Topic, partition: Partition) => PartitionChange | undefined,
+  seekIn: (image: Image) => Seek = () => EVERY_PARTITION,
+): Slices<Image> {
+  let image = start;
+  let seek = seekIn(image);
+  let records: MetadataRecord[] = [];
+  let visits = 0;
+  for (const original of start.topics.values()) {
+    let topic = image.topics === start.topics ? original : image.topics.get(original.name);
+    for (let index = 0; topic && index < topic.partitions.size; ) {
+      const end = Math.min(topic.partitions.size, index + SLICE_VISITS - visits);
+      const found = seek(topic.partitions, index, end);
+      const change = found < end ? changeOf(image, topic, topic.partitions.get(found) as Partition) : undefined;
+      if (change) records.push(partitionChangeRecord(topic.id, found, change));
+      const next = Math.min(found + 1, end);
+      visits += next - index;
+      index = next;
+      if (visits < SLICE_VISITS && records.length < SLICE_RECORDS) continue;
+      image = yield records;
+      seek = seekIn(image);
+      records = [];
+      visits = 0;
+      topic = image.topics.get(original.name);
+    }
+  }
+  return records.length > 0 ? yield records : image;
+}
