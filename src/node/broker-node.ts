@@ -23,6 +23,7 @@ import { tieToHistory } from "./log-identity.ts";
 import type { RunningNode } from "./node.ts";
 
 const METADATA_SEGMENT_BYTES = 16 * 1024 * 1024;
+const SNAPSHOT_KEY = "metadata.log.max.record.bytes.between.snapshots";
 
 export interface BrokerNodeOptions {
   readonly config: BrokerConfig;
@@ -96,7 +97,7 @@ export async function startBroker(options: BrokerNodeOptions): Promise<RunningBr
     const observing = {
       ...{ ...world, ...owner, voters, directory: metadataDirectory },
       fetchTimeoutMs: number("controller.quorum.fetch.timeout.ms"),
-      snapshotEveryBytes: number("metadata.log.max.record.bytes.between.snapshots"),
+      snapshotEveryBytes: config.settings.optional(SNAPSHOT_KEY) === undefined ? undefined : number(SNAPSHOT_KEY),
       segmentBytes: config.settings.integer("metadata.log.segment.bytes", { fallback: METADATA_SEGMENT_BYTES }),
     };
     const openMetadata = (onImage: ImageListener): MetadataSource =>

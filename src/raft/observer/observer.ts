@@ -40,7 +40,7 @@ export interface ObserverOptions {
   readonly directory: string;
   readonly machine: ObserverMachine;
   readonly fetchTimeoutMs: number;
-  readonly snapshotEveryBytes: number;
+  readonly snapshotEveryBytes?: number;
   readonly segmentBytes: number;
   readonly dial: Dial;
   readonly disk?: Disk;
