@@ -1,10 +1,12 @@
 import { setMaxListeners } from "node:events";
-import { type Clock, delay } from "./clock.ts";
+import type { Clock } from "./clock.ts";
 
 /** Waits for the task, but no longer than the timeout. The task goes on. */
-export async function within(clock: Clock, timeoutMs: number, task: Promise<unknown>): Promise<void> {
-  const waiting = new AbortController();
-  await Promise.race([task, delay(clock, timeoutMs, waiting.signal)]).finally(() => waiting.abort());
+export function within(clock: Clock, timeoutMs: number, task: Promise<unknown>): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const cancel = clock.after(timeoutMs, resolve);
+    task.finally(cancel).then(() => resolve(), reject);
+  });
 }
 
 /** Runs tasks one at a time, in the order given. */

@@ -1,4 +1,5 @@
 import type { Address } from "../base/address.ts";
+import type { Loan } from "../base/buffer-pool.ts";
 import { messageOf } from "../base/errors.ts";
 import { errorNameOf } from "../protocol/error-codes.ts";
 import { readResponseHeader, writeRequestHeader } from "../protocol/headers.ts";
@@ -14,6 +15,8 @@ export interface CallOptions {
   /** By default, the highest version that both sides have. */
   readonly version?: number;
   readonly timeoutMs?: number;
+  /** Gets the reply's frame, whose memory the reply's byte fields share. */
+  readonly loan?: Loan;
 }
 
 /** Calls to one node, answered in order. Every failure is a NetworkError, and the next call connects again. */
@@ -87,13 +90,13 @@ class WireClient implements Client {
   async call<Request extends Shape, Response extends Shape>(
     api: Api<Request, Response>,
     request: Draft<Request>,
-    { version, timeoutMs = DEFAULT_TIMEOUT_MS }: CallOptions = {},
+    { version, timeoutMs = DEFAULT_TIMEOUT_MS, loan }: CallOptions = {},
   ): Promise<Decoded<Response>> {
     const { connection, versions } = this.#open(timeoutMs);
     const offered = (await versions).get(api.key);
     const chosen = version ?? (offered && commonVersions(offered, api.versions)?.max);
     if (chosen === undefined) throw new NetworkError(this.#address, `it does not serve ${api.name}`);
-    return this.#send(connection, api, request, chosen, timeoutMs);
+    return this.#send(connection, api, request, chosen, timeoutMs, loan);
   }
 
   async relay(frame: Buffer, timeoutMs = DEFAULT_TIMEOUT_MS): Promise<Buffer> {
@@ -158,13 +161,16 @@ class WireClient implements Client {
     request: Draft<Request>,
     apiVersion: number,
     timeoutMs: number,
+    loan?: Loan,
   ): Promise<Decoded<Response>> {
     const correlationId = (this.#lastCorrelationId + 1) % 2 ** 31;
     this.#lastCorrelationId = correlationId;
     const writer = new Writer();
     writeRequestHeader(writer, api, { apiVersion, correlationId, clientId: this.#clientId });
     api.request.write(writer, request, apiVersion);
-    const reader = new Reader(await connection.exchange(writer.finish(), timeoutMs));
+    const frame = await connection.exchange(writer.finish(), timeoutMs);
+    loan?.add(frame);
+    const reader = new Reader(frame);
     try {
       if (readResponseHeader(reader, api, apiVersion) !== correlationId) throw new DecodeError("wrong correlation id");
       return api.response.read(reader, apiVersion);

@@ -1,9 +1,10 @@
-import { connect, isIP, type Socket } from "node:net";
+import { isIP, type Socket } from "node:net";
 import { type ConnectionOptions, connect as connectTls } from "node:tls";
 import { type Address, formatAddress } from "../base/address.ts";
 import { messageOf, systemCodeOf } from "../base/errors.ts";
 import { FrameSplitter, writeFrame } from "./framing.ts";
 import type { ClientGuard } from "./guards.ts";
+import { connectWithSharedReads } from "./shared-reads.ts";
 
 /** The peer could not be reached or did not answer. A request that fails so may still have taken effect. */
 export class NetworkError extends Error {
@@ -42,7 +43,7 @@ export class Connection {
 
   constructor(address: Address, guard?: ClientGuard) {
     this.#address = address;
-    this.#socket = guard?.tls ? connectSecurely(address, guard.tls) : connect(address);
+    this.#socket = guard?.tls ? connectSecurely(address, guard.tls) : connectWithSharedReads(address);
     this.#socket.setNoDelay().setKeepAlive(true);
     const splitter = new FrameSplitter();
     this.#socket.on("data", (chunk: Buffer) => {

@@ -1,3 +1,4 @@
+import { giveBack, type Loan } from "../base/buffer-pool.ts";
 import { ErrorCode } from "../protocol/error-codes.ts";
 import { type RequestHeader, readRequestHeader, writeResponseHeader } from "../protocol/headers.ts";
 import {
@@ -34,6 +35,8 @@ export interface Peer {
   holdBack(ms: number): void;
   /** Absent for a peer that has no socket. */
   readonly memory?: PeerMemory;
+  /** Memory for the reply to the request being served, which must not be a `Later`. It is reused once that is sent. */
+  readonly replyLoan?: Loan;
 }
 
 /** What a request tells of the memory that it takes, and asks of what is left. */
@@ -56,6 +59,8 @@ export interface Call {
 export interface Route {
   readonly key: number;
   readonly versions: VersionRange;
+  /** Once `serve` has resolved, nothing uses the request's bytes, so their memory may be used again. */
+  readonly forgetsRequest?: boolean;
   /** `body` stands just after the header's client id. */
   serve(body: Reader, call: Call): Promise<Reply>;
 }
@@ -140,8 +145,10 @@ export function dispatcher(routes: readonly Route[], features?: () => Features):
     const header = readRequestHeader(reader);
     const served = byKey.get(header.apiKey);
     if (served && includesVersion(served.versions, header.apiVersion)) {
-      const reply = served.serve(reader, { header, peer });
+      const serving = served.serve(reader, { header, peer });
       peer.memory?.noteEntries(reader.entryCount);
+      const reply = await serving;
+      if (served.forgetsRequest) giveBack(frame);
       return reply;
     }
     if (header.apiKey !== ApiVersions.key) {

@@ -41,6 +41,7 @@ export class PieceWriter extends Writer {
 
   pieces(): Buffer[] {
     const own = this.finish();
+    if (this.#borrowed.length === 0) return [own];
     const pieces: Buffer[] = [];
     let start = 0;
     for (const { position, bytes } of this.#borrowed) {

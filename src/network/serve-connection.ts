@@ -1,5 +1,6 @@
 import { once, setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
+import { Loan } from "../base/buffer-pool.ts";
 import { messageOf } from "../base/errors.ts";
 import type { Logger } from "../base/logger.ts";
 import { DecodeError } from "../protocol/reader.ts";
@@ -43,7 +44,9 @@ export function serveConnection(admitted: Admitted, service: Service): void {
   let isStranger = login !== undefined;
   if (!isStranger) admitted.loggedIn();
   const ended = new AbortController();
-  setMaxListeners(0, ended.signal);
+  const gone = new AbortController();
+  setMaxListeners(0, ended.signal, gone.signal);
+  const replyLoan = new Loan();
   let heldUntilMs = 0;
   const memory = new ConnectionMemory(service.budgets, (problem) => {
     service.logEviction(peer.host, problem);
@@ -52,7 +55,8 @@ export function serveConnection(admitted: Admitted, service: Service): void {
   let peer: Peer = {
     memory,
     host: socket.remoteAddress ?? "",
-    gone: ended.signal,
+    gone: gone.signal,
+    replyLoan,
     principal: admitted.principal,
     listenerName,
     securityProtocol: guard?.protocol ?? "PLAINTEXT",
@@ -69,6 +73,8 @@ export function serveConnection(admitted: Admitted, service: Service): void {
   const splitter = new FrameSplitter(guard?.sasl?.maxFrameBytes ?? limits.maxRequestBytes);
   let hasAsked = false;
   let serving = false;
+  /** A request has left the splitter, and has yet to reach its handler. */
+  let isStarting = false;
   let owedCount = 0;
   let owedSent = Promise.resolve();
 
@@ -82,7 +88,7 @@ export function serveConnection(admitted: Admitted, service: Service): void {
   };
 
   const send = (frame: Frame): Promise<void> | undefined => {
-    const isTaken = socket.destroyed || writeFrame(socket, frame);
+    const isTaken = !socket.writable || writeFrame(socket, frame);
     memory.holdReply(isTaken ? 0 : socket.writableLength);
     return isTaken ? undefined : once(socket, "drain", { signal: ended.signal }).then(() => memory.holdReply(0));
   };
@@ -118,11 +124,17 @@ export function serveConnection(admitted: Admitted, service: Service): void {
     socket.destroy();
   };
 
+  const endIfSpent = (): void => {
+    if (socket.readableEnded && (!serving || (!isStarting && splitter.bufferedBytes === 0))) socket.end();
+  };
+
   const serveRequest = async (frame: Buffer): Promise<void> => {
+    isStarting = true;
     memory.beginRequest(frame.length, splitter.bufferedBytes);
     if (heldUntilMs > 0) await waitOutHold();
     const turn = turns.take(frame);
     if (turn !== undefined) await turn;
+    isStarting = false;
     if (socket.destroyed) return;
     const loginReply = login?.intercept(frame);
     if (loginReply !== undefined) return loginReply.then(answerLogin).then(() => void memory.endRequest(false));
@@ -130,6 +142,7 @@ export function serveConnection(admitted: Admitted, service: Service): void {
       hasAsked = true;
       service.onFirstRequest();
     }
+    endIfSpent();
     const reply = await dispatch(frame, peer);
     const keptBytes = memory.endRequest(reply instanceof Later);
     // The waits are returned, not awaited, so that they do not keep the request's frame.
@@ -145,9 +158,14 @@ export function serveConnection(admitted: Admitted, service: Service): void {
 
   const serveWaiting = async (): Promise<void> => {
     serving = true;
-    for (let served = serveNext(); served; served = serveNext()) await served;
+    for (let served = serveNext(); served; served = serveNext()) {
+      await served;
+      if (socket.writableLength === 0 && !socket.destroyed) replyLoan.giveBack();
+      else replyLoan.writeOff();
+    }
     serving = false;
-    socket.resume();
+    if (socket.isPaused()) socket.resume();
+    endIfSpent();
   };
 
   socket.on("data", (chunk: Buffer) => {
@@ -161,7 +179,14 @@ export function serveConnection(admitted: Admitted, service: Service): void {
       hangUp(error);
     }
   });
+  // A producer with acks=0 may hang up right after its last write, and all that it sent must still be appended.
+  socket.allowHalfOpen = true;
+  socket.on("end", () => {
+    gone.abort();
+    endIfSpent();
+  });
   socket.on("close", () => {
+    gone.abort();
     ended.abort();
     memory.close();
   });

@@ -13,6 +13,7 @@ import { DEFAULT_LIMITS, type ListenerLimits } from "./limits.ts";
 import { type LogRefusal, refusalLog } from "./refusal-log.ts";
 import { Seats } from "./seats.ts";
 import { serveConnection } from "./serve-connection.ts";
+import { withSharedReads } from "./shared-reads.ts";
 import { Turns } from "./turns.ts";
 
 /** Connections that the kernel completes before they are accepted. Thousands of clients reconnect at once. */
@@ -107,7 +108,9 @@ export async function listen(options: ListenOptions): Promise<KafkaServer> {
     return true;
   };
 
-  const server = createServer({ noDelay: true, keepAlive: true }, (socket) => {
+  const server = createServer({ noDelay: true, keepAlive: true }, (accepted) => {
+    const guard = options.guard?.();
+    const socket = guard?.tls ? accepted : withSharedReads(accepted);
     socket.on("error", () => socket.destroy());
     if (!seat(socket)) {
       socket.destroy();
@@ -119,9 +122,9 @@ export async function listen(options: ListenOptions): Promise<KafkaServer> {
       ofClosed = withBytesOf(ofClosed, socket);
     });
     const throttleMs = options.throttleConnection?.(socket.remoteAddress ?? "") ?? 0;
-    const guard = options.guard?.();
     const onFirstRequest = (): void => void silent.delete(socket);
     const serve = (admitted: Admitted): void => serveConnection(admitted, { guard, onFirstRequest, ...shared });
+    if (throttleMs > 0) socket.pause();
     if (guard && options.knowsUsers?.() === false) socket.destroy();
     else if (throttleMs > 0) setTimeout(() => socket.destroy(), throttleMs).unref();
     else if (guard) admission.admit(socket, guard, serve);

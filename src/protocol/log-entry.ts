@@ -2,7 +2,7 @@
 // All three start with an offset, a length and four more bytes, and then the magic.
 import { crc32, crc32c } from "@node-rs/crc32";
 import { DecodeError } from "./reader.ts";
-import { AT, BATCH_HEADER_BYTES, type Batch, type BatchHeader, readBatchHeader } from "./record-batch.ts";
+import { AT, BATCH_HEADER_BYTES, type Batch, type BatchHeader, batchOf, readBatchHeader } from "./record-batch.ts";
 
 /** In a message of v0 or v1. Its checksum covers everything from the magic on, and only v1 has a timestamp. */
 export const MESSAGE_AT = { crc: 12, attributes: 17, timestamp: 18 } as const;
@@ -57,10 +57,9 @@ export function* entriesIn(buffer: Buffer): Generator<Batch> {
   for (let position = 0; ; ) {
     const header = readEntryHeader(buffer, position);
     if (!header || header.sizeBytes > buffer.length - position) return;
-    const { baseOffset, endOffset, leaderEpoch, maxTimestampMs, isControl, sizeBytes } = header;
-    const bytes = buffer.subarray(position, position + sizeBytes);
+    const bytes = buffer.subarray(position, position + header.sizeBytes);
     if (!hasValidChecksum(bytes)) throw new DecodeError("a batch fails its checksum");
-    yield { baseOffset, endOffset, leaderEpoch, maxTimestampMs, isControl, sizeBytes, bytes };
-    position += sizeBytes;
+    yield batchOf(header, bytes);
+    position += header.sizeBytes;
   }
 }

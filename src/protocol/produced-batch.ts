@@ -1,11 +1,14 @@
 // What a leader checks, and changes, before it appends a producer's batch.
+
 import { ExpansionError, MAX_EXPANDED_BYTES } from "./codecs/expansion.ts";
 import { CODECS, type Codec, compress } from "./compression.ts";
 import { type ErrorName, KafkaError } from "./error-codes.ts";
+import { readInt64AsNumber, writeInt64 } from "./int64.ts";
 import { hasValidChecksum } from "./log-entry.ts";
 import { DecodeError } from "./reader.ts";
 import { AT, ATTRIBUTE, BATCH_HEADER_BYTES, sealBatch } from "./record-batch.ts";
-import { codecOf, RecordCursor, recordBytesOf } from "./records.ts";
+import { RecordCursor } from "./record-cursor.ts";
+import { codecOf, recordBytesOf } from "./records.ts";
 
 const FIRST_PRODUCE_VERSION_WITH_ZSTD = 7;
 const MAX_REQUEST_EXPANDED_BYTES = 4 * MAX_EXPANDED_BYTES;
@@ -85,8 +88,7 @@ export function checkProducedBatch(
     }
     const recordBytes = codec === "none" ? recordBytesOf(batch) : budget.expand(batch);
     const maxTimestampMs = checkRecords(batch, recordBytes, rules, wallMs, budget);
-    const wanted = rules.compressionType === "uncompressed" ? "none" : rules.compressionType;
-    const target = CODECS.find((name) => name === wanted) ?? codec;
+    const target = wantedCodec(rules) ?? codec;
     const result = target === codec ? batch : recompress(batch, recordBytes, target);
     checkSize(result, rules);
     const isStamped = stamp(result, rules.usesLogAppendTime ? wallMs : maxTimestampMs, rules.usesLogAppendTime);
@@ -97,6 +99,22 @@ export function checkProducedBatch(
     if (error instanceof DecodeError) throw invalid(`The batch's records cannot be read: ${error.message}.`);
     throw error;
   }
+}
+
+/** Whether the check would decompress or compress. The records may be anything. */
+export function needsCodec(records: Buffer | null, rules: BatchRules): boolean {
+  if (!records || records.length < BATCH_HEADER_BYTES) return false;
+  return (records.readInt16BE(AT.attributes) & ATTRIBUTE.codec) !== 0 || (wantedCodec(rules) ?? "none") !== "none";
+}
+
+/** For a batch that was checked a while ago, so that a log's append times do not go back. */
+export function restamp(batch: Buffer, rules: BatchRules, wallMs: number): Buffer {
+  return rules.usesLogAppendTime && stamp(batch, wallMs, true) ? sealBatch(batch) : batch;
+}
+
+function wantedCodec({ compressionType }: BatchRules): Codec | undefined {
+  if (compressionType === "producer") return undefined;
+  return CODECS.find((name) => name === compressionType) ?? "none";
 }
 
 function invalid(message: string): KafkaError {
@@ -124,15 +142,16 @@ function checkSize(batch: Buffer, { maxMessageBytes }: BatchRules): void {
 function checkHeader(batch: Buffer): void {
   const attributes = batch.readInt16BE(AT.attributes);
   const count = batch.readInt32BE(AT.recordCount);
-  if (batch.readBigInt64BE(AT.baseOffset) !== 0n) throw invalid("A produced batch must have base offset 0.");
+  const hasProducer = batch.readInt8(AT.producerId) >= 0;
+  if (readInt64AsNumber(batch, AT.baseOffset) !== 0) throw invalid("A produced batch must have base offset 0.");
   if (count < 1 || count !== batch.readInt32BE(AT.lastOffsetDelta) + 1) {
     throw invalid(`The batch's record count, ${count}, is not positive or does not match its last offset.`);
   }
   if (attributes & ATTRIBUTE.control) throw invalid("Producers may not write control batches.");
-  if (attributes & ATTRIBUTE.transactional && batch.readBigInt64BE(AT.producerId) < 0n) {
+  if (attributes & ATTRIBUTE.transactional && !hasProducer) {
     throw invalid("A transactional batch needs a producer id.");
   }
-  if (batch.readBigInt64BE(AT.producerId) >= 0n && batch.readInt32BE(AT.baseSequence) < 0) {
+  if (hasProducer && batch.readInt32BE(AT.baseSequence) < 0) {
     throw invalid("A batch with a producer id needs a sequence number.");
   }
 }
@@ -148,7 +167,7 @@ function checkRecords(
   if (!rules.usesLogAppendTime && batch.readInt16BE(AT.attributes) & ATTRIBUTE.logAppendTime) {
     throw new KafkaError("INVALID_TIMESTAMP", "Only the broker may mark a batch with LogAppendTime.");
   }
-  const baseTimestampMs = Number(batch.readBigInt64BE(AT.baseTimestamp));
+  const baseTimestampMs = readInt64AsNumber(batch, AT.baseTimestamp);
   const earliestMs = rules.usesLogAppendTime ? -Infinity : wallMs - rules.timestampBeforeMaxMs;
   const latestMs = rules.usesLogAppendTime ? Infinity : wallMs + rules.timestampAfterMaxMs;
   const cursor = new RecordCursor(recordBytes);
@@ -187,7 +206,7 @@ function recompress(batch: Buffer, recordBytes: Buffer, codec: Codec): Buffer {
 /** The time index trusts the header, and some clients leave it unset. Says whether anything changed. */
 function stamp(batch: Buffer, maxTimestampMs: number, isLogAppendTime: boolean): boolean {
   if (isLogAppendTime) batch.writeInt16BE(batch.readInt16BE(AT.attributes) | ATTRIBUTE.logAppendTime, AT.attributes);
-  else if (Number(batch.readBigInt64BE(AT.maxTimestamp)) === maxTimestampMs) return false;
-  batch.writeBigInt64BE(maxTimestampMs < 2 ** 63 ? BigInt(maxTimestampMs) : 2n ** 63n - 1n, AT.maxTimestamp);
+  else if (readInt64AsNumber(batch, AT.maxTimestamp) === maxTimestampMs) return false;
+  writeInt64(batch, maxTimestampMs < 2 ** 63 ? BigInt(maxTimestampMs) : 2n ** 63n - 1n, AT.maxTimestamp);
   return true;
 }

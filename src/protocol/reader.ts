@@ -1,4 +1,5 @@
 import type { Uuid } from "../base/uuid.ts";
+import { readInt64 } from "./int64.ts";
 
 /** Bytes that do not hold what they claim to. */
 export class DecodeError extends Error {
@@ -55,7 +56,7 @@ export class Reader {
   }
 
   int64(): bigint {
-    return this.buffer.readBigInt64BE(this.skip(8));
+    return readInt64(this.buffer, this.skip(8));
   }
 
   float64(): number {

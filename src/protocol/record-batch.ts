@@ -1,5 +1,7 @@
 // Record batches of magic 2, as they lie in a segment and travel in a fetch.
+
 import { crc32c } from "@node-rs/crc32";
+import { readInt64, writeInt64 } from "./int64.ts";
 import { DecodeError, Reader } from "./reader.ts";
 import { Writer } from "./writer.ts";
 
@@ -56,15 +58,21 @@ export function readBatchHeader(buffer: Buffer, position = 0): BatchHeader {
   const sizeBytes = AT.leaderEpoch + buffer.readInt32BE(position + AT.length);
   const lastOffsetDelta = buffer.readInt32BE(position + AT.lastOffsetDelta);
   if (sizeBytes < BATCH_HEADER_BYTES || lastOffsetDelta < 0) throw new DecodeError("a batch has an impossible size");
-  const baseOffset = buffer.readBigInt64BE(position + AT.baseOffset);
+  const baseOffset = readInt64(buffer, position + AT.baseOffset);
   return {
     baseOffset,
     endOffset: baseOffset + BigInt(lastOffsetDelta + 1),
     leaderEpoch: buffer.readInt32BE(position + AT.leaderEpoch),
-    maxTimestampMs: buffer.readBigInt64BE(position + AT.maxTimestamp),
+    maxTimestampMs: readInt64(buffer, position + AT.maxTimestamp),
     isControl: (buffer.readInt16BE(position + AT.attributes) & ATTRIBUTE.control) !== 0,
     sizeBytes,
   };
+}
+
+/** Field by field, since a spread would give every batch a hidden class of its own. */
+export function batchOf(header: BatchHeader, bytes: Buffer): Batch {
+  const { baseOffset, endOffset, leaderEpoch, maxTimestampMs, isControl, sizeBytes } = header;
+  return { baseOffset, endOffset, leaderEpoch, maxTimestampMs, isControl, sizeBytes, bytes };
 }
 
 /** Each whole batch, with its checksum checked. A partial one at the end, which a fetch may carry, is left out. */
@@ -76,16 +84,16 @@ export function* batchesIn(buffer: Buffer): Generator<Batch> {
     if (crc32c(bytes.subarray(AT.attributes)) !== bytes.readUInt32BE(AT.crc)) {
       throw new DecodeError("a batch fails its checksum");
     }
-    yield { ...header, bytes };
+    yield batchOf(header, bytes);
     position += header.sizeBytes;
   }
 }
 
 /** Gives an encoded batch its place in a log. It changes the bytes, but not their checksum. */
 export function placeBatch(bytes: Buffer, baseOffset: bigint, leaderEpoch: number): Batch {
-  bytes.writeBigInt64BE(baseOffset, AT.baseOffset);
+  writeInt64(bytes, baseOffset, AT.baseOffset);
   bytes.writeInt32BE(leaderEpoch, AT.leaderEpoch);
-  return { ...readBatchHeader(bytes), bytes };
+  return batchOf(readBatchHeader(bytes), bytes);
 }
 
 /** Uncompressed, with one timestamp, no producer and no record headers: the only kind that Kafka's Raft reader takes. */

@@ -1,8 +1,11 @@
 // The records inside a log entry of any format, compressed or not.
+
 import { CODECS, type Codec, decompress } from "./compression.ts";
+import { readInt64 } from "./int64.ts";
 import { entriesIn, MESSAGE_AT, magicOf } from "./log-entry.ts";
 import { DecodeError, Reader } from "./reader.ts";
 import { AT, ATTRIBUTE, BATCH_HEADER_BYTES, type Batch, type BatchRecord } from "./record-batch.ts";
+import { RecordCursor } from "./record-cursor.ts";
 
 export interface LogRecord extends BatchRecord {
   readonly offset: bigint;
@@ -21,7 +24,7 @@ export interface BatchProducer {
 export function producerOf(entry: Buffer): BatchProducer | undefined {
   if (magicOf(entry) < 2 || entry.readInt8(AT.producerId) < 0) return undefined;
   return {
-    producerId: entry.readBigInt64BE(AT.producerId),
+    producerId: readInt64(entry, AT.producerId),
     producerEpoch: entry.readInt16BE(AT.producerEpoch),
     baseSequence: entry.readInt32BE(AT.baseSequence),
     isTransactional: (attributesOf(entry) & ATTRIBUTE.transactional) !== 0,
@@ -55,7 +58,7 @@ export function* recordsIn(entry: Batch): Generator<LogRecord> {
   const count = bytes.readInt32BE(AT.recordCount);
   if (count === 0) return;
   const isLogAppendTime = (attributesOf(bytes) & ATTRIBUTE.logAppendTime) !== 0;
-  const baseTimestampMs = bytes.readBigInt64BE(AT.baseTimestamp);
+  const baseTimestampMs = readInt64(bytes, AT.baseTimestamp);
   const cursor = new RecordCursor(recordBytesOf(bytes));
   for (let index = 0; index < count; index++) {
     cursor.next();
@@ -69,94 +72,6 @@ export function* recordsIn(entry: Batch): Generator<LogRecord> {
     };
   }
   cursor.expectEnd();
-}
-
-/** Steps through v2 records, checking the shape of each and allocating nothing. */
-export class RecordCursor {
-  offsetDelta = 0;
-  timestampDeltaMs = 0;
-  /** -1 for null. */
-  keyLength = -1;
-  readonly #reader: Reader;
-  #start = 0;
-  #timestampStart = 0;
-  #timestampEnd = 0;
-  #keyEnd = 0;
-  #valueLength = -1;
-  #valueEnd = 0;
-
-  constructor(recordBytes: Buffer) {
-    this.#reader = new Reader(recordBytes);
-  }
-
-  next(): void {
-    const reader = this.#reader;
-    this.#start = reader.position;
-    const end = reader.varint() + reader.position;
-    reader.skip(1);
-    this.#timestampStart = reader.position;
-    this.timestampDeltaMs = this.#varlong();
-    this.#timestampEnd = reader.position;
-    this.offsetDelta = reader.varint();
-    this.keyLength = this.#skipField();
-    this.#keyEnd = reader.position;
-    this.#valueLength = this.#skipField();
-    this.#valueEnd = reader.position;
-    for (let headers = reader.checkCount(reader.varint()); headers > 0; headers--) {
-      reader.skip(reader.varint());
-      this.#skipField();
-    }
-    reader.expectPosition(end);
-  }
-
-  key(): Buffer | null {
-    return this.#field(this.#keyEnd, this.keyLength);
-  }
-
-  value(): Buffer | null {
-    return this.#field(this.#valueEnd, this.#valueLength);
-  }
-
-  /** The whole record, with its length. */
-  bytes(): Buffer {
-    return this.#reader.buffer.subarray(this.#start, this.#reader.position);
-  }
-
-  bytesAfterTimestamp(): Buffer {
-    return this.#reader.buffer.subarray(this.#timestampEnd, this.#reader.position);
-  }
-
-  exactTimestampDeltaMs(): bigint {
-    if (Math.abs(this.timestampDeltaMs) < 2 ** 51) return BigInt(this.timestampDeltaMs);
-    const bytes = this.#reader.buffer.subarray(this.#timestampStart, this.#timestampEnd);
-    const zigzag = bytes.reduceRight((sum, byte) => (sum << 7n) | BigInt(byte & 0x7f), 0n);
-    return (zigzag >> 1n) ^ -(zigzag & 1n);
-  }
-
-  expectEnd(): void {
-    if (this.#reader.remaining > 0) throw new DecodeError("a batch holds more records than it counts");
-  }
-
-  #field(end: number, length: number): Buffer | null {
-    return length < 0 ? null : this.#reader.buffer.subarray(end - length, end);
-  }
-
-  #skipField(): number {
-    const length = this.#reader.varint();
-    if (length > 0) this.#reader.skip(length);
-    return length;
-  }
-
-  /** Exact up to 2^52 ms, which is over 100,000 years. */
-  #varlong(): number {
-    let zigzag = 0;
-    for (let scale = 1; scale < 2 ** 70; scale *= 128) {
-      const byte = this.#reader.int8();
-      zigzag += (byte & 0x7f) * scale;
-      if (byte >= 0) return zigzag % 2 === 0 ? zigzag / 2 : -(zigzag + 1) / 2;
-    }
-    throw new DecodeError("a varlong is longer than 10 bytes");
-  }
 }
 
 function attributesOf(entry: Buffer): number {

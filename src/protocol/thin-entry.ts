@@ -1,9 +1,11 @@
 // Takes records out of a log entry of any format. Those that stay keep their offsets, timestamps and headers.
+
 import { larger } from "../base/bigint.ts";
 import { compress, decompress } from "./compression.ts";
 import { entriesIn, MESSAGE_AT, magicOf, sealMessage } from "./log-entry.ts";
 import { AT, ATTRIBUTE, BATCH_HEADER_BYTES, type Batch, sealBatch } from "./record-batch.ts";
-import { codecOf, type LogRecord, RecordCursor, readMessage, recordBytesOf, recordsIn } from "./records.ts";
+import { RecordCursor } from "./record-cursor.ts";
+import { codecOf, type LogRecord, readMessage, recordBytesOf, recordsIn } from "./records.ts";
 import { Writer } from "./writer.ts";
 
 export type RecordTest = (record: Omit<LogRecord, "timestampMs">) => boolean;

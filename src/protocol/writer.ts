@@ -1,5 +1,6 @@
 import { invariant } from "../base/errors.ts";
 import type { Uuid } from "../base/uuid.ts";
+import { writeInt64 } from "./int64.ts";
 
 /** Writes Kafka's wire types into a buffer that grows. */
 export class Writer {
@@ -57,7 +58,7 @@ export class Writer {
 
   int64(value: bigint): void {
     const start = this.reserve(8);
-    this.#buffer.writeBigInt64BE(value, start);
+    writeInt64(this.#buffer, value, start);
   }
 
   float64(value: number): void {
@@ -96,10 +97,14 @@ export class Writer {
 
   /** Puts the size of everything written since `start` in front of it, as a tagged field needs. */
   prefixSize(start: number): void {
-    const value = Buffer.from(this.#buffer.subarray(start, this.#length));
+    const end = this.#length;
+    const sizeBytes = end - start;
+    const prefixBytes = Math.ceil((32 - Math.clz32(sizeBytes | 1)) / 7);
+    this.reserve(prefixBytes);
+    this.#buffer.copyWithin(start + prefixBytes, start, end);
     this.#length = start;
-    this.unsignedVarint(value.length);
-    this.raw(value);
+    this.unsignedVarint(sizeBytes);
+    this.#length = end + prefixBytes;
   }
 
   #byte(value: number): void {

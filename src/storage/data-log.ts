@@ -1,4 +1,5 @@
 // What a broker sees of one partition's log.
+import type { Loan } from "../base/buffer-pool.ts";
 import type { Uuid } from "../base/uuid.ts";
 import type { EpochEnd } from "./partition-log.ts";
 
@@ -40,6 +41,8 @@ export interface ReadRequest {
   readonly maxBytes: number;
   /** Return the first batch even if it exceeds `maxBytes`. */
   readonly atLeastOneBatch: boolean;
+  /** Where the result's memory may come from. */
+  readonly loan?: Loan | undefined;
 }
 
 export interface ReadResult {

@@ -1,12 +1,13 @@
 import * as fs from "node:fs";
 import { dirname, resolve } from "node:path";
+import type { Loan } from "../base/buffer-pool.ts";
 import { systemCodeOf } from "../base/errors.ts";
 
 /** A write is durable only after a sync of its file. */
 export interface DiskFile {
   size(): number;
-  /** Shorter than asked only at the end of the file. */
-  read(position: number, length: number): Buffer;
+  /** Shorter than asked only at the end of the file. Its memory may come from the loan. */
+  read(position: number, length: number, loan?: Loan): Buffer;
   write(position: number, bytes: Buffer): void;
   truncate(sizeBytes: number): void;
   sync(): void;
@@ -75,15 +76,15 @@ class SystemFile implements DiskFile {
     return fs.fstatSync(this.#descriptor).size;
   }
 
-  read(position: number, length: number): Buffer {
-    const buffer = Buffer.allocUnsafe(length);
+  read(position: number, length: number, loan?: Loan): Buffer {
+    const buffer = loan?.take(length) ?? Buffer.allocUnsafe(length);
     let filled = 0;
     while (filled < length) {
       const count = fs.readSync(this.#descriptor, buffer, filled, length - filled, position + filled);
       if (count === 0) break;
       filled += count;
     }
-    return buffer.subarray(0, filled);
+    return filled === length ? buffer : buffer.subarray(0, filled);
   }
 
   write(position: number, bytes: Buffer): void {

@@ -1,3 +1,4 @@
+import { readInt64, writeInt64 } from "../protocol/int64.ts";
 import { isEmptied } from "../protocol/log-entry.ts";
 import type { BatchHeader } from "../protocol/record-batch.ts";
 import { IndexEntries } from "./index-entries.ts";
@@ -65,7 +66,7 @@ export class SegmentIndex {
 
   /** Every record before the offset that this returns is older than the time. */
   offsetBefore(timestampMs: bigint): bigint {
-    const count = this.#times.countWhile((entry) => entry.readBigInt64BE(0) < timestampMs);
+    const count = this.#times.countWhile((entry) => readInt64(entry, 0) < timestampMs);
     return this.#baseOffset + BigInt(this.#times.at(count - 1)?.readInt32BE(8) ?? 0);
   }
 
@@ -100,7 +101,7 @@ export class SegmentIndex {
   #indexNewest(): void {
     if (this.#unindexedNewest === undefined) return;
     const entry = this.#times.add();
-    entry.writeBigInt64BE(this.#maxTimestampMs);
+    writeInt64(entry, this.#maxTimestampMs, 0);
     entry.writeInt32BE(this.#unindexedNewest, 8);
     this.#unindexedNewest = undefined;
   }

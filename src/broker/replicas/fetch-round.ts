@@ -1,4 +1,5 @@
 // What one Fetch request has gathered so far.
+import type { Loan } from "../../base/buffer-pool.ts";
 import { type Topic, topicById } from "../../metadata/image.ts";
 import { ErrorCode, KafkaError } from "../../protocol/error-codes.ts";
 import type { AbortedTransaction, DataLog } from "../../storage/data-log.ts";
@@ -21,6 +22,8 @@ export interface FetchTerms {
   readonly maxBytes: number;
   /** What the listener's memory lets the reply gain now. Without it, there is always room. */
   readonly roomBytes: (() => number) | undefined;
+  /** For the records. */
+  readonly loan: Loan | undefined;
 }
 
 export class Finding {
@@ -159,7 +162,7 @@ export class FetchRound {
   }
 
   #read(log: DataLog, { wanted }: SessionPartition, finding: Finding): void {
-    const { readsCommitted, minBytes } = this.#terms;
+    const { readsCommitted, minBytes, loan } = this.#terms;
     const visibleEnd = readsCommitted ? log.lastStableOffset : log.highWatermark;
     const endOffset = this.#session.isFollower ? log.endOffset : visibleEnd;
     if (wanted.fetchOffset < endOffset) finding.staysDue = true;
@@ -169,7 +172,13 @@ export class FetchRound {
       // The reply's first batch goes whatever its size, so that the fetcher always moves on.
       const atLeastOneBatch = this.#sizeBytes === 0;
       if (roomBytes <= 0 && !atLeastOneBatch) break;
-      const request = { offset: finding.nextOffset, endOffset, maxBytes: Math.max(roomBytes, 0), atLeastOneBatch };
+      const request = {
+        offset: finding.nextOffset,
+        endOffset,
+        maxBytes: Math.max(roomBytes, 0),
+        atLeastOneBatch,
+        loan,
+      };
       const { bytes, nextOffset } = log.read(request);
       if (bytes.length === 0) break;
       finding.slices.push(bytes);

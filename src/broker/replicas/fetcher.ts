@@ -1,4 +1,5 @@
 import { formatAddress } from "../../base/address.ts";
+import { Loan } from "../../base/buffer-pool.ts";
 import { delay } from "../../base/clock.ts";
 import type { Logger } from "../../base/logger.ts";
 import type { Endpoint } from "../../metadata/image.ts";
@@ -45,6 +46,8 @@ export class Fetcher {
   #connection: { readonly address: string; readonly client: Client } | undefined;
   #pause: AbortController | undefined;
   #failures = 0;
+  /** The last reply, whose records are in the logs before the next is asked for. */
+  readonly #loan = new Loan();
   #isClosed = false;
 
   constructor(holdings: Holdings, leaderId: number, host: FetcherHost) {
@@ -159,6 +162,7 @@ export class Fetcher {
       if (error instanceof NetworkError) return error.message;
       throw error;
     });
+    this.#loan.giveBack();
     if (problem === undefined || this.#isClosed) {
       this.#failures = 0;
       return;
@@ -189,7 +193,11 @@ export class Fetcher {
       maxBytes: settings.followerMaxBytes,
       ...this.#session.nextRequest(usesTopicIds, settings.followerPartitionMaxBytes),
     };
-    const reply = await client.call(Fetch, request, { version, timeoutMs: settings.followerTimeoutMs + maxWaitMs });
+    const reply = await client.call(Fetch, request, {
+      version,
+      timeoutMs: settings.followerTimeoutMs + maxWaitMs,
+      loan: this.#loan,
+    });
     if (reply.errorCode !== ErrorCode.NONE) return errorNameOf(reply.errorCode);
     this.#session.onReply(reply.sessionId);
     this.#onInvitations(reply.invitations);

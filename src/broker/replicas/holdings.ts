@@ -48,6 +48,8 @@ export class Holdings {
   readonly receiving: ReplicationThrottle;
   image: Image = EMPTY_IMAGE;
   #parsed: ParsedSettings | undefined;
+  #lastTopic: Topic | undefined;
+  #lastTopics: Image["topics"] | undefined;
 
   constructor(context: BrokerContext, logs: LogStore) {
     this.context = context;
@@ -86,8 +88,18 @@ export class Holdings {
   }
 
   settingsNamed(topicName: string): TopicSettings | undefined {
-    const topic = this.image.topics.get(topicName);
+    const topic = this.topicNamed(topicName);
     return topic && this.settingsOf(topic);
+  }
+
+  /** One request asks for the same topic many times, and the image hashes the name each time. */
+  topicNamed(name: string): Topic | undefined {
+    const { topics } = this.image;
+    if (this.#lastTopic?.name !== name || this.#lastTopics !== topics) {
+      this.#lastTopic = topics.get(name);
+      this.#lastTopics = topics;
+    }
+    return this.#lastTopic;
   }
 
   holds(partition: Partition | undefined): partition is Partition {

@@ -50,9 +50,9 @@ export class Leader {
 
   get settings(): TopicSettings {
     const { holdings } = this.#host;
-    const topic = holdings.image.topics.get(this.topicName);
-    invariant(topic, `the leader of ${this.topicName}-${this.index} outlived its topic`);
-    return holdings.settingsOf(topic);
+    const settings = holdings.settingsNamed(this.topicName);
+    invariant(settings, "a leader does not outlive its topic");
+    return settings;
   }
 
   /** Until then the high watermark may be below one that clients have seen. */
@@ -144,7 +144,13 @@ export class Leader {
     const { context, image } = this.#host.holdings;
     // An older follower names no epoch. The controller can still refuse it if it restarts after this fetch.
     const brokerEpoch = report.brokerEpoch === -1n ? (image.brokers.get(brokerId)?.epoch ?? -1n) : report.brokerEpoch;
-    this.replicas.onFetch(brokerId, { ...report, brokerEpoch }, this.log.endOffset, context.clock.nowMs());
+    const { fetchOffset, logStartOffset } = report;
+    this.replicas.onFetch(
+      brokerId,
+      { fetchOffset, logStartOffset, brokerEpoch },
+      this.log.endOffset,
+      context.clock.nowMs(),
+    );
     this.review();
   }
 
@@ -161,7 +167,7 @@ export class Leader {
       this.log.setHighWatermark(highWatermark);
       this.#host.holdings.tellWatchers(this.topicName, this.index);
     }
-    const next = { ...now, highWatermark };
+    const next = highWatermark === now.highWatermark ? now : { ...now, highWatermark };
     if (this.replicas.propose(next)) this.#host.sendProposal(this);
     if (this.#waiters) for (const test of this.#waiters) test(this);
     if (!this.isBlank) this.#host.keep(this, this.replicas.isSettled(next) && !this.#waiters?.size);

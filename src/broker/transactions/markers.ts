@@ -62,7 +62,9 @@ async function exchangeMarkers(
   const latest = new Map<bigint, Marker>(items.map(({ marker }) => [marker.producerId, marker]));
   const isSent = ({ marker }: AddressedMarker): boolean => latest.get(marker.producerId) === marker;
   const markers = groupBy(items.filter(isSent), ({ marker }) => marker).map(([marker, partitions]) => ({
-    ...marker,
+    producerId: marker.producerId,
+    producerEpoch: marker.producerEpoch,
+    coordinatorEpoch: marker.coordinatorEpoch,
     transactionResult: marker.isCommit,
     topics: byTopic(partitions).map(([name, partitionIndexes]) => ({ name, partitionIndexes })),
   }));

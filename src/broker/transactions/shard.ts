@@ -1,7 +1,9 @@
 // The transactional ids of one partition of __transaction_state, for one leader epoch. A state takes effect only once
 // the ISR has it. One whose write failed may still be in the log, which is harmless: nobody has acted on it, and each
 // later record replaces it whole.
+
 import { setMaxListeners } from "node:events";
+import { delay } from "../../base/clock.ts";
 import { messageOf } from "../../base/errors.ts";
 import type { Logger } from "../../base/logger.ts";
 import { ErrorCode, KafkaError } from "../../protocol/error-codes.ts";
@@ -144,10 +146,16 @@ export class Shard implements LedShard {
 
   async #finish(id: string, prepared: Transaction): Promise<void> {
     const { signal } = this.#closing;
+    // The reply to EndTxn goes out first.
+    await delay(this.#context.clock, 0);
     const { producerId, producerEpoch, status } = prepared;
     const coordinatorEpoch = this.#partition.leaderEpoch;
     const marker = { producerId, producerEpoch, coordinatorEpoch, isCommit: status === "PrepareCommit" };
-    await Promise.all(listPartitions(prepared).map((each) => this.#markers.deliver({ ...each, marker }, signal)));
+    await Promise.all(
+      listPartitions(prepared).map(({ topic, partition }) =>
+        this.#markers.deliver({ topic, partition, marker }, signal),
+      ),
+    );
     this.#ending.delete(id);
     if (signal.aborted) return;
     // Nobody waits for this record. Without it, or a later one, the next coordinator only sends the markers again.

@@ -45,9 +45,9 @@ async function exchangeClaims(client: Client, claims: readonly Claim[]): ReturnT
     return sent?.producerId === producer.producerId && sent.producerEpoch === producer.producerEpoch;
   };
   const transactions = groupBy(claims.filter(isSent), ({ producer }) => producer.transactionalId).map(([id, own]) => ({
-    ...producers.get(id),
     verifyOnly: true,
     topics: byTopic(own).map(([name, partitions]) => ({ name, partitions })),
+    ...producers.get(id),
   }));
   const reply = await client.call(AddPartitionsToTxn, { transactions }, { timeoutMs: CALL_TIMEOUT_MS });
   if (reply.errorCode !== ErrorCode.NONE) return () => reply.errorCode;

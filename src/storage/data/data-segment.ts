@@ -7,6 +7,7 @@ import { IndexEntries } from "../index-entries.ts";
 import { MAX_INT32 } from "../partition-log.ts";
 import { OFFSET_ENTRY_BYTES, SegmentIndex, TIME_ENTRY_BYTES } from "../segment-index.ts";
 import { ABORTED_ENTRY_BYTES, type Abort, AbortedIndex } from "./aborted-index.ts";
+import { RecentBatches } from "./recent-batches.ts";
 import { damagedLog, type LogResources } from "./resources.ts";
 import { COMPANIONS, checkedBatchesIn, headersIn, type Located, pathOf, problemIn } from "./segment-files.ts";
 
@@ -14,6 +15,7 @@ import { COMPANIONS, checkedBatchesIn, headersIn, type Located, pathOf, problemI
 export class DataSegment {
   readonly baseOffset: bigint;
   readonly path: string;
+  readonly recent = new RecentBatches();
   readonly #resources: LogResources;
   #sizeBytes: number;
   #hasAborts: boolean;
@@ -96,6 +98,7 @@ export class DataSegment {
     this.file().write(this.#sizeBytes, bytes);
     for (const batch of batches) {
       index.add(batch, this.#sizeBytes);
+      this.recent.add(batch, this.#sizeBytes);
       this.#sizeBytes += batch.sizeBytes;
     }
   }
@@ -166,6 +169,7 @@ export class DataSegment {
 
   /** Durably drops the bytes from the position, where a batch starts, and the index entries from the offset. */
   cutAt(position: number, offset: bigint): void {
+    this.recent.clear();
     this.index.truncateTo(offset);
     this.aborts?.truncateTo(offset);
     this.file().truncate(position);
@@ -186,6 +190,7 @@ export class DataSegment {
   }
 
   closeFiles(): void {
+    this.recent.clear();
     for (const suffix of ["log", ...COMPANIONS]) this.#resources.files.close(this.pathWith(suffix));
   }
 

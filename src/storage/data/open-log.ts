@@ -47,7 +47,7 @@ export class OpenLog {
       const runBytes = run.reduce((sum, { sizeBytes }) => sum + sizeBytes, 0);
       const active = this.#active;
       this.#setEpochs(run.reduce(epochsAfter, state.epochs));
-      active.append(bytes.subarray(position, position + runBytes), run);
+      active.append(runBytes === bytes.length ? bytes : bytes.subarray(position, position + runBytes), run);
       for (const batch of run) {
         state.endOffset = batch.endOffset;
         const ended = this.producers.apply(batch, wallMs);
@@ -190,7 +190,7 @@ export class OpenLog {
       }
       sizeBytes += batch.sizeBytes;
     }
-    return batches.slice(first, end);
+    return end - first === batches.length ? batches : batches.slice(first, end);
   }
 
   /** As in Kafka, by the records' own timestamps if they have them. */
@@ -209,6 +209,7 @@ export class OpenLog {
     this.#unseal();
     // Recovery trusts the indexes of a segment that ends at the recovery point. They are small, unlike the records.
     this.#active.syncIndexes();
+    this.#active.recent.clear();
     if (baseOffset !== endOffset) this.flush();
     else if (this.#state.recoveryPoint < endOffset) withFile(disk, this.#active.pathWith(UNSYNCED), "write", () => {});
     this.segments.push(DataSegment.create(this.#resources, this.#directory, baseOffset));

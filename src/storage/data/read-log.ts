@@ -1,8 +1,10 @@
 // Reads from a log's segments. Damage shows as DecodeError.
+
 import { larger } from "../../base/bigint.ts";
+import { readInt64 } from "../../protocol/int64.ts";
 import { hasValidChecksum, readEntryHeader } from "../../protocol/log-entry.ts";
 import { DecodeError } from "../../protocol/reader.ts";
-import { BATCH_HEADER_BYTES } from "../../protocol/record-batch.ts";
+import { BATCH_HEADER_BYTES, batchOf } from "../../protocol/record-batch.ts";
 import { recordsIn } from "../../protocol/records.ts";
 import type { AbortedTransaction, ReadRequest, ReadResult, TimedOffset } from "../data-log.ts";
 import type { DataSegment } from "./data-segment.ts";
@@ -19,7 +21,7 @@ export function nothingRead(offset: bigint): ReadResult {
 export function readBatches(segments: readonly DataSegment[], state: LogState, request: ReadRequest): ReadResult {
   for (let index = segmentIndexOf(segments, request.offset); index < segments.length; index++) {
     const segment = segments[index];
-    const first = segment?.locate(request.offset);
+    const first = segment?.recent.find(request.offset) ?? segment?.locate(request.offset);
     if (segment && first) return readFrom(segment, first, segments[index + 1]?.baseOffset ?? state.endOffset, request);
   }
   return nothingRead(request.offset);
@@ -35,15 +37,18 @@ function readFrom(segment: DataSegment, first: Located, segmentEndOffset: bigint
   const limitBytes = Math.max(maxBytes, first.header.sizeBytes);
   // With the header after the last batch, which vouches for that one's offset as no checksum does.
   const wantedBytes = Math.min(limitBytes + BATCH_HEADER_BYTES, segment.sizeBytes - first.position);
-  const bytes = segment.file().read(first.position, wantedBytes);
+  const bytes = segment.file().read(first.position, wantedBytes, request.loan);
   let position = 0;
   let nextOffset = offset;
   const problem = problemIn(() => {
-    for (let header = readEntryHeader(bytes); header; ) {
+    let header = readEntryHeader(bytes);
+    // The first may have been found from memory, and no checksum covers its offset.
+    if (header && header.baseOffset !== first.header.baseOffset) throw new DecodeError("a batch's offset has changed");
+    while (header) {
       const end = position + header.sizeBytes;
       if (end > limitBytes || end > bytes.length || header.endOffset > endOffset) return;
       if (!hasValidChecksum(bytes.subarray(position, end))) throw new DecodeError("a batch fails its checksum");
-      const following = end + BATCH_HEADER_BYTES <= bytes.length ? bytes.readBigInt64BE(end) : segmentEndOffset;
+      const following = end + BATCH_HEADER_BYTES <= bytes.length ? readInt64(bytes, end) : segmentEndOffset;
       if (following < header.endOffset) throw new DecodeError("the offsets of two batches overlap");
       position = end;
       nextOffset = header.endOffset;
@@ -74,7 +79,7 @@ export function findByTimestamp(
       if (header.maxTimestampMs < timestampMs) continue;
       const bytes = segment.file().read(position, header.sizeBytes);
       if (!hasValidChecksum(bytes)) throw new DecodeError("a batch fails its checksum");
-      for (const record of recordsIn({ ...header, bytes })) {
+      for (const record of recordsIn(batchOf(header, bytes))) {
         if (record.timestampMs < timestampMs || record.offset < startOffset) continue;
         return { offset: record.offset, timestampMs: record.timestampMs, leaderEpoch: header.leaderEpoch };
       }

@@ -4,6 +4,8 @@ export class RecentlyUsed<Key, Value> {
   readonly #close: (value: Value) => void;
   /** Least recently used first. */
   readonly #entries = new Map<Key, { readonly value: Value; isIdle: boolean }>();
+  /** The last of the entries, which needs no moving when it is used again. */
+  #newest: object | undefined;
 
   constructor(limit: number, close: (value: Value) => void) {
     this.#limit = limit;
@@ -12,13 +14,16 @@ export class RecentlyUsed<Key, Value> {
 
   use(key: Key, open: () => Value): Value {
     let entry = this.#entries.get(key);
-    if (entry) this.#entries.delete(key);
-    else {
+    if (!entry) {
       if (this.#entries.size >= this.#limit) this.close(this.#entries.keys().next().value as Key);
       entry = { value: open(), isIdle: false };
     }
     entry.isIdle = false;
-    this.#entries.set(key, entry);
+    if (entry !== this.#newest) {
+      this.#entries.delete(key);
+      this.#entries.set(key, entry);
+      this.#newest = entry;
+    }
     return entry.value;
   }
 

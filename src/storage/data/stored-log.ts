@@ -3,6 +3,7 @@ import { larger, smaller } from "../../base/bigint.ts";
 import { invariant } from "../../base/errors.ts";
 import type { Uuid } from "../../base/uuid.ts";
 import { KafkaError } from "../../protocol/error-codes.ts";
+import { readInt64 } from "../../protocol/int64.ts";
 import { entriesIn } from "../../protocol/log-entry.ts";
 import { DecodeError } from "../../protocol/reader.ts";
 import { AT, type Batch, placeBatch } from "../../protocol/record-batch.ts";
@@ -344,7 +345,7 @@ export class StoredLog implements DataLog {
   #noteGap(offset: bigint, bytes: Buffer): void {
     // A compressed message of the old formats carries its last offset, so only a v2 batch shows where it starts.
     if (this.#hasReportedDamage || bytes[AT.magic] !== 2) return;
-    const nextOffset = bytes.readBigInt64BE(AT.baseOffset);
+    const nextOffset = readInt64(bytes, AT.baseOffset);
     if (nextOffset <= larger(offset, this.state.dirtyOffset) || this.#config.isCompacted) return;
     this.#hasReportedDamage = true;
     const fields = { directory: this.path, offset, nextOffset };

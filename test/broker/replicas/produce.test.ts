@@ -1,18 +1,29 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { connect } from "node:net";
+import { connect, type Socket } from "node:net";
 import { writeFrame } from "../../../src/network/framing.ts";
 import { MAX_EXPANDED_BYTES } from "../../../src/protocol/codecs/expansion.ts";
+import { CODECS } from "../../../src/protocol/compression.ts";
 import { ErrorCode } from "../../../src/protocol/error-codes.ts";
 import { writeRequestHeader } from "../../../src/protocol/headers.ts";
+import { entriesIn } from "../../../src/protocol/log-entry.ts";
 import { AllocateProducerIds } from "../../../src/protocol/messages/allocate-producer-ids.ts";
 import { AlterPartition } from "../../../src/protocol/messages/alter-partition.ts";
 import { Produce } from "../../../src/protocol/messages/produce.ts";
 import { ATTRIBUTE } from "../../../src/protocol/record-batch.ts";
+import { codecOf } from "../../../src/protocol/records.ts";
 import { Writer } from "../../../src/protocol/writer.ts";
 import { batchOf, messageOf } from "../../support/batches.ts";
 import { PontoonCluster } from "../../support/pontoon-cluster.ts";
+import { waitFor } from "../../support/wait.ts";
 import { batch, fetchOne, listOffset, produce } from "./wire.ts";
+
+function sendUnacked(socket: Socket, name: string, records: Buffer) {
+  const writer = new Writer();
+  writeRequestHeader(writer, Produce, { apiVersion: 9, correlationId: 1, clientId: "test" });
+  Produce.request.write(writer, { acks: 0, topicData: [{ name, partitionData: [{ records }] }] }, 9);
+  writeFrame(socket, writer.finish());
+}
 
 describe("Produce, on a Pontoon broker", () => {
   let cluster: PontoonCluster;
@@ -89,14 +100,52 @@ describe("Produce, on a Pontoon broker", () => {
     const socket = connect(cluster.broker(1));
     const received: Buffer[] = [];
     socket.on("data", (chunk: Buffer) => received.push(chunk));
-    for (const records of [batch(["a"]), batch(["b"]), flipped(), batch(["c"])]) {
-      const writer = new Writer();
-      writeRequestHeader(writer, Produce, { apiVersion: 9, correlationId: 1, clientId: "test" });
-      Produce.request.write(writer, { acks: 0, topicData: [{ name: "unacked", partitionData: [{ records }] }] }, 9);
-      writeFrame(socket, writer.finish());
-    }
+    for (const records of [batch(["a"]), batch(["b"]), flipped(), batch(["c"])])
+      sendUnacked(socket, "unacked", records);
     await once(socket, "close").catch(() => {});
     assert.deepEqual([received, (await fetchOne(client, "unacked")).values], [[], ["a", "b"]]);
+  });
+
+  it("keeps the order of a connection, and of a request, where only some batches are compressed", async () => {
+    await cluster.createTopic("mixed");
+    const values = Array.from({ length: 40 }, (_, sequence) => `${sequence}`.repeat(3000));
+    const batches = values.map((value, sequence) =>
+      batch([value], { codec: CODECS[sequence % 3 === 0 ? 0 : sequence % 5], producer: { id: 8, sequence } }),
+    );
+    const calls = Array.from({ length: 20 }, (_, call) => {
+      const partitionData = batches.slice(2 * call, 2 * call + 2).map((records) => ({ records }));
+      return client.call(Produce, { acks: -1, topicData: [{ name: "mixed", partitionData }] });
+    });
+    const results = (await Promise.all(calls)).flatMap(({ responses }) => responses[0].partitionResponses);
+    assert.deepEqual(
+      results.map(({ baseOffset }) => Number(baseOffset)),
+      [...values.keys()],
+    );
+    assert.deepEqual((await fetchOne(client, "mixed")).values, values);
+  });
+
+  it("recompresses a batch for a topic that names a codec", async () => {
+    await cluster.createTopic("packed", { configs: { "compression.type": "gzip" } });
+    for (const codec of ["none", "lz4"] as const) await produce(client, "packed", batch([codec], { codec }));
+    const { values, records } = await fetchOne(client, "packed");
+    const codecs = Array.from(entriesIn(records), ({ bytes }) => codecOf(bytes));
+    assert.deepEqual(
+      [values, codecs],
+      [
+        ["none", "lz4"],
+        ["gzip", "gzip"],
+      ],
+    );
+  });
+
+  it("appends all that an acks=0 producer sent before it hung up", async () => {
+    await cluster.createTopic("parting");
+    const socket = connect(cluster.broker(1));
+    const values = Array.from({ length: 50 }, (_, index) => `${index}`);
+    for (const value of values) sendUnacked(socket, "parting", batch([value], { codec: "gzip" }));
+    await once(socket.end().resume(), "close");
+    await waitFor("the last batch", async () => (await listOffset(client, "parting", -1n)).offset === 50n);
+    assert.deepEqual((await fetchOne(client, "parting")).values, values);
   });
 
   it("sends a broker that takes it for the controller elsewhere", async () => {

@@ -32,7 +32,17 @@ const logOf = (states: Record<string, Transaction>) =>
 /** A shard on a log in memory. Markers are delivered at once. */
 async function load(log: Buffer[], overrides: object = {}) {
   const markers: object[] = [];
-  const context = { clock: { wallMs: () => NOW_MS }, logger: silentLogger, onFatal: assert.ifError };
+  const context = {
+    clock: {
+      wallMs: () => NOW_MS,
+      after: (_: number, action: () => void) => {
+        queueMicrotask(action);
+        return () => {};
+      },
+    },
+    logger: silentLogger,
+    onFatal: assert.ifError,
+  };
   const partition = {
     leaderEpoch: 9,
     async *readAll() {

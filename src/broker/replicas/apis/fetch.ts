@@ -50,6 +50,7 @@ export function fetchRoute(leaders: Leaders, sessions: SessionCache, listenerNam
       maxBytes: Math.min(request.maxBytes, holdings.settings.fetchMaxBytes),
       // Replication never waits for what consumers hold.
       roomBytes: isFollower || !memory ? undefined : () => memory.replyRoomBytes(),
+      loan: peer.replyLoan,
     });
     try {
       round.gather();
@@ -134,7 +135,9 @@ function respond(
   return {
     sessionId: session.id,
     responses: groupBy(listed, ([partition]) => partition.topic).map(([topic, ofTopic]) => ({
-      [session.usesTopicIds ? "topicId" : "topic"]: topic,
+      // Each version takes one of the two.
+      topic,
+      topicId: topic,
       partitions: ofTopic.map(([, response]) => response),
     })),
     nodeEndpoints: hints.nodeEndpoints,

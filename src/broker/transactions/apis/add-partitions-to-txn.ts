@@ -18,11 +18,14 @@ const FIRST_WITH_FENCED = 2;
 export function addPartitionsToTxnRoute(coordinator: Coordinator): Route {
   return route(AddPartitionsToTxn, async (request, { header: { apiVersion }, peer }) => {
     if (apiVersion >= FIRST_BROKER_VERSION) {
-      const results = request.transactions.map(async ({ verifyOnly, topics, ...producer }) => {
-        const verify: Verdict = (partition) => coordinator.verify({ ...partition, producer });
-        const verdict = verifyOnly ? verify : await add(coordinator, producer, topics);
-        return { transactionalId: producer.transactionalId, topicResults: resultsOf(topics, verdict) };
-      });
+      const results = request.transactions.map(
+        async ({ verifyOnly, topics, transactionalId, producerId, producerEpoch }) => {
+          const producer = { transactionalId, producerId, producerEpoch };
+          const verify: Verdict = ({ topic, partition }) => coordinator.verify({ producer, topic, partition });
+          const verdict = verifyOnly ? verify : await add(coordinator, producer, topics);
+          return { transactionalId, topicResults: resultsOf(topics, verdict) };
+        },
+      );
       return { resultsByTransaction: await Promise.all(results) };
     }
     const producer = {

@@ -7,7 +7,8 @@ import { codeAtVersion } from "./fenced-code.ts";
 const FIRST_WITH_FENCED = 2;
 
 export function endTxnRoute(coordinator: Coordinator): Route {
-  return route(EndTxn, async ({ committed, ...producer }, { header, peer }) => ({
-    errorCode: codeAtVersion(await coordinator.end(producer, committed, peer), header.apiVersion, FIRST_WITH_FENCED),
-  }));
+  return route(EndTxn, async (request, { header, peer }) => {
+    const errorCode = await coordinator.end(request, request.committed, peer);
+    return { errorCode: codeAtVersion(errorCode, header.apiVersion, FIRST_WITH_FENCED) };
+  });
 }

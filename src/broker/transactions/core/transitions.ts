@@ -32,10 +32,10 @@ export function initialize(
   if (current?.status === "Ongoing") return fence(current, wallMs);
   const empty = { timeoutMs, partitions: NO_PARTITIONS, startWallMs: -1, updateWallMs: wallMs, previous: claimed };
   if (current && !needsProducerId(current)) {
-    return { ...empty, status: "Empty", producerId: current.producerId, producerEpoch: current.producerEpoch + 1 };
+    return { status: "Empty", producerId: current.producerId, producerEpoch: current.producerEpoch + 1, ...empty };
   }
   if (spareProducerId === undefined) return ErrorCode.COORDINATOR_LOAD_IN_PROGRESS;
-  return { ...empty, status: "Empty", producerId: spareProducerId, producerEpoch: 0 };
+  return { status: "Empty", producerId: spareProducerId, producerEpoch: 0, ...empty };
 }
 
 export function addPartitions(
