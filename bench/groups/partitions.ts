@@ -46,7 +46,8 @@ async function measurePontoon({ quick, record, progress }: Run, cluster: FilledC
     const startMs = performance.now();
     await work();
     record(row, (performance.now() - startMs) / 1000);
-    progress(`${row.work}; the brokers have used ${cluster.brokers.map(cpuSecondsOf).join(", ")} s of CPU`);
+    const running = [cluster.controller, ...cluster.brokers].filter((node) => node.running);
+    progress(`${row.work}; the nodes have used ${running.map(cpuSecondsOf).join(", ")} s of CPU`);
   };
   const peaksBytes: number[] = [];
   const start = async (): Promise<void> => {

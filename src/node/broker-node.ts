@@ -14,7 +14,7 @@ import { EMPTY_IMAGE } from "../metadata/image.ts";
 import { type Dispatch, dispatcher } from "../network/dispatch.ts";
 import { openDataDirectory } from "../storage/data-directory.ts";
 import { parseStoreSettings } from "../storage/log-config.ts";
-import { type LogStore, openLogStore } from "../storage/log-store.ts";
+import { type LogStore, openLogStoreOnThreads } from "../storage/log-store.ts";
 import type { BrokerConfig } from "./broker-config.ts";
 import type { BrokerListeners } from "./broker-listeners.ts";
 import { agreeOnClusterId } from "./cluster-id.ts";
@@ -78,7 +78,7 @@ export async function startBroker(options: BrokerNodeOptions): Promise<RunningBr
     const clusterId = controllerNode?.clusterId ?? (await agreeOnClusterId(config, { ...world, timeoutMs, signal }));
     const owner = { nodeId, clusterId, source };
     let broker: Broker | undefined;
-    const logs = openLogStore({
+    const storeOptions = {
       ...world,
       ...owner,
       directories: logDirectories,
@@ -88,7 +88,8 @@ export async function startBroker(options: BrokerNodeOptions): Promise<RunningBr
       retentionCheckIntervalMs: number("log.retention.check.interval.ms"),
       compacts: settings.brokerValue(EMPTY_IMAGE, "log.cleaner.enable") === "true",
       settings: parseStoreSettings((key) => settings.brokerValue(EMPTY_IMAGE, key)),
-    });
+    };
+    const logs = await openLogStoreOnThreads(storeOptions, systemWorkers, signal);
     opened.push({ close: () => logs.close(broker?.context.brokerEpoch()) });
     if (!controllerNode && !logDirectories.includes(metadataDirectory)) {
       opened.push(openDataDirectory({ ...owner, path: metadataDirectory }));

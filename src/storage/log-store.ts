@@ -3,6 +3,7 @@ import type { Cancel, Clock } from "../base/clock.ts";
 import type { Logger } from "../base/logger.ts";
 import type { Random } from "../base/random.ts";
 import type { Uuid } from "../base/uuid.ts";
+import type { Workers } from "../base/workers.ts";
 import type { Compactor } from "./compaction/compactor.ts";
 import type { LogDisk } from "./data/log-disk.ts";
 import type { DirectoryOptions } from "./data/open-directories.ts";
@@ -96,6 +97,15 @@ export interface LogStore {
 }
 
 /** Locks the directories and, after a crash, recovers them. Throws an OperatorError if the broker cannot start on them. */
+export function openLogStoreOnThreads(
+  options: Omit<LogStoreOptions, "disk">,
+  workers: Workers,
+  signal: AbortSignal,
+): Promise<LogStore> {
+  return Store.openOnThreads(options, workers, signal);
+}
+
+/** The same on the caller's thread, which any disk but the system's needs. */
 export function openLogStore(options: LogStoreOptions): LogStore {
-  return new Store(options);
+  return Store.openInLine(options);
 }

@@ -4,13 +4,20 @@ import { join } from "node:path";
 import { type Clock, systemClock } from "../../src/base/clock.ts";
 import { silentLogger } from "../../src/base/logger.ts";
 import { systemRandom } from "../../src/base/random.ts";
+import type { Workers } from "../../src/base/workers.ts";
 import { entriesIn } from "../../src/protocol/log-entry.ts";
 import { recordsIn } from "../../src/protocol/records.ts";
 import { type LogDisk, systemLogDisk } from "../../src/storage/data/log-disk.ts";
 import type { DataLog } from "../../src/storage/data-log.ts";
 import type { DiskFile } from "../../src/storage/disk.ts";
 import { type LogConfig, parseLogConfig, type StoreSettings } from "../../src/storage/log-config.ts";
-import { type Catalog, type LogStore, type LogStoreOptions, openLogStore } from "../../src/storage/log-store.ts";
+import {
+  type Catalog,
+  type LogStore,
+  type LogStoreOptions,
+  openLogStore,
+  openLogStoreOnThreads,
+} from "../../src/storage/log-store.ts";
 
 export const TOPIC_ID = "b3JkZXJzLXRvcGljLWlkAQ";
 export const ORDERS = { topicName: "orders", topicId: TOPIC_ID, index: 0 };
@@ -123,6 +130,21 @@ export class ManualClock implements Clock {
 
 export type TestOptions = Partial<LogStoreOptions> & Partial<Catalog> & { config?: LogConfig };
 
+function storeOptions(path: string | string[], options: TestOptions): LogStoreOptions {
+  return {
+    directories: [path].flat(),
+    nodeId: 1,
+    clusterId: "test-cluster",
+    source: "server.properties",
+    mayReturnToZooKeeper: true,
+    clock: systemClock,
+    random: systemRandom,
+    logger: silentLogger,
+    settings: STORE_SETTINGS,
+    ...options,
+  };
+}
+
 /** Stores and folders that last until `close`. */
 export class TestStores {
   readonly #stores: LogStore[] = [];
@@ -134,20 +156,16 @@ export class TestStores {
     return join(this.#root, `data-${this.#folderCount++}`);
   }
 
-  open(path: string | string[], { config = configWith(), ...options }: TestOptions = {}) {
-    const store = openLogStore({
-      directories: [path].flat(),
-      nodeId: 1,
-      clusterId: "test-cluster",
-      source: "server.properties",
-      mayReturnToZooKeeper: true,
-      clock: systemClock,
-      random: systemRandom,
-      logger: silentLogger,
-      settings: STORE_SETTINGS,
-      disk: new WatchedDisk().disk,
-      ...options,
-    });
+  open(path: string | string[], options: TestOptions = {}) {
+    return this.#serve(openLogStore({ disk: new WatchedDisk().disk, ...storeOptions(path, options) }), options);
+  }
+
+  async openOnThreads(path: string | string[], workers: Workers, options: TestOptions & { signal?: AbortSignal } = {}) {
+    const { signal = new AbortController().signal } = options;
+    return this.#serve(await openLogStoreOnThreads(storeOptions(path, options), workers, signal), options);
+  }
+
+  #serve(store: LogStore, { config = configWith(), ...options }: TestOptions) {
     this.#stores.push(store);
     store.serve({ assignedTopicId: () => TOPIC_ID, configOf: () => config, ...options });
     return store;

@@ -60,6 +60,12 @@ export class PontoonNode extends Service {
     return this.#roles.broker.context;
   }
 
+  /** Of a broker that runs in this process. */
+  get logs() {
+    if (!this.#roles?.broker) throw new Error(`${this.name} is not a broker that runs in this process`);
+    return this.#roles.broker.logs;
+  }
+
   /** Undefined unless it is a controller that runs in this process. */
   get controllerNode() {
     return this.#roles?.controllerNode;

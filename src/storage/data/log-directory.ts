@@ -62,6 +62,8 @@ export class LogDirectory implements LogHome {
   /** Why it went offline. */
   failure: OperatorError | undefined;
   hasChanges = false;
+  /** It has logs, and was not stopped cleanly. None may be used before all are recovered. */
+  hasCrashed = false;
   readonly #shared: Shared;
   readonly #checkpoints: Checkpoints;
   readonly #background = new Set<Promise<void>>();
@@ -83,7 +85,7 @@ export class LogDirectory implements LogHome {
     return this.disk.listDirectories(this.path).flatMap((name) => parsePartitionName(name) ?? []);
   }
 
-  /** After a crash it recovers every log; after a clean stop it opens none. */
+  /** Opens no log. */
   load(partitions: readonly PartitionName[]): void {
     const wasClean = takeCleanStop(this.disk, this.path);
     for (const partition of partitions) {
@@ -94,13 +96,16 @@ export class LogDirectory implements LogHome {
       this.logs.set(name, new StoredLog(this, topicName, index, wasClean ? "stopped" : "crashed"));
     }
     this.#checkpoints.read();
-    if (wasClean || this.logs.size === 0) return;
+    this.hasCrashed = !wasClean && this.logs.size > 0;
+    if (!this.hasCrashed) return;
     this.logger.info({ directory: this.path, partitions: this.logs.size }, "recovering logs after an unclean stop");
-    for (const log of this.logs.values()) {
+  }
+
+  recoverInLine(): void {
+    for (const log of this.hasCrashed ? this.logs.values() : []) {
       log.open().flush();
       this.openLogs.close(log);
     }
-    this.checkpoint();
   }
 
   identify(): Uuid {

@@ -7,6 +7,9 @@ import type { EndedTransaction } from "./producers.ts";
 
 const NONE: readonly never[] = [];
 
+/** What of a `LogState` can be copied between threads. */
+export type StateFields = Omit<LogState, "lastStableOffset" | "setHighWatermark" | "endOfEpoch">;
+
 export class LogState {
   startOffset = 0n;
   endOffset = 0n;

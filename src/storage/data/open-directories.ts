@@ -24,9 +24,11 @@ export interface DirectoryOptions extends Pick<DataDirectoryOptions, "nodeId" | 
 export interface OpenDirectories {
   readonly directories: readonly LogDirectory[];
   unlock(): void;
+  /** Gives them up without the mark of a clean stop. */
+  abandon(): void;
 }
 
-/** One that the disk fails is left offline, unless it is the last. One that is in use or another's refuses the start. */
+/** One that the disk fails is left offline. One that is in use or another's refuses the start. */
 export function openDirectories(options: DirectoryOptions, shared: Shared): OpenDirectories {
   const { takeDirectory = openDataDirectory } = options;
   const paths = options.directories.map((path) => resolve(path));
@@ -35,6 +37,10 @@ export function openDirectories(options: DirectoryOptions, shared: Shared): Open
   const locks: DataDirectory[] = [];
   const unlock = (): void => {
     for (const lock of locks) lock.close();
+  };
+  const abandon = (): void => {
+    for (const directory of directories) directory.abandon();
+    unlock();
   };
   try {
     // Those in use come first, so that a refusal over one of them makes no new directory.
@@ -54,11 +60,9 @@ export function openDirectories(options: DirectoryOptions, shared: Shared): Open
     for (const [directory, partitions] of found) {
       directory.attempt(() => directory.load(settleMoves(directory, partitions, current, directories)));
     }
-    if (!directories.some(({ isOnline }) => isOnline)) throw directories[0]?.failure;
-    return { directories, unlock };
+    return { directories, unlock, abandon };
   } catch (error) {
-    for (const directory of directories) directory.abandon();
-    unlock();
+    abandon();
     throw error;
   }
 }

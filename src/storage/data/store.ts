@@ -1,6 +1,7 @@
 import type { Cancel } from "../../base/clock.ts";
 import { invariant } from "../../base/errors.ts";
 import type { Uuid } from "../../base/uuid.ts";
+import type { Workers } from "../../base/workers.ts";
 import { KafkaError } from "../../protocol/error-codes.ts";
 import { UNASSIGNED_DIRECTORY } from "../../protocol/messages/assign-replicas-to-dirs.ts";
 import { Cleaner } from "../compaction/cleaner.ts";
@@ -12,6 +13,7 @@ import { readDepartures } from "../moves/departures.ts";
 import { Moves } from "../moves/moves.ts";
 import { adoptTopicId } from "../topic-id-file.ts";
 import { MAX_NAME_LENGTH } from "./directory-files.ts";
+import { loadOnThreads } from "./load-on-threads.ts";
 import { LogDirectory, type Shared } from "./log-directory.ts";
 import { systemLogDisk } from "./log-disk.ts";
 import { type OpenDirectories, openDirectories } from "./open-directories.ts";
@@ -30,7 +32,7 @@ export class Store implements LogStore {
   readonly #topics = new Map<string, Map<number, StoredLog>>();
   readonly #listeners = new Set<(directory: LogDirectoryStatus) => void>();
   /** Stands for the directories that failed at start, whose partitions are unknown. */
-  readonly #unknown: LogDirectory | undefined;
+  #unknown: LogDirectory | undefined;
   /** Whether a partition was moved out of a directory. Known only if one failed at start. */
   readonly #departures = new Map<LogDirectory, ((partition: PartitionId) => boolean) | undefined>();
   readonly #moves: Moves;
@@ -43,7 +45,30 @@ export class Store implements LogStore {
   #stopUpkeep: Cancel | undefined;
   #closing: Promise<void> | undefined;
 
-  constructor(options: LogStoreOptions) {
+  static openInLine(options: LogStoreOptions): Store {
+    const store = new Store(options);
+    try {
+      for (const directory of store.#open.directories) directory.attempt(() => directory.recoverInLine());
+      return store.#finishOpening();
+    } catch (error) {
+      store.#open.abandon();
+      throw error;
+    }
+  }
+
+  static async openOnThreads(options: LogStoreOptions, workers: Workers, signal: AbortSignal): Promise<Store> {
+    const store = new Store(options);
+    try {
+      await loadOnThreads(store.#open.directories, workers, signal);
+      if (store.#open.directories.some(({ hasCrashed }) => hasCrashed)) signal.throwIfAborted();
+      return store.#finishOpening();
+    } catch (error) {
+      store.#open.abandon();
+      throw error;
+    }
+  }
+
+  private constructor(options: LogStoreOptions) {
     const { clock, random, logger, disk = systemLogDisk, maxOpenLogs = 4096, maxOpenFiles = 2048 } = options;
     this.#options = options;
     this.#shared = {
@@ -68,7 +93,14 @@ export class Store implements LogStore {
       for (const listener of this.#moveListeners) listener();
     });
     for (const directory of directories) for (const log of directory.logs.values()) this.#register(log);
-    if (directories.every(({ isOnline }) => isOnline)) return;
+  }
+
+  /** Once every log that crashed is recovered, or its directory is offline. */
+  #finishOpening(): Store {
+    const { directories } = this.#open;
+    for (const directory of directories) if (directory.hasCrashed) directory.attempt(() => directory.checkpoint());
+    if (directories.every(({ isOnline }) => isOnline)) return this;
+    if (!directories.some(({ isOnline }) => isOnline)) throw directories[0]?.failure;
     this.#unknown = new LogDirectory("", this.#shared);
     this.#unknown.isOnline = false;
     for (const directory of directories)
@@ -76,6 +108,7 @@ export class Store implements LogStore {
         directory,
         directory.attempt(() => readDepartures(directory)),
       );
+    return this;
   }
 
   get directories(): LogDirectoryStatus[] {

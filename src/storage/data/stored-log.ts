@@ -21,7 +21,7 @@ import { epochAt } from "../leader-epochs.ts";
 import type { LogConfig } from "../log-config.ts";
 import type { EpochEnd } from "../partition-log.ts";
 import type { LeftAs } from "./load-log.ts";
-import { LogState } from "./log-state.ts";
+import { LogState, type StateFields } from "./log-state.ts";
 import { OpenLog } from "./open-log.ts";
 import { findAborted, findByTimestamp, findMaxTimestamp, nothingRead, readBatches } from "./read-log.ts";
 import type { RecentlyUsed } from "./recently-used.ts";
@@ -272,6 +272,13 @@ export class StoredLog implements DataLog {
     }
     this.#phase = "closed";
     return this.#open;
+  }
+
+  /** Takes what another thread found when it opened and closed the log. */
+  adopt(state: StateFields): void {
+    invariant(this.#phase === "crashed" || this.#phase === "stopped", "only a log that was never open is loaded");
+    Object.assign(this.state, state);
+    this.#phase = "closed";
   }
 
   /** For `openLogs` to call. */
