@@ -91,6 +91,7 @@ export class BenchCluster {
         "controller.listener.names": "CONTROLLER",
         "log.dirs": workspace.path(`node-${id}`),
         "offsets.topic.replication.factor": "1",
+        "group.initial.rebalance.delay.ms": "0",
         "transaction.state.log.replication.factor": String(brokerCount),
         "transaction.state.log.min.isr": String(Math.min(2, brokerCount)),
         ...own,

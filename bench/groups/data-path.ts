@@ -1,105 +1,80 @@
 // Produce and consume, with Apache's own load tools.
-import { resolveRelease, STOCK_VERSION } from "../../migration/rehearsal/release.ts";
-import { Workspace } from "../../migration/rehearsal/workspace.ts";
-import { formatAddress } from "../../src/base/address.ts";
+import { type Clients, type Load, PARTITIONS, withCluster } from "../clients/clients.ts";
 import type { Group, Row, Run } from "../frame/group.ts";
-import { BenchCluster, fullSpeedJava } from "../products.ts";
+import type { BenchCluster } from "../products.ts";
 
-const PARTITIONS = 6;
+const RECORD_SIZES = [1024, 100];
 const MEASURED_RUNS = 3;
-const QUICK_MEGABYTES = 5;
-const TOOL_TIMEOUT_MS = 600_000;
+const PACED = { perSecond: 10_000, records: 40_000, recordBytes: 1024 };
+/** A JVM's cost for each GB falls until it has taken about 1.2 GB. */
+const PLANS = [
+  { brokers: 1, megabytes: 200, warmUpRuns: { apache: 6, pontoon: 2 } },
+  { brokers: 3, megabytes: 120, warmUpRuns: { apache: 10, pontoon: 4 } },
+];
+const QUICK = { megabytes: 5, pacedRecords: 15_000 };
 
-interface Workload {
-  readonly recordBytes: number;
-  readonly megabytes: number;
-}
-
-const WORKLOADS = new Map<number, readonly Workload[]>([
-  [
-    1,
-    [
-      { recordBytes: 1024, megabytes: 300 },
-      { recordBytes: 100, megabytes: 150 },
-    ],
-  ],
-  [3, [{ recordBytes: 1024, megabytes: 200 }]],
-]);
+const RATE = { unit: "MB/s", higherIsBetter: true };
+const ROWS = {
+  produceRate: { work: "produce", ...RATE, target: { timesBetter: 1 } },
+  produceCpu: { work: "produce, broker CPU", unit: "s/GB", target: { timesBetter: 2 } },
+  consumeRate: { work: "consume", ...RATE, target: { timesBetter: 0.9 } },
+  consumeCpu: { work: "consume, broker CPU", unit: "s/GB" },
+  latency: { work: "producer's p99 at 10,000 records a second", unit: "ms", target: { timesBetter: 1 } },
+} satisfies Record<string, Row>;
 
 type Figures = readonly (readonly [Row, number])[];
 
-const release = await resolveRelease(STOCK_VERSION);
-
-async function runLoadTool(workspace: Workspace, tool: string, args: string[]): Promise<string> {
-  const command = fullSpeedJava(release, ["-Xmx512M"], `org.apache.kafka.tools.${tool}`, args);
-  const { exitCode, stdout, stderr } = await workspace.run(tool, command, { timeoutMs: TOOL_TIMEOUT_MS });
-  if (exitCode !== 0) throw new Error(`${tool} failed:\n${stdout}${stderr}`);
-  return stdout.trim().split("\n").at(-1) ?? "";
-}
-
-async function runOnce(
-  workspace: Workspace,
-  cluster: BenchCluster,
-  { recordBytes, megabytes }: Workload,
-): Promise<Figures> {
-  const topic = workspace.uniqueName("bench").replace(".", "-");
-  const records = Math.round((megabytes * 1e6) / recordBytes);
-  const common = [
-    "--bootstrap-server",
-    formatAddress(cluster.address),
-    "--topic",
-    topic,
-    "--num-records",
-    String(records),
-  ];
-  await cluster.createTopic(topic, PARTITIONS);
-
+async function produceAndConsume(cluster: BenchCluster, clients: Clients, load: Load): Promise<Figures> {
   const atStart = cluster.cpuSeconds();
-  const produceArgs = ["--record-size", String(recordBytes), "--throughput", "-1", "--command-property", "acks=all"];
-  const produced = await runLoadTool(workspace, "ProducerPerformance", [...common, ...produceArgs]);
+  const producedPerSecond = await clients.produce(load);
   const afterProduce = cluster.cpuSeconds();
-  const consumed = (await runLoadTool(workspace, "ConsumerPerformance", [...common, "--timeout", "60000"])).split(", ");
-  const afterConsume = cluster.cpuSeconds();
-  await cluster.deleteTopic(topic);
-
-  const [, sent, sentPerSecond] = /^(\d+) records sent, ([\d.]+) records\/sec/.exec(produced) ?? [];
-  if (Number(sent) !== records || Number(consumed[4]) !== records)
-    throw new Error(`Records are missing:\n${produced}\n${consumed}`);
-  const gigabytes = megabytes / 1000;
+  const consumedPerSecond = await clients.consume(load);
+  const gigabytes = (load.records * load.recordBytes) / 1e9;
   return [
-    [
-      { work: "produce", unit: "MB/s", higherIsBetter: true, target: { timesBetter: 1 } },
-      (Number(sentPerSecond) * recordBytes) / 1e6,
-    ],
-    [{ work: "produce, broker CPU", unit: "s/GB", target: { timesBetter: 2 } }, (afterProduce - atStart) / gigabytes],
-    // The last column is records a second, without the time to join the group.
-    [
-      { work: "consume", unit: "MB/s", higherIsBetter: true, target: { timesBetter: 0.9 } },
-      (Number(consumed.at(-1)) * recordBytes) / 1e6,
-    ],
-    [{ work: "consume, broker CPU", unit: "s/GB" }, (afterConsume - afterProduce) / gigabytes],
+    [ROWS.produceRate, (producedPerSecond * load.recordBytes) / 1e6],
+    [ROWS.produceCpu, (afterProduce - atStart) / gigabytes],
+    [ROWS.consumeRate, (consumedPerSecond * load.recordBytes) / 1e6],
+    [ROWS.consumeCpu, (cluster.cpuSeconds() - afterProduce) / gigabytes],
   ];
 }
 
 async function measure({ product, quick, record, progress }: Run): Promise<void> {
-  for (const [brokers, workloads] of WORKLOADS) {
-    await Workspace.use({}, async (workspace) => {
-      const cluster = await BenchCluster.start(workspace, product, brokers);
-      if (brokers === 1)
+  for (const { brokers, megabytes, warmUpRuns } of PLANS) {
+    await withCluster(product, brokers, async (cluster, clients) => {
+      let topicCount = 0;
+      const runOnce = async (recordBytes: number, records: number, run: (load: Load) => Promise<Figures>) => {
+        const topic = `bench-${topicCount++}`;
+        await cluster.createTopic(topic, PARTITIONS);
+        const figures = await run({ topic, records, recordBytes });
+        await cluster.deleteTopic(topic);
+        progress(
+          `RF ${brokers}, ${recordBytes} B: ${figures.map(([{ unit }, value]) => `${value.toFixed(1)} ${unit}`).join(", ")}`,
+        );
+        return figures.map(
+          ([row, value]) => [{ ...row, work: `RF ${brokers}, ${recordBytes} B, ${row.work}` }, value] as const,
+        );
+      };
+      const unthrottled = (recordBytes: number): Promise<Figures> => {
+        const records = Math.round(((quick ? QUICK.megabytes : megabytes) * 1e6) / recordBytes);
+        return runOnce(recordBytes, records, (load) => produceAndConsume(cluster, clients, load));
+      };
+      const paced = (): Promise<Figures> =>
+        runOnce(PACED.recordBytes, quick ? QUICK.pacedRecords : PACED.records, async (load) => [
+          [ROWS.latency, await clients.produceAtPace(load, PACED.perSecond)],
+        ]);
+
+      if (brokers === 1) {
         record({ work: "Idle broker, resident", unit: "MB", target: { timesBetter: 3 } }, cluster.residentMegabytes());
-      for (const { recordBytes, megabytes } of workloads) {
-        const label = `RF ${brokers}, ${recordBytes} B`;
-        const workload = { recordBytes, megabytes: quick ? QUICK_MEGABYTES : megabytes };
-        progress(label);
-        // The first run only warms the brokers up.
-        if (!quick) await runOnce(workspace, cluster, workload);
+      }
+      for (let run = 0; run < (quick ? 0 : warmUpRuns[product.id]); run += RECORD_SIZES.length) {
+        for (const recordBytes of RECORD_SIZES) await unthrottled(recordBytes);
+      }
+      for (const measured of [...RECORD_SIZES.map((recordBytes) => () => unthrottled(recordBytes)), paced]) {
         for (let run = 0; run < (quick ? 1 : MEASURED_RUNS); run++) {
-          for (const [row, value] of await runOnce(workspace, cluster, workload))
-            record({ ...row, work: `${label}, ${row.work}` }, value);
+          for (const [row, value] of await measured()) record(row, value);
         }
       }
       record({ work: `RF ${brokers}, resident after the runs`, unit: "MB" }, cluster.residentMegabytes());
-      cluster.close();
     });
   }
 }

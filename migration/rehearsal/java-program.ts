@@ -32,12 +32,13 @@ export class JavaProgram {
     choice: ReleaseChoice,
     sources: string | readonly [string, ...string[]],
     args: readonly string[] = [],
+    jvmArgs: readonly string[] = [],
   ): Promise<JavaProgram> {
     const release = await resolveRelease(choice);
     const [main, ...others] = typeof sources === "string" ? [sources] : sources;
     const classes = await compile(release, [join(JAVA_DIR, "Calls.java"), main, ...others]);
     const className = basename(main, ".java");
-    const command = javaCommand(release, className, args, { classpath: [classes], logLevel: "WARN" });
+    const command = javaCommand(release, className, args, { classpath: [classes], jvmArgs, logLevel: "WARN" });
     return new JavaProgram(workspace.spawn(workspace.uniqueName(className), { ...command, piped: true }));
   }
 
