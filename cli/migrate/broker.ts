@@ -4,11 +4,11 @@ import type { SwapPlan, SwapRequest } from "../../migration/preflight/broker-swa
 import { OperatorError } from "../../src/base/errors.ts";
 import { confirm } from "../confirm.ts";
 import { examples } from "../examples.ts";
-import { EXIT_CODES } from "../exit-codes.ts";
 import { yesOption } from "../options.ts";
-import { progress, report } from "../output.ts";
+import { progress } from "../output.ts";
 import { jaasOption, jaasPathFor, withJaas } from "./jaas.ts";
 import { connect, deadlineOf, type RemoteFlags, remoteVerb, SHORT_TIMEOUT_SECONDS } from "./remote.ts";
+import { renderPlan, reportPlan } from "./swap-report.ts";
 
 interface Flags extends RemoteFlags, SwapRequest {
   readonly dryRun?: boolean;
@@ -59,7 +59,8 @@ function parseTarget(text: string): SwapTarget {
 async function swapBroker(given: Flags): Promise<void> {
   // A mistyped path is reported without a wait for the quorum.
   const flags = { ...given, jaas: jaasPathFor(given.config, given) };
-  const { applySwap, checkSwap, planSwap } = await import("../../migration/preflight/broker-swap.ts");
+  const { planSwap } = await import("../../migration/preflight/broker-swap.ts");
+  const { applySwap, checkSwap } = await import("../../migration/preflight/swap-plan.ts");
   const status = await clusterOf(flags);
   let plan = await withLoginsTried(flags, planSwap(flags, status));
   const heading = `Broker ${plan.brokerId} of cluster ${status.clusterId} will next start ${MODES[flags.to]}.`;
@@ -70,7 +71,7 @@ async function swapBroker(given: Flags): Promise<void> {
   // The broker may have been started, or the phase may have changed, while the question stood.
   if (!flags.yes) plan = planSwap(flags, await clusterOf(flags));
   applySwap(plan);
-  report(flags, planAsJson(flags, plan), [
+  reportPlan(flags, { brokerId: plan.brokerId }, plan, [
     `Wrote ${flags.out}.`,
     `Next: start broker ${plan.brokerId} with it, ${HOW_TO_START[flags.to]}.`,
     "Wait until its partitions are in sync before you stop another broker.",
@@ -109,40 +110,9 @@ async function preview(flags: Flags, heading: string, plan: SwapPlan): Promise<v
     : [];
   const checked = { ...plan, warnings: [...plan.warnings, ...risks] };
   const canStop = plan.running && risks.length === 0;
-  report(flags, planAsJson(flags, checked), [
+  reportPlan(flags, { brokerId: plan.brokerId }, checked, [
     heading,
     ...renderPlan(checked),
     ...(canStop ? ["The broker is running. Stopping it leaves every partition with enough in-sync replicas."] : []),
-    ...plan.refusals.flatMap(({ message, fix }) => [`Would be refused: ${message}`, `Fix: ${fix}`]),
-    "This was a dry run. Nothing was changed.",
   ]);
-  if (plan.refusals.length > 0) process.exitCode = EXIT_CODES.refused;
-}
-
-function renderPlan({ changes, steps, warnings }: SwapPlan): string[] {
-  const difference = changes.flatMap(({ key, before, after }) => [
-    ...(before === null ? [] : [`- ${key}=${before}`]),
-    ...(after === null ? [] : [`+ ${key}=${after}`]),
-  ]);
-  return [
-    "",
-    ...(difference.length > 0 ? difference : ["No setting changes."]),
-    "",
-    ...steps.map(({ description }) => description),
-    ...warnings.map((warning) => `Warning: ${warning}`),
-  ];
-}
-
-function planAsJson({ to, out, dryRun = false }: Flags, plan: SwapPlan): object {
-  return {
-    brokerId: plan.brokerId,
-    to,
-    out,
-    dryRun,
-    running: plan.running !== undefined,
-    changes: plan.changes,
-    steps: plan.steps.map(({ description }) => description),
-    warnings: plan.warnings,
-    refusals: plan.refusals.map(({ message, fix }) => ({ message, fix })),
-  };
 }

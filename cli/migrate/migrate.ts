@@ -2,6 +2,7 @@ import { Command } from "commander";
 import { backupCommand } from "./backup.ts";
 import { brokerCommand } from "./broker.ts";
 import { checkCommand } from "./check.ts";
+import { controllerCommand } from "./controller.ts";
 import { finalizeCommand } from "./finalize.ts";
 import { initCommand } from "./init.ts";
 import { releaseCommand } from "./release.ts";
@@ -21,6 +22,7 @@ const VERBS: (() => Command)[] = [
   rollbackCommand,
   releaseCommand,
   finalizeCommand,
+  controllerCommand,
   backupCommand,
   restoreCommand,
 ];

@@ -2,7 +2,7 @@
 import { z } from "zod";
 import { invariant } from "../../src/base/errors.ts";
 import { noteRecord } from "../../src/metadata/build-records.ts";
-import type { Broker, Image } from "../../src/metadata/image.ts";
+import { type Broker, type Image, metadataLevelOf } from "../../src/metadata/image.ts";
 import type { MetadataRecord } from "../../src/metadata/records.ts";
 import type { Phase } from "./phase.ts";
 
@@ -50,7 +50,20 @@ export function loggedStateOf(image: Image): MigrationState | undefined {
 }
 
 export function stateOf(image: Image): MigrationState {
-  return loggedStateOf(image) ?? { stage: "zookeeper", importEndOffset: 0n, notice: "" };
+  return (
+    loggedStateOf(image) ?? {
+      stage: hasRunWithoutNote(image) ? "finalized" : "zookeeper",
+      importEndOffset: 0n,
+      notice: "",
+    }
+  );
+}
+
+/** The note comes before anything is imported. It is gone from the snapshots of Apache's controllers, which come after finalize. */
+function hasRunWithoutNote(image: Image): boolean {
+  return (
+    metadataLevelOf(image) > 0 && (image.brokers.size > 0 || image.partitionCount > 0 || image.nextProducerId > 0n)
+  );
 }
 
 export function moveRecord(image: Image, stage: Stage, notice = ""): MetadataRecord {

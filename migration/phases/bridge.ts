@@ -43,14 +43,15 @@ export class Bridge implements ControllerPlugin {
   }
 
   holdsRelease(image: Image): boolean {
+    const { stage } = stateOf(image);
     // A controller that lacked zookeeper.connect led first. Its empty image would make brokers set their data aside.
-    if (!loggedStateOf(image) && metadataLevelOf(image) > 0) {
+    if (stage === "zookeeper" && !loggedStateOf(image) && metadataLevelOf(image) > 0) {
       throw new OperatorError(
         "This node has zookeeper.connect, but the quorum's log is of a cluster that began without ZooKeeper.",
         "To migrate, give every controller zookeeper.connect and an empty data directory. Otherwise remove the key.",
       );
     }
-    return isMirrored(stateOf(image).stage);
+    return isMirrored(stage);
   }
 
   veto(proposal: Proposal, image: Image): KafkaError | undefined {

@@ -15,7 +15,7 @@ import { type ZooKeeper, ZooKeeperError } from "../zookeeper/zookeeper.ts";
 import type { BridgeConfig } from "./config.ts";
 import { type Acting, act, guardClaim } from "./hold-claim.ts";
 import { judgeSeat, type SeatVerdict } from "./judge-seat.ts";
-import { advanceRollback, move } from "./moves.ts";
+import { advanceRollback, finalize, move } from "./moves.ts";
 import type { Sessions } from "./sessions.ts";
 import { standDown, upgradedThatMayRun } from "./stand-down.ts";
 
@@ -71,7 +71,10 @@ export class Term {
     const { leadership } = this;
     // From its first record on, the log says that this cluster has a ZooKeeper.
     const { working } = leadership.ledger;
-    if (!loggedStateOf(working)) leadership.append([moveRecord(working, "zookeeper")]);
+    if (this.state.stage === "zookeeper" && !loggedStateOf(working))
+      leadership.append([moveRecord(working, "zookeeper")]);
+    // The leader that finalized may have died before it had ended every removal.
+    if (this.state.stage === "finalized") finalize(leadership);
     for (;;) {
       await until(leadership, leadership.ended, () => this.state.stage !== "zookeeper");
       if (this.state.stage === "finalized") return;

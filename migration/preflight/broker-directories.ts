@@ -24,7 +24,7 @@ export function readLogDirectories(config: Settings): LogDirectory[] {
   return splitList(paths).map((path) => readLogDirectory(resolve(path)));
 }
 
-function readLogDirectory(path: string): LogDirectory {
+export function readLogDirectory(path: string): LogDirectory {
   const entries = existsSync(path) ? readdirSync(path, { withFileTypes: true }) : [];
   const has = (name: string): boolean => entries.some((entry) => entry.name === name);
   const meta = has("meta.properties") ? Settings.fromFile(join(path, "meta.properties")) : undefined;

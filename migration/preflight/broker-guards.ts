@@ -26,7 +26,7 @@ export function someOf(names: readonly string[]): string {
   return names.slice(0, MAX_NAMES_SHOWN).join(", ") + (more > 0 ? ` and ${more} more` : "");
 }
 
-function refusal(message: string, fix: string): OperatorError {
+export function refusal(message: string, fix: string): OperatorError {
   return new OperatorError(message, fix, "refused");
 }
 
@@ -80,9 +80,9 @@ export function* identityRefusals(
 }
 
 /** Why a Pontoon broker would not start with this file, or would not do as it says. */
-export function* pontoonRefusals(next: Settings): Generator<OperatorError> {
+export function* pontoonRefusals(next: Settings, { isCombined = false } = {}): Generator<OperatorError> {
   try {
-    brokerConfigOf(next, { isCombined: false });
+    brokerConfigOf(next, { isCombined });
   } catch (error) {
     if (!(error instanceof OperatorError)) throw error;
     yield refusal(error.message, error.fix);

@@ -73,13 +73,19 @@ export async function surveyLogins(
   };
 }
 
+/** Logs in to controllers as a node with this file does. */
+export async function quorumDialOf(settings: Settings): Promise<Dial> {
+  const listenerName = controllerListenerNameOf(settings);
+  const guard = await loadClientGuard({ ...WORLD, settings, listenerName }, CONTROLLER_MECHANISM_KEY);
+  return tcpDial("pontoon-cli", () => guard);
+}
+
 /** Why an upgraded broker with this file could not log in to any controller. Nothing is tried over PLAINTEXT. */
 export async function quorumLoginProblems(settings: Settings): Promise<OperatorError[]> {
   const listenerName = controllerListenerNameOf(settings);
   if (protocolOf(settings, listenerName) === "PLAINTEXT") return [];
   try {
-    const guard = await loadClientGuard({ ...WORLD, settings, listenerName }, CONTROLLER_MECHANISM_KEY);
-    const clients = votersOf(settings).map(tcpDial("pontoon-cli", () => guard));
+    const clients = votersOf(settings).map(await quorumDialOf(settings));
     const outcomes = await Promise.allSettled(clients.map((client) => client.versions(LOGIN_TIMEOUT_MS)));
     for (const client of clients) client.close();
     const failures = outcomes.flatMap((outcome) => (outcome.status === "rejected" ? [outcome.reason] : []));

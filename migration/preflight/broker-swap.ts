@@ -1,15 +1,14 @@
-// Plans a stopped broker's move out of ZooKeeper mode, or back, and carries the plan out.
+// Plans a stopped broker's move out of ZooKeeper mode, or back.
 
-import { randomUUID } from "node:crypto";
 import * as fs from "node:fs";
-import { dirname, join, resolve } from "node:path";
-import { messageOf, OperatorError, systemCodeOf } from "../../src/base/errors.ts";
-import { formatProperties, parseProperties, readProperties, readPropertiesText } from "../../src/base/properties.ts";
+import { join, resolve } from "node:path";
+import { OperatorError } from "../../src/base/errors.ts";
+import { formatProperties, parseProperties, readPropertiesText } from "../../src/base/properties.ts";
 import { Settings } from "../../src/base/settings.ts";
 import { configuredNodeIdOf } from "../../src/node/broker-keys.ts";
 import { LOG_IDENTITY_FILE } from "../../src/node/log-identity.ts";
 import { SET_ASIDE_PREFIX } from "../../src/storage/data/directory-files.ts";
-import { type SettingChange, settingChanges, toKRaftMode, toZooKeeperMode } from "./broker-config.ts";
+import { settingChanges, toKRaftMode, toZooKeeperMode } from "./broker-config.ts";
 import { type LogDirectory, METADATA_LOG, readLogDirectories } from "./broker-directories.ts";
 import {
   type ClusterFacts,
@@ -21,7 +20,7 @@ import {
   someOf,
   stillRunning,
 } from "./broker-guards.ts";
-import { isSecretKey } from "./carried-security.ts";
+import { explainingFileErrors, type Plan, replaceFile, type Step, writeConfig } from "./swap-plan.ts";
 
 export interface SwapRequest {
   readonly config: string;
@@ -31,24 +30,12 @@ export interface SwapRequest {
   readonly jaas?: string;
 }
 
-export interface Step {
-  readonly description: string;
-  run(): void;
-}
-
-export interface SwapPlan {
+export interface SwapPlan extends Plan {
   readonly brokerId: number;
   /** The broker's settings in ZooKeeper mode. */
   readonly settings: Settings;
   /** Those that it will next start with. */
   readonly next: Settings;
-  readonly changes: readonly SettingChange[];
-  /** Each is safe to repeat. The config comes last, so that it exists only if the directories are ready for it. */
-  readonly steps: readonly Step[];
-  readonly warnings: readonly string[];
-  /** Set while the broker runs. Like each of the refusals, it forbids the steps. */
-  readonly running: OperatorError | undefined;
-  readonly refusals: readonly OperatorError[];
 }
 
 /** Only reads. */
@@ -86,17 +73,6 @@ export function planSwap({ config, to, out, jaas }: SwapRequest, cluster: Cluste
       ],
     };
   });
-}
-
-/** Throws the first reason why the plan must not be carried out. */
-export function checkSwap({ running, refusals }: SwapPlan): void {
-  const refusal = refusals[0] ?? running;
-  if (refusal) throw refusal;
-}
-
-export function applySwap(plan: SwapPlan): void {
-  checkSwap(plan);
-  for (const step of plan.steps) explainingFileErrors(step.run);
 }
 
 /** An id that Kafka generated is only in meta.properties. */
@@ -143,63 +119,4 @@ function strayWarnings({ path, subdirectories }: LogDirectory): string[] {
     `Kafka before 3.6.1 does not start until these are moved out of ${path}: ${someOf(strays)}.`,
     ...keepers.map((name) => `Keep ${name} when you move it: it holds the partitions that Pontoon set aside.`),
   ];
-}
-
-function writeConfig(path: string, text: string, source: string): Step {
-  const existing = fs.statSync(path, { throwIfNoEntry: false });
-  if (existing && !existing.isFile()) {
-    throw new OperatorError(`${path} is not a plain file.`, "Give --out the path of the file to write.", "usage");
-  }
-  const target = existing ? fs.realpathSync(path) : path;
-  // Found out now, before any other step has changed something.
-  fs.accessSync(dirname(target), fs.constants.W_OK);
-  // A file that is edited in place keeps its readers, its broker's group among them, unless it gains a secret, as one
-  // from a JAAS file.
-  const held = new Set(target === fs.realpathSync(source) ? readProperties(source).values() : []);
-  const isPrivate = [...parseProperties(text)].some(([key, value]) => isSecretKey(key) && !held.has(value));
-  return {
-    description: `${existing ? "Replace" : "Write"} ${path}${isPrivate ? ", which only its owner can read" : ""}`,
-    run: () => replaceFile(target, text, source, isPrivate),
-  };
-}
-
-/** Atomic and durable. The file gets the owner of `like`, and its permissions too unless it is private. */
-function replaceFile(path: string, text: string, like: string, isPrivate = false): void {
-  const { mode: likeMode, uid, gid } = fs.statSync(like);
-  const mode = isPrivate ? 0o600 : likeMode;
-  const temporary = `${path}.${randomUUID()}.tmp`;
-  try {
-    fs.writeFileSync(temporary, text, { encoding: "latin1", flag: "wx", mode: 0o600 });
-    flush(temporary);
-    const isRoot = process.getuid?.() === 0;
-    const keepsGroup = isRoot || process.getgroups?.().includes(gid);
-    if (keepsGroup) fs.chownSync(temporary, isRoot ? uid : -1, gid);
-    // Another group gets no more than everybody had.
-    fs.chmodSync(temporary, keepsGroup ? mode & 0o777 : (mode & 0o707) | ((mode & 0o007) << 3));
-    fs.renameSync(temporary, path);
-    flush(dirname(path));
-  } finally {
-    fs.rmSync(temporary, { force: true });
-  }
-}
-
-function flush(path: string): void {
-  const file = fs.openSync(path, "r");
-  try {
-    fs.fsyncSync(file);
-  } finally {
-    fs.closeSync(file);
-  }
-}
-
-function explainingFileErrors<Result>(action: () => Result): Result {
-  try {
-    return action();
-  } catch (error) {
-    if (systemCodeOf(error) === undefined) throw error;
-    throw new OperatorError(
-      `Cannot use a file or folder: ${messageOf(error)}.`,
-      "Check the path, and run the command as the user that the broker runs as.",
-    );
-  }
 }

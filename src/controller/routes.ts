@@ -12,6 +12,7 @@ import { assignReplicasToDirs } from "./apis/assign-replicas-to-dirs.ts";
 import { brokerHeartbeat } from "./apis/broker-heartbeat.ts";
 import { brokerRegistration } from "./apis/broker-registration.ts";
 import type { ControllerApi } from "./apis/controller-api.ts";
+import { controllerRegistration } from "./apis/controller-registration.ts";
 import { createPartitions } from "./apis/create-partitions.ts";
 import { createTopics } from "./apis/create-topics.ts";
 import { createDelegationToken, expireDelegationToken, renewDelegationToken } from "./apis/delegation-tokens.ts";
@@ -62,7 +63,7 @@ export function controllerRoutes(active: () => Leadership, quorumRoutes: readonl
   ];
   return protect([
     ...quorumRoutes,
-    ...[...BROKER_APIS, ...ADMIN_APIS, describeConfigs].map((api) => api({ active })),
+    ...[...BROKER_APIS, ...ADMIN_APIS, describeConfigs, controllerRegistration].map((api) => api({ active })),
     envelopeRoute(forwardable, active, protect),
   ]);
 }

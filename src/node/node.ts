@@ -22,6 +22,7 @@ import { CONTROL_KEY, derivedClusterId, type NodeConfig } from "./config.ts";
 import { type Control, openControl } from "./control.ts";
 import { controllerAccess } from "./controller-access.ts";
 import type { PluginFactory } from "./plugin.ts";
+import { keepRegistered } from "./register-controller.ts";
 
 const WITHOUT_ZOOKEEPER: Standing = { phase: "finalized", isCurrent: true };
 
@@ -174,6 +175,7 @@ export async function startNode(options: NodeOptions): Promise<RunningNode> {
     opened.push(running);
     quorum = running;
     controller.attach(running);
+    opened.push(keepRegistered({ config, controller, quorum: running, ...world }));
     security.follow(() => controller.ledger.committed);
     const quorumRoutes = [...running.routes, describeControllersRoute(clusterId, boundVoters, running)];
     const routes = controllerRoutes(() => controller.active(), quorumRoutes, access.protectAsController);

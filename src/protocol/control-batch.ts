@@ -20,13 +20,15 @@ export function encodeControlBatch<S extends Shape>(
   return encodeBatch([{ key, value: message.encode(value, 0) }], timestampMs, true);
 }
 
-/** The batch's first record, if that is a control record of this type. */
+/** The batch's first control record of this type. Apache's nodes put several kinds in one batch. */
 export function readControlRecord<S extends Shape>(
   { type, message }: ControlRecord<S>,
   batch: Batch,
 ): Decoded<S> | undefined {
   if (!batch.isControl) return undefined;
-  const { key, value } = recordsOf(batch)[0] ?? {};
-  if (!key || !value || key.length < 4 || value.length < 2) throw new DecodeError("a control record is too short");
-  return key.readInt16BE(2) === type ? message.decode(value, value.readInt16BE(0)) : undefined;
+  for (const { key, value } of recordsOf(batch)) {
+    if (!key || !value || key.length < 4 || value.length < 2) throw new DecodeError("a control record is too short");
+    if (key.readInt16BE(2) === type) return message.decode(value, value.readInt16BE(0));
+  }
+  return undefined;
 }

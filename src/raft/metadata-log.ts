@@ -8,6 +8,7 @@ import { type EpochEnd, PartitionLog } from "../storage/partition-log.ts";
 import { type SnapshotChunk, type SnapshotId, sameEnd } from "./core/messages.ts";
 import type { RaftLog, SnapshotDownload } from "./core/ports.ts";
 import { PartialSnapshot, recoverSnapshots, SnapshotParser, snapshotPath } from "./snapshot-files.ts";
+import { requireStaticVoters } from "./static-voters.ts";
 
 export const METADATA_TOPIC = { name: "__cluster_metadata", id: "AAAAAAAAAAAAAAAAAAAAAQ" } as const;
 
@@ -73,6 +74,7 @@ export class MetadataLog implements RaftLog {
   }
 
   appendAsFollower(batches: readonly Batch[]): void {
+    for (const batch of batches) requireStaticVoters(batch);
     this.partition.appendAsFollower(batches);
   }
 

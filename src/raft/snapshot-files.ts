@@ -8,6 +8,7 @@ import type { Disk, DiskFile } from "../storage/disk.ts";
 import { offsetName } from "../storage/files.ts";
 import { expectBaseOffset } from "../storage/segment.ts";
 import type { SnapshotId } from "./core/messages.ts";
+import { requireStaticVoters } from "./static-voters.ts";
 
 export function snapshotPath(directory: string, { endOffset, epoch }: SnapshotId): string {
   return join(directory, `${offsetName(endOffset)}-${String(epoch).padStart(10, "0")}.checkpoint`);
@@ -36,6 +37,7 @@ export class SnapshotParser {
     const batches = [...batchesIn(buffer)];
     for (const batch of batches) {
       expectBaseOffset(batch, this.#nextOffset);
+      requireStaticVoters(batch);
       if (this.#nextOffset === 0n && !readControlRecord(SnapshotHeader, batch))
         throw new DecodeError("it has no header");
       this.#hasFooter = readControlRecord(SnapshotFooter, batch) !== undefined;

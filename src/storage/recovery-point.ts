@@ -4,12 +4,12 @@ import { crc32c } from "@node-rs/crc32";
 import type { Disk, DiskFile } from "./disk.ts";
 import { replaceFile, withFile } from "./files.ts";
 
-const FILE_NAME = "pontoon-recovery-point";
+export const RECOVERY_POINT_FILE = "pontoon-recovery-point";
 const FILE_BYTES = 12;
 
 /** Undefined if the file is missing, as in a log that Apache Kafka wrote, or is itself damaged. */
 export function readRecoveryPoint(disk: Disk, directory: string): bigint | undefined {
-  const path = join(directory, FILE_NAME);
+  const path = join(directory, RECOVERY_POINT_FILE);
   if (!disk.exists(path)) return undefined;
   const bytes = withFile(disk, path, "read", (file) => file.read(0, FILE_BYTES));
   return bytes.length === FILE_BYTES && bytes.equals(encode(bytes.readBigInt64BE()))
@@ -22,7 +22,7 @@ export class RecoveryPoint {
   #offset: bigint;
 
   constructor(disk: Disk, directory: string, offset: bigint) {
-    const path = join(directory, FILE_NAME);
+    const path = join(directory, RECOVERY_POINT_FILE);
     replaceFile(disk, path, encode(offset));
     this.#file = disk.open(path, "write");
     this.#offset = offset;

@@ -6,8 +6,8 @@ import { World } from "./simulation/world.ts";
 
 const [firstSeed, lastSeed] = seedRange("1-100");
 
-function simulate(seed: number, size: number | undefined, scenario: (world: World) => void) {
-  const world = new World(seed, size);
+function simulate(seed: number, size: number | undefined, scenario: (world: World) => void, isGated?: boolean) {
+  const world = new World(seed, size, isGated);
   try {
     scenario(world);
     return world;
@@ -23,19 +23,28 @@ function survive(world: World) {
 }
 
 /** Three voters that all count, under one leader. */
-function settled(scenario: (world: World) => void) {
+function settled(scenario: (world: World) => void, { isGated }: { isGated?: boolean } = {}) {
   for (let seed = firstSeed; seed <= Math.min(lastSeed, firstSeed + 9); seed++) {
-    simulate(seed, 3, (world) => {
-      world.runUntil(
-        "a quorum forms",
-        10_000,
-        () => world.leaders.length > 0 && world.voters.every((voter) => voter.isMember),
-      );
-      world.run(2000);
-      scenario(world);
-      world.requireProgress(30_000);
-    });
+    simulate(
+      seed,
+      3,
+      (world) => {
+        world.runUntil(
+          "a quorum forms",
+          10_000,
+          () => world.leaders.length > 0 && world.voters.every((voter) => voter.isMember),
+        );
+        world.run(2000);
+        scenario(world);
+        world.requireProgress(30_000);
+      },
+      isGated,
+    );
   }
+}
+
+function hasLeader({ voters }: World) {
+  return voters.some(({ id, process }) => process?.driver.status().leaderId === id);
 }
 
 function epochsOf(world: World) {
@@ -93,9 +102,50 @@ describe("the quorum, simulated", function () {
     settled((world) => {
       const leader = world.pick(world.leaders);
       leader.crash();
-      const hasSuccessor = () => world.voters.some(({ id, process }) => process?.driver.status().leaderId === id);
-      world.runUntil("a successor is elected", 600, hasSuccessor);
+      world.runUntil("a successor is elected", 450, () => hasLeader(world));
       leader.start();
     });
+  });
+
+  it("does so too when the dead leader's connections are reset, and never refused", () => {
+    settled((world) => {
+      const leader = world.pick(world.leaders);
+      for (const other of world.voterIds) world.network.reset.add(`${other}>${leader.id}`);
+      leader.crash();
+      world.runUntil("a successor is elected", 450, () => hasLeader(world));
+      world.network.reset.clear();
+      leader.start();
+    });
+  });
+
+  it("keeps its leader when one follower's connections to it are reset", () => {
+    settled((world) => {
+      const epochs = epochsOf(world);
+      const leader = world.pick(world.leaders);
+      world.network.reset.add(`${world.pick(world.voters.filter((voter) => voter !== leader)).id}>${leader.id}`);
+      // With no writes, its log stays good enough to win.
+      world.isWriting = false;
+      world.run(10_000);
+      world.network.reset.clear();
+      world.isWriting = true;
+      assert.deepEqual(epochsOf(world), epochs);
+    });
+  });
+
+  it("takes back a voter that has lost its disk under an Apache leader, but only once the others commit without it", () => {
+    const scenario = (world: World) => {
+      const [victim, ...others] = world.voters;
+      for (const voter of world.voters) voter.crash();
+      victim.wipe();
+      for (const voter of others) Object.assign(voter, { runsApache: true }).start();
+      world.runUntil("an Apache voter leads", 10_000, () => world.leaders.length > 0);
+      const follower = others.find((voter) => !world.leaders.includes(voter));
+      follower.crash();
+      victim.start();
+      world.run(10_000);
+      assert.equal(victim.isMember, false);
+      follower.start();
+    };
+    settled(scenario, { isGated: false });
   });
 });

@@ -129,7 +129,7 @@ export const SAMPLES: Record<string, (asker: Asker) => object[]> = {
     [
       ...["DescribeQuorum", "Vote", "BeginQuorumEpoch", "EndQuorumEpoch", "FetchSnapshot", "Envelope"],
       ...["BrokerRegistration", "BrokerHeartbeat", "AlterPartition", "AllocateProducerIds", "AssignReplicasToDirs"],
-      "ControlledShutdown",
+      ...["ControlledShutdown", "ControllerRegistration"],
     ].map((name) => [name, () => [{}]]),
   ),
 };

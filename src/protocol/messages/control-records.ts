@@ -26,3 +26,11 @@ export const SnapshotFooter = {
     { version: int16 },
   ),
 };
+
+export const KRaftVersion = {
+  type: 5,
+  message: new Message(
+    { name: "KRaftVersionRecord", versions: { min: 0, max: 0 }, flexibleSince: 0 },
+    { version: int16, kRaftVersion: int16 },
+  ),
+};

@@ -20,6 +20,11 @@ export class Campaign implements Role {
     this.#giveUpAtMs = context.randomDeadline(1, 2);
   }
 
+  /** A rival with a worse log is standing too, so it has no leader now, whatever it said before. */
+  hurry(rivalId: number): void {
+    if (this.#preVote) this.#denied.delete(rivalId);
+  }
+
   poll(): Move | undefined {
     const context = this.#context;
     if (!context.mayStand) return { to: "unattached" };

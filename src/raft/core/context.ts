@@ -128,16 +128,29 @@ export class Context {
   }
 
   /** Must be sent only while the whole log is synced. */
-  fetchRequest(maxWaitMs: number): FetchRequest {
+  fetchRequest(maxWaitMs: number, from = this.nodeId): FetchRequest {
     return {
       kind: "fetch",
-      ...this.sender,
+      from,
+      epoch: this.epoch,
+      identity: this.store.membership.identity,
       logEnd: this.log.end,
       maxWaitMs,
       maxBytes: MAX_FETCH_BYTES,
       card: this.host.card(),
       rejoinToken: this.isMember ? undefined : this.#rejoinToken,
     };
+  }
+
+  /** A fetch from before the first epoch. No leader serves or counts it, and every voter answers with what it knows. */
+  probeRequest(): FetchRequest {
+    return { ...this.fetchRequest(0), epoch: 0, logEnd: { epoch: 0, endOffset: 0n } };
+  }
+
+  /** An Apache voter has none, and may have taken the place of one that had. */
+  setCard(voterId: number, card: VoterCard | undefined): void {
+    if (card) this.cards.set(voterId, card);
+    else this.cards.delete(voterId);
   }
 
   emit(effect: Effect): void {

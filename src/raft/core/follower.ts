@@ -4,13 +4,16 @@ import { ErrorCode } from "../../protocol/error-codes.ts";
 import { DecodeError } from "../../protocol/reader.ts";
 import { batchesIn } from "../../protocol/record-batch.ts";
 import type { Context } from "./context.ts";
-import { type Call, type Outcome, type Reply, sameEnd } from "./messages.ts";
+import { type Call, type FetchRequest, type Outcome, type Reply, sameEnd } from "./messages.ts";
 import type { SnapshotDownload } from "./ports.ts";
+import { Rejoin } from "./rejoin.ts";
 import { Calls, type Move, type Role } from "./role.ts";
 
 const MAX_WAIT_MS = 500;
 /** Each chunk is synced on the event loop, so it is kept small. */
 const SNAPSHOT_CHUNK_BYTES = 1024 * 1024;
+/** One connection may end for any reason. If the next is cut as well, what answers there is not the leader. */
+const RESETS_OF_A_DEAD_LEADER = 2;
 
 /** Pulls the log from the leader. Each fetch waits for the last one's records to be durable, and so acknowledges them. */
 export class Follower implements Role {
@@ -23,7 +26,12 @@ export class Follower implements Role {
   #standAtMs: number;
   /** The leader has said that its epoch is over, and has set this voter's turn. */
   #epochEnded = false;
+  #isFirstSuccessor = false;
+  #sentAtMs = 0;
+  #resetsInARow = 0;
   #download: SnapshotDownload | undefined;
+  /** Set while this voter does not count. */
+  #rejoin: Rejoin | undefined;
 
   constructor(context: Context, leaderId: number, inTouch: boolean) {
     this.#context = context;
@@ -31,6 +39,7 @@ export class Follower implements Role {
     this.leaderId = leaderId;
     this.#inTouch = inTouch;
     this.#standAtMs = this.#timeoutAtMs();
+    this.#rejoin = context.isMember ? undefined : new Rejoin(context);
   }
 
   /** While true, it refuses pre-votes. */
@@ -38,9 +47,8 @@ export class Follower implements Role {
     return this.#inTouch;
   }
 
-  /** A rival with a worse log is standing. */
-  hurry(): void {
-    if (!this.#inTouch) this.#standBy(this.#context.randomDeadline(0, 0.05) + this.#turnMs());
+  hurry(rivalId: number): void {
+    if (!this.#inTouch) this.#standBy(this.#context.randomDeadline(0, 0.02) + this.#turnMs(rivalId));
   }
 
   onEpochEnded(successors: readonly number[]): void {
@@ -48,6 +56,7 @@ export class Follower implements Role {
     if (this.#epochEnded) return;
     const turn = successors.indexOf(context.nodeId);
     this.#epochEnded = true;
+    this.#isFirstSuccessor = turn === 0;
     this.#inTouch = false;
     this.#standAtMs =
       turn >= 0 ? context.nowMs + (turn * context.electionTimeoutMs) / 5 : context.randomDeadline(0.5, 1);
@@ -61,23 +70,25 @@ export class Follower implements Role {
       if (this.#inTouch) this.#standAtMs = this.#timeoutAtMs();
       return undefined;
     }
-    if (context.isDue(this.#standAtMs)) return { to: context.mayStand ? "prospective" : "unattached" };
-    if (!this.calls.isReady(this.leaderId)) return undefined;
-    if (this.#download) {
-      const { snapshotId, position } = this.#download;
-      const maxBytes = SNAPSHOT_CHUNK_BYTES;
-      this.calls.send(this.leaderId, { kind: "fetchSnapshot", ...context.sender, snapshotId, position, maxBytes });
-    } else {
-      const maxWaitMs = this.#isCurrent ? Math.min(MAX_WAIT_MS, Math.floor(context.fetchTimeoutMs / 4)) : 0;
-      this.calls.send(this.leaderId, context.fetchRequest(maxWaitMs));
+    if (context.isDue(this.#standAtMs)) {
+      if (!context.mayStand) return { to: "unattached" };
+      // With the leader gone by its own word, a pre-vote protects nobody, and Apache's followers would deny it.
+      return { to: this.#isFirstSuccessor ? "candidate" : "prospective" };
     }
+    if (!this.calls.isReady(this.leaderId)) return undefined;
+    this.#sentAtMs = context.nowMs + context.stalledMs;
+    this.calls.send(this.leaderId, this.#nextRequest());
     return undefined;
   }
 
   onOutcome({ request }: Call, outcome: Outcome): void {
     const context = this.#context;
+    // A fetch that times out is no reset, even if a stall of this process has hidden the wait.
+    const isReset =
+      outcome === "failed" && context.nowMs + context.stalledMs - this.#sentAtMs < context.fetchTimeoutMs / 2;
+    this.#resetsInARow = isReset ? this.#resetsInARow + 1 : 0;
     if (typeof outcome === "string" || outcome.epoch !== context.epoch || outcome.leaderId !== this.leaderId) {
-      this.#loseTouch(outcome);
+      this.#loseTouch(this.#resetsInARow >= RESETS_OF_A_DEAD_LEADER ? "refused" : outcome);
       return;
     }
     if (!this.#epochEnded) {
@@ -85,8 +96,9 @@ export class Follower implements Role {
       this.#standAtMs = this.#timeoutAtMs();
     }
     try {
-      if (outcome.errorCode !== ErrorCode.NONE) this.#startOver();
-      else if (request.kind === "fetch") this.#onFetched(outcome);
+      if (this.#rejoin?.needsProbe) this.#rejoin.onProbed(outcome);
+      else if (outcome.errorCode !== ErrorCode.NONE) this.#startOver();
+      else if (request.kind === "fetch") this.#onFetched(request, outcome);
       else this.#onChunk(outcome);
     } catch (error) {
       if (!(error instanceof DecodeError)) throw error;
@@ -98,6 +110,19 @@ export class Follower implements Role {
   leave(): void {
     this.#download?.discard();
     this.#download = undefined;
+  }
+
+  #nextRequest(): Call["request"] {
+    const context = this.#context;
+    const rejoin = this.#rejoin;
+    if (rejoin?.needsProbe) return context.probeRequest();
+    const from = rejoin?.senderId ?? context.nodeId;
+    if (this.#download) {
+      const { snapshotId, position } = this.#download;
+      return { kind: "fetchSnapshot", ...context.sender, from, snapshotId, position, maxBytes: SNAPSHOT_CHUNK_BYTES };
+    }
+    const mayWait = this.#isCurrent && (rejoin?.mayWait ?? true);
+    return context.fetchRequest(mayWait ? Math.min(MAX_WAIT_MS, Math.floor(context.fetchTimeoutMs / 4)) : 0, from);
   }
 
   #loseTouch(outcome: Outcome): void {
@@ -117,11 +142,11 @@ export class Follower implements Role {
     this.calls.pause(this.leaderId);
   }
 
-  #onFetched(reply: Reply): void {
+  #onFetched(request: FetchRequest, reply: Reply): void {
     const context = this.#context;
     const { log, store } = context;
     this.#isCurrent = true;
-    if (reply.card) context.cards.set(this.leaderId, reply.card);
+    context.setCard(this.leaderId, reply.card);
     if (reply.diverging) {
       const endOffset = smaller(reply.diverging.endOffset, log.endOfEpoch(reply.diverging.epoch).endOffset);
       this.#protectCommitted(endOffset);
@@ -134,7 +159,8 @@ export class Follower implements Role {
       this.#download = log.receiveSnapshot(reply.snapshotId);
       return;
     }
-    if (reply.rejoined && !context.isMember) {
+    if (this.#rejoin?.onFetched(request, reply)) {
+      this.#rejoin = undefined;
       store.saveMembership({ ...store.membership, standing: "member" });
       context.inform({ endOffset: log.end.endOffset }, "this voter has caught up, and counts in the quorum");
     }
@@ -185,9 +211,9 @@ export class Follower implements Role {
   }
 
   /** Followers notice a dead leader together. Taking turns keeps them from splitting the vote. */
-  #turnMs(): number {
+  #turnMs(passedOverId?: number): number {
     const { voterIds, nodeId, electionTimeoutMs, host } = this.#context;
-    const others = voterIds.filter((id) => id !== this.leaderId);
+    const others = voterIds.filter((id) => id !== this.leaderId && id !== passedOverId);
     const turn = others.indexOf(nodeId) + (host.card().fitToLead ? 0 : others.length);
     return (turn * electionTimeoutMs) / 10;
   }

@@ -30,7 +30,6 @@ export class Leader implements Role {
   readonly observers: Observers;
   readonly #context: Context;
   readonly #grantedBy: readonly number[];
-  readonly #identity: Uuid;
   readonly #peers = new Map<number, Peer>();
   readonly #parked: ParkedFetches;
   readonly #firstBatchEnd: bigint;
@@ -39,8 +38,6 @@ export class Leader implements Role {
   constructor(context: Context, grantedBy: readonly number[]) {
     this.#context = context;
     this.#grantedBy = grantedBy;
-    // Until an identity has committed each leader proposes one, and the first to commit stands.
-    this.#identity = context.store.membership.identity ?? randomUuid(context.random);
     this.calls = new Calls(context);
     this.observers = new Observers(context);
     this.#parked = new ParkedFetches(context, (ticket, request, must) => this.#tryAnswer(ticket, request, must));
@@ -72,8 +69,9 @@ export class Leader implements Role {
     const fetching = this.#ranked()
       .filter((peer) => nowMs - peer.heardAtMs < fetchTimeoutMs / 2)
       .map(idOf);
-    // An Apache voter has no card.
-    const fit = fetching.filter((id) => cards.get(id)?.fitToLead ?? true);
+    // An Apache voter has no card. It comes second, since it fetches long before it has loaded what it fetched.
+    const ready = fetching.filter((id) => cards.get(id)?.fitToLead);
+    const fit = ready.length > 0 ? ready : fetching.filter((id) => !cards.has(id));
     const to = fit.length > 0 || onlyIfFit ? fit : fetching;
     if (to.length > 0) this.#handOver ??= { to, byMs: nowMs + electionTimeoutMs / 2 };
     return this.isHandingOver;
@@ -127,8 +125,8 @@ export class Leader implements Role {
   }
 
   #track(peer: Peer, { from, logEnd, card, rejoinToken }: FetchRequest): void {
-    const { log, cards, wallMs } = this.#context;
-    if (card) cards.set(from, card);
+    const { log, wallMs } = this.#context;
+    this.#context.setCard(from, card);
     if (rejoinToken === undefined) peer.rejoin = undefined;
     else if (peer.rejoin?.token !== rejoinToken)
       peer.rejoin = { token: rejoinToken, endOffset: this.#appendLeaderChange() };
@@ -138,7 +136,9 @@ export class Leader implements Role {
     // A log that has diverged, or that a snapshot will replace, holds nothing that can be counted.
     const endOffset = redirection(log, logEnd) ? -1n : logEnd.endOffset;
     const caughtUpBeforeMs = endOffset >= peer.chasedOffset ? last.lastFetchMs : last.lastCaughtUpMs;
-    const lastCaughtUpMs = endOffset >= log.end.endOffset ? wallMs : caughtUpBeforeMs;
+    const caughtUpMs = endOffset >= log.end.endOffset ? wallMs : caughtUpBeforeMs;
+    // Whoever asks whether another voter may be stopped must not rely on one that does not count.
+    const lastCaughtUpMs = peer.rejoin ? -1 : caughtUpMs;
     peer.progress = { id: from, endOffset, lastFetchMs: wallMs, lastCaughtUpMs };
     peer.chasedOffset = log.end.endOffset;
     this.#advanceHighWatermark();
@@ -213,12 +213,15 @@ export class Leader implements Role {
 
   /** Opens the epoch. Repeated within one, it is the fresh record that a rejoining voter waits for. */
   #appendLeaderChange(): bigint {
-    const { log, nodeId, voterIds, epoch, wallMs, store } = this.#context;
+    const { log, nodeId, voterIds, epoch, wallMs, store, random } = this.#context;
+    // Only a log's first record names a new history. One that Apache's nodes began has no name, and a voter that took
+    // their snapshot has not heard of any that it has.
+    const isFirstRecord = log.end.endOffset === 0n;
     const record = {
       leaderId: nodeId,
       voters: voterIds.map((voterId) => ({ voterId })),
       grantingVoters: this.#grantedBy.map((voterId) => ({ voterId })),
-      logIdentity: store.membership.identity ?? this.#identity,
+      logIdentity: isFirstRecord ? randomUuid(random) : store.membership.identity,
     };
     return log.appendAsLeader(encodeControlBatch(LeaderChange, record, BigInt(wallMs)), epoch);
   }

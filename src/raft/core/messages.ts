@@ -6,6 +6,9 @@ import type { VoterCard } from "../quorum.ts";
 /** The offset that a snapshot ends before, and the epoch of its last record. */
 export type SnapshotId = EpochEnd;
 
+/** The sender of a fetch that no leader is to count, or list. */
+export const NO_REPLICA_ID = -1;
+
 interface Sender {
   readonly from: number;
   readonly epoch: number;
@@ -70,7 +73,7 @@ export interface Answer {
   /** The fetcher may count as a voter again. */
   readonly rejoined?: boolean;
   readonly card?: VoterCard;
-  /** The end of the answering voter's own log, told to a voter that does not count yet. */
+  /** The end of the answering voter's own log, told to a voter that does not count yet. Apache's never tell. */
   readonly voterEndOffset?: bigint;
 }
 

@@ -1,6 +1,7 @@
 // One voter's part in KIP-595, as a synchronous step from an input to effects. Every change of role is made here:
 //
 //   unattached, follower, resigned -> prospective -> candidate -> leader -> resigned
+//   follower -> candidate, as the first choice of a leader that has resigned
 //   any role -> follower, on learning the leader of its epoch or a later one
 //   any role -> unattached, on learning of a later epoch with no leader, or on casting a vote
 //   prospective -> follower or prospective, and candidate -> prospective, on losing
@@ -156,16 +157,16 @@ export class Replica {
     if (logEnd.endOffset < 0n || logEnd.epoch < 0 || logEnd.epoch > (preVote ? epoch : epoch - 1)) {
       return { errorCode: ErrorCode.INVALID_REQUEST };
     }
-    this.#learn(epoch, undefined, from);
-    const role = this.#role;
-    if (!context.isMember) return { voteGranted: false };
-    if (isBehind(logEnd, context.log.end)) {
-      if (role instanceof Unattached || role instanceof Follower || role instanceof Resigned) role.hurry();
+    const isEligible = context.isMember && !isBehind(logEnd, context.log.end);
+    // A vote is saved together with its epoch, which spares an election one round of fsyncs.
+    if (preVote || !isEligible) this.#learn(epoch, undefined, from);
+    if (!isEligible) {
+      if (context.isMember) this.#role.hurry?.(from);
       return { voteGranted: false };
     }
     if (preVote) return { voteGranted: !this.#hasLiveLeader };
     const { leaderId, votedId } = context.store.election;
-    if (leaderId === undefined && votedId === undefined) {
+    if (epoch > context.epoch || (leaderId === undefined && votedId === undefined)) {
       context.store.saveElection({ epoch, votedId: from });
       this.#move({ to: "unattached" });
     }

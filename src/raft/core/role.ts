@@ -14,6 +14,8 @@ export interface Role {
   poll(): Move | undefined;
   /** Only for this role's own calls, and only if the reply has not ended the role. */
   onOutcome(call: Call, outcome: Outcome): void;
+  /** A voter with a worse log than this one's is standing. */
+  hurry?(rivalId: number): void;
   leave?(): void;
 }
 

@@ -29,7 +29,10 @@ export class Unattached implements Role {
     if (context.mayStand && context.isDue(this.#standAtMs)) return { to: "prospective" };
     if (!context.isMember && context.isDue(this.#explainAtMs)) this.#explain();
     if (log.syncedOffset < log.end.endOffset) return undefined;
-    for (const id of peerIds) if (this.calls.isReady(id)) this.calls.send(id, context.fetchRequest(0));
+    for (const id of peerIds) {
+      if (this.calls.isReady(id))
+        this.calls.send(id, context.isMember ? context.fetchRequest(0) : context.probeRequest());
+    }
     return undefined;
   }
 

@@ -75,10 +75,7 @@ export class Peer {
 
   async #vote({ from, epoch, identity, preVote, logEnd }: VoteRequest): Promise<Outcome> {
     const served = (await this.#elections.versions(this.#callOptions.timeoutMs)).get(Vote.key);
-    // An older voter would take a pre-vote for a vote. As in Kafka, it is asked only in the real election.
-    if (preVote && served && served.max < FIRST_PRE_VOTE_VERSION) {
-      return { errorCode: ErrorCode.NONE, epoch, leaderId: undefined, voteGranted: true };
-    }
+    if (preVote && served && served.max < FIRST_PRE_VOTE_VERSION) return this.#askForLeader(from);
     const partition = {
       replicaId: from,
       replicaEpoch: epoch,
@@ -88,7 +85,19 @@ export class Peer {
     };
     const request = { ...this.#heading(identity), topics: [{ topicName, partitions: [partition] }] };
     const version = preVote ? FIRST_PRE_VOTE_VERSION : undefined;
-    return electionOutcome(await this.#elections.call(Vote, request, { ...this.#callOptions, version }));
+    const outcome = electionOutcome(await this.#elections.call(Vote, request, { ...this.#callOptions, version }));
+    // A leader grants nothing. Apache's still names itself after it has resigned.
+    const hasResigned = typeof outcome === "object" && outcome.voteGranted && outcome.leaderId === this.#voter.id;
+    return hasResigned ? { ...outcome, leaderId: undefined } : outcome;
+  }
+
+  /** Kafka 3.9 would take a pre-vote for a vote. It is taken to grant one while it knows no leader. */
+  async #askForLeader(from: number): Promise<Outcome> {
+    const logEnd = { epoch: 0, endOffset: 0n };
+    const reply = await this.#fetch({ kind: "fetch", from, epoch: 0, logEnd, maxWaitMs: 0, maxBytes: 0 });
+    if (typeof reply === "string") return reply;
+    const { epoch, leaderId } = reply;
+    return { errorCode: ErrorCode.NONE, epoch, leaderId, voteGranted: leaderId === undefined };
   }
 
   async #beginEpoch({ from, epoch, identity }: BeginEpochRequest): Promise<Outcome> {
@@ -119,14 +128,20 @@ export class Peer {
     card,
     rejoinToken,
   }: FetchRequest): Promise<Outcome> {
-    const asked = { currentLeaderEpoch: epoch, fetchOffset: logEnd.endOffset, lastFetchedEpoch: logEnd.epoch };
+    const asked = {
+      currentLeaderEpoch: epoch,
+      fetchOffset: logEnd.endOffset,
+      lastFetchedEpoch: logEnd.epoch,
+      partitionMaxBytes: maxBytes,
+    };
     const request = {
-      ...this.#heading(identity),
+      clusterId: this.#guard.clusterId,
+      logIdentity: identity,
       replicaId: from,
       replicaState: { replicaId: from },
       maxWaitMs,
       maxBytes,
-      topics: [{ topicId, partitions: [{ ...asked, partitionMaxBytes: maxBytes }] }],
+      topics: [{ topicId, partitions: [asked] }],
       voterCard: card,
       rejoinToken,
     };
@@ -139,7 +154,7 @@ export class Peer {
     return {
       errorCode: partition.errorCode,
       epoch: partition.currentLeader.leaderEpoch,
-      leaderId: knownId(partition.currentLeader.leaderId),
+      leaderId: this.#leaderIn(partition),
       identity: knownUuid(response.logIdentity),
       records: partition.records ?? undefined,
       diverging: knownEnd(partition.divergingEpoch),
@@ -170,7 +185,7 @@ export class Peer {
     return {
       errorCode: partition.errorCode,
       epoch: partition.currentLeader.leaderEpoch,
-      leaderId: knownId(partition.currentLeader.leaderId),
+      leaderId: this.#leaderIn(partition),
       identity: knownUuid(response.logIdentity),
       chunk: {
         snapshotId: partition.snapshotId,
@@ -179,6 +194,18 @@ export class Peer {
         bytes: partition.unalignedRecords,
       },
     };
+  }
+
+  /** Apache's leader still names itself while it refuses fetches, having resigned or being about to. */
+  #leaderIn({
+    errorCode,
+    currentLeader,
+  }: {
+    errorCode: number;
+    currentLeader: { leaderId: number };
+  }): number | undefined {
+    const isRefusing = errorCode === ErrorCode.NOT_LEADER_OR_FOLLOWER || errorCode === ErrorCode.BROKER_NOT_AVAILABLE;
+    return isRefusing && currentLeader.leaderId === this.#voter.id ? undefined : knownId(currentLeader.leaderId);
   }
 
   #heading(logIdentity: Uuid | undefined): { clusterId: string; voterId: number; logIdentity: Uuid | undefined } {

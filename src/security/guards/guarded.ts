@@ -3,7 +3,9 @@ import { isInternalTopic } from "../../metadata/topic-names.ts";
 import { HangUp, type Route } from "../../network/dispatch.ts";
 import { AclOperation } from "../../protocol/messages/acls.ts";
 import { BeginQuorumEpoch } from "../../protocol/messages/begin-quorum-epoch.ts";
+import { ControllerRegistration } from "../../protocol/messages/controller-registration.ts";
 import { DescribeCluster } from "../../protocol/messages/describe-cluster.ts";
+import { DescribeQuorum } from "../../protocol/messages/describe-quorum.ts";
 import { EndQuorumEpoch } from "../../protocol/messages/end-quorum-epoch.ts";
 import { Fetch } from "../../protocol/messages/fetch.ts";
 import { FetchSnapshot } from "../../protocol/messages/fetch-snapshot.ts";
@@ -19,7 +21,7 @@ import { TOKEN_GUARDS } from "./tokens.ts";
 import { createTopicsGuard, TOPIC_GUARDS } from "./topics.ts";
 import { TRANSACTION_GUARDS } from "./transactions.ts";
 
-const { ALTER, CLUSTER_ACTION } = AclOperation;
+const { ALTER, CLUSTER_ACTION, DESCRIBE } = AclOperation;
 
 /** By API key. */
 export type Guards = ReadonlyMap<number, Guard>;
@@ -30,6 +32,8 @@ const RAFT_GUARDS = [
   needs(CLUSTER_ACTION, EndQuorumEpoch),
   needs(CLUSTER_ACTION, Fetch),
   needs(CLUSTER_ACTION, FetchSnapshot),
+  needs(CLUSTER_ACTION, ControllerRegistration),
+  needs(DESCRIBE, DescribeQuorum),
 ];
 
 /** For a broker's listeners, and any other that clients take for one. */

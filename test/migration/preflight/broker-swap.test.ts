@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { chmodSync, existsSync, statSync } from "node:fs";
-import { applySwap, planSwap } from "../../../migration/preflight/broker-swap.ts";
+import { planSwap } from "../../../migration/preflight/broker-swap.ts";
+import { applySwap } from "../../../migration/preflight/swap-plan.ts";
 import { parseProperties } from "../../../src/base/properties.ts";
 import { BrokerFiles } from "../../support/broker-files.ts";
 import { CLUSTER_ID, ScriptedQuorum } from "../../support/scripted-migration.ts";

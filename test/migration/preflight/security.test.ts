@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { chmodSync, statSync } from "node:fs";
 import { toKRaftMode, toZooKeeperMode } from "../../../migration/preflight/broker-config.ts";
-import { applySwap, planSwap } from "../../../migration/preflight/broker-swap.ts";
+import { planSwap } from "../../../migration/preflight/broker-swap.ts";
 import {
   checkAuthorizer,
   checkControllerIsAsStrict,
@@ -11,6 +11,7 @@ import {
 import { controlAccessOf } from "../../../migration/preflight/control-access.ts";
 import { controllerConfigText, writeNewConfigs } from "../../../migration/preflight/controller-config.ts";
 import { gatherSecurityFacts } from "../../../migration/preflight/security-facts.ts";
+import { applySwap } from "../../../migration/preflight/swap-plan.ts";
 import { formatProperties, parseProperties } from "../../../src/base/properties.ts";
 import { Settings } from "../../../src/base/settings.ts";
 import { SECURITY_PROTOCOLS } from "../../../src/network/identity.ts";

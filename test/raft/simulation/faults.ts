@@ -7,10 +7,10 @@ function restartLater({ timeline, random }: World, victim: SimulatedVoter) {
   timeline.after(random.below(random.below(2) ? 100 : 5000), () => victim.start());
 }
 
-function cutLinks({ network, timeline, random }: World, links: string[]) {
-  for (const link of links) network.cut.add(link);
+function cutLinks({ network, timeline, random }: World, links: string[], broken = network.cut) {
+  for (const link of links) broken.add(link);
   timeline.after(random.below(6000), () => {
-    for (const link of links) network.cut.delete(link);
+    for (const link of links) broken.delete(link);
   });
 }
 
@@ -30,11 +30,20 @@ const FAULTS: Record<string, Fault> = {
     victim.stop();
     restartLater(world, victim);
   },
+  // As `migrate controller` allows it: once nothing is held back, and only for a voter that counts.
+  swap(world, victim) {
+    if (world.isGated || !victim.isMember) return;
+    victim.runsApache = !victim.runsApache;
+    victim.stop();
+    restartLater(world, victim);
+  },
   "hand over": (_, victim) => victim.act(({ driver }) => driver.handOver()),
   pause: (world, victim) => victim.pause(world.random.below(5000)),
   // One disk at a time, and only where the rest are a majority: past that, no protocol can keep what was committed.
   wipe(world, victim) {
     if (world.voters.length < 3 || !world.voters.every((voter) => voter === victim || voter.isMember)) return;
+    // Apache's own controller would count at once.
+    victim.runsApache = false;
     victim.wipe();
     restartLater(world, victim);
   },
@@ -44,6 +53,7 @@ const FAULTS: Record<string, Fault> = {
       world.voterIds.flatMap((other) => [`${id}>${other}`, `${other}>${id}`]),
     ),
   "cut one way": (world, { id }) => cutLinks(world, [`${id}>${world.pick(world.voterIds)}`]),
+  "reset one way": (world, { id }) => cutLinks(world, [`${id}>${world.pick(world.voterIds)}`], world.network.reset),
   split(world) {
     const side = world.voterIds.filter(() => world.random.below(2));
     const rest = world.voterIds.filter((id) => !side.includes(id));
@@ -73,6 +83,7 @@ export function runWithFaults(world: World, forMs: number) {
   world.note("all", "the faults end");
   network.rates = { drop: 0, duplicate: 0, longDelay: 0 };
   network.cut.clear();
+  network.reset.clear();
   world.repeat(1000, () => {
     for (const voter of world.voters) voter.start();
   });

@@ -11,6 +11,8 @@ export class Network {
   rates = { drop: 0, duplicate: 0, longDelay: 0 };
   /** Links that are down, as `from>to`. */
   readonly cut = new Set<string>();
+  /** Links on which every connection is reset at once, as by a proxy with nothing behind it. */
+  readonly reset = new Set<string>();
 
   constructor(
     readonly timeline: Timeline,
@@ -19,7 +21,7 @@ export class Network {
   ) {}
 
   /** `done` is called exactly once. */
-  call(to: number, request: Request, done: (outcome: Outcome) => void) {
+  call(to: number, request: Request, done: (outcome: Outcome) => void, from = request.from) {
     let isSettled = false;
     const settle = (outcome: Outcome) => {
       if (isSettled) return;
@@ -28,10 +30,11 @@ export class Network {
       done(outcome);
     };
     const cancelTimeout = this.timeline.after(REQUEST_TIMEOUT_MS, () => settle("failed"));
+    const respond = (outcome: Outcome) => this.#carry(to, from, () => settle(outcome));
     const deliver = () =>
-      this.voters.get(to)?.receive(request, (outcome) => this.#carry(to, request.from, () => settle(outcome)));
-    this.#carry(request.from, to, deliver);
-    if (this.#happens(this.rates.duplicate)) this.#carry(request.from, to, deliver);
+      this.reset.has(`${from}>${to}`) ? respond("failed") : this.voters.get(to)?.receive(request, from, respond);
+    this.#carry(from, to, deliver);
+    if (this.#happens(this.rates.duplicate)) this.#carry(from, to, deliver);
   }
 
   #carry(from: number, to: number, arrive: () => void) {

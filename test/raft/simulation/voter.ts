@@ -6,6 +6,7 @@ import { MemoryDisk } from "../../support/memory-disk.ts";
 import { check, type History } from "../../support/simulation/history.ts";
 import { durableJson, isMember, LOG_DIRECTORY } from "../../support/simulation/voter-files.ts";
 import { ListMachine } from "../list-machine.ts";
+import { asApacheTakesIt, untaggedOutcome, untaggedRequest } from "./apache-dialect.ts";
 import type { World } from "./world.ts";
 
 class CheckedMachine extends ListMachine {
@@ -37,6 +38,7 @@ class CheckedMachine extends ListMachine {
 interface Process {
   readonly driver: Driver;
   readonly machine: CheckedMachine;
+  readonly isApache: boolean;
   /** Connections that a crash would close. */
   readonly open: Set<(outcome: Outcome) => void>;
   highWatermark: bigint;
@@ -45,6 +47,8 @@ interface Process {
 /** The production driver, core and storage, on a simulated clock, disk and network. */
 export class SimulatedVoter {
   process: Process | undefined;
+  /** From its next start. */
+  runsApache = false;
   #disk = this.#newDisk();
   #pausedUntilMs = 0;
   /** By epoch, since the disk was last wiped. */
@@ -67,6 +71,7 @@ export class SimulatedVoter {
     if (this.process) return;
     const { world } = this;
     const { timeline } = world;
+    const isApache = this.runsApache;
     const machine = Object.assign(new CheckedMachine(world.history), { gated: world.isGated });
     machine.access = (replicaId) => world.accessOf(replicaId);
     const note = (fields: object, message: string) => world.note(this.id, message, fields);
@@ -79,7 +84,9 @@ export class SimulatedVoter {
       card: () => ({ controlAddress: `voter-${this.id}`, fitToLead: true }),
       send: ({ to, request }, done) => {
         if (request.kind === "vote" && !request.preVote) this.#checkVote(request.epoch, this.id);
-        world.network.call(to, request, (outcome) => this.#run(process, () => done(outcome)));
+        const settle = (outcome: Outcome) =>
+          this.#run(process, () => done(isApache ? untaggedOutcome(outcome) : outcome));
+        world.network.call(to, isApache ? untaggedRequest(request) : request, settle, this.id);
       },
       disk: this.#disk,
       clock: {
@@ -100,21 +107,24 @@ export class SimulatedVoter {
         throw error;
       },
     });
-    const process: Process = { driver, machine, open: new Set(), highWatermark: -1n };
+    const process: Process = { driver, machine, isApache, open: new Set(), highWatermark: -1n };
     machine.quorum = driver;
     this.process = process;
     driver.start();
   }
 
-  receive(request: Request, respond: (outcome: Outcome) => void) {
+  receive(sent: Request, senderId: number, respond: (outcome: Outcome) => void) {
     const { process } = this;
     if (!process) return respond("refused");
+    const isUntagged = process.isApache && this.world.voterIds.includes(senderId);
+    const request = isUntagged ? asApacheTakesIt(sent, senderId) : sent;
     process.open.add(respond);
     this.#run(process, () =>
       process.driver.receive(request, (reply) => {
         process.open.delete(respond);
         if (reply) this.#checkReply(request, reply);
-        respond(reply ?? "failed");
+        if (reply && isUntagged) this.#checkNotCounted(sent, reply);
+        respond(reply && isUntagged ? untaggedOutcome(reply) : (reply ?? "failed"));
       }),
     );
   }
@@ -185,6 +195,11 @@ export class SimulatedVoter {
 
   #checkReply(request: Request, reply: Reply) {
     if (request.kind === "vote" && !request.preVote && reply.voteGranted) this.#checkVote(request.epoch, request.from);
+  }
+
+  #checkNotCounted(request: Request, { errorCode }: Reply) {
+    const isCounted = request.kind === "fetch" && request.from >= 0 && errorCode === 0;
+    check(!isCounted || !request.rejoinToken, "an Apache leader never counts a voter that has lost its disk");
   }
 
   #checkVote(epoch: number, candidateId: number) {

@@ -18,13 +18,13 @@ export class World extends Simulation {
   isWriting = true;
   #written = 0;
 
-  constructor(seed: number, size?: number) {
+  constructor(seed: number, size?: number, isGated?: boolean) {
     super(seed);
     this.voterIds = Array.from(
       { length: size ?? this.pick([1, 2, 3, 3, 3, 3, 3, 4, 5, 5]) },
       (_, index) => 3000 + index,
     );
-    this.isGated = this.random.below(3) > 0;
+    this.isGated = isGated ?? this.random.below(2) > 0;
     this.maxSyncMs = this.pick([3, 30, 200]);
     this.tuning = {
       fetchTimeoutMs: 2000,
@@ -85,8 +85,9 @@ export class World extends Simulation {
   }
 
   #write() {
-    if (!this.isWriting) return;
-    for (const leader of this.leaders) {
+    // An Apache leader goes on writing NoOp records, and a voter that has lost its disk needs one.
+    const isAwaited = () => this.voters.some((voter) => !voter.isMember);
+    for (const leader of this.leaders.filter(({ process }) => this.isWriting || (process.isApache && isAwaited()))) {
       const values = Array.from({ length: 1 + this.random.below(3) }, () => Buffer.from(String(++this.#written)));
       leader.act(({ driver }) => driver.append(values));
     }

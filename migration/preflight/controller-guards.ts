@@ -1,0 +1,95 @@
+// The reasons not to swap a controller.
+import type { OperatorError } from "../../src/base/errors.ts";
+import type { Settings } from "../../src/base/settings.ts";
+import { Directory } from "../../src/metadata/directories.ts";
+import { type Image, metadataLevelOf } from "../../src/metadata/image.ts";
+import { MetadataLevel } from "../../src/metadata/metadata-version.ts";
+import type { NodeConfig } from "../../src/node/config.ts";
+import { removalsOf } from "../mirror/removals.ts";
+import { loggedStateOf, phaseOf } from "../mirror/state.ts";
+import { refusal, someOf } from "./broker-guards.ts";
+import { majorityOf, type VoterFinding } from "./quorum-survey.ts";
+
+const POLICY_KEYS = ["create.topic.policy.class.name", "alter.config.policy.class.name"];
+const CATCH_UP = "start this controller again with its present config, let it catch up, and stop it.";
+
+/** Judged by the node's own log, which serves whichever kind of controller leads. Finalizing is never undone. */
+export function* leavingRefusals({ nodeId }: NodeConfig, image: Image, isMember: boolean): Generator<OperatorError> {
+  if ((loggedStateOf(image)?.stage ?? "finalized") !== "finalized") {
+    yield refusal(
+      `The phase is ${phaseOf(image)} in the log of controller ${nodeId}. Apache's controllers may come only after finalize.`,
+      `Run \`pontoon migrate finalize\`. If that is done, ${CATCH_UP}`,
+    );
+  }
+  const owed = removalsOf(image).map(({ name, brokerIds }) => `${name} (to broker ${brokerIds.join(", ")})`);
+  if (owed.length > 0) {
+    yield refusal(
+      `The removal of these topics is still owed, and Apache's controllers would forget it: ${someOf(owed)}.`,
+      `Start those brokers, or unregister them. Then ${CATCH_UP}`,
+    );
+  }
+  if (!isMember || image.endOffset === 0n) {
+    yield refusal(
+      `Controller ${nodeId} started empty and does not count in the quorum yet, but Apache's would count at once.`,
+      `First ${CATCH_UP}`,
+    );
+  }
+  const lost = metadataLevelOf(image) < MetadataLevel.DIRECTORIES ? [...partitionsWithLostReplicas(image)] : [];
+  if (lost.length > 0) {
+    yield refusal(
+      `These partitions have a replica on a failed disk, which Apache's controllers cannot know at this metadata.version: ${someOf(lost)}.`,
+      `Mend or replace the disk, or reassign those partitions. Then ${CATCH_UP}`,
+    );
+  }
+}
+
+function* partitionsWithLostReplicas({ topics }: Image): Generator<string> {
+  for (const { name, partitions } of topics.values()) {
+    for (const [index, { directories }] of partitions.entries()) {
+      if (directories.includes(Directory.LOST)) yield `${name}-${index}`;
+    }
+  }
+}
+
+/** What an Apache controller's file asks for, and a Pontoon controller would silently not do. */
+export function* joiningRefusals(settings: Settings): Generator<OperatorError> {
+  if (settings.boolean("zookeeper.metadata.migration.enable", false)) {
+    yield refusal(
+      `${settings.source} is of a controller in the middle of Apache's own migration.`,
+      "Finish that migration first.",
+    );
+  }
+  for (const key of POLICY_KEYS.filter((each) => settings.optional(each) !== undefined)) {
+    yield refusal(
+      `${settings.source} sets ${key}, a Java class that Pontoon cannot run.`,
+      "Remove it, if requests may go unchecked while this controller is the active one.",
+    );
+  }
+}
+
+export function* outdatedRefusals(others: readonly VoterFinding[]): Generator<OperatorError> {
+  const ids = others.filter(({ isOutdated }) => isOutdated).map(({ id }) => id);
+  if (ids.length === 0) return;
+  yield refusal(
+    `These controllers run a release of Pontoon that cannot follow Apache's: ${ids.join(", ")}.`,
+    "Restart each with this release first.",
+  );
+}
+
+/** With one or two voters, no controller can ever stop without a pause, and refusing would lock the cluster in. */
+export function canSpareAVoter({ voters }: NodeConfig): boolean {
+  return voters.length > majorityOf(voters);
+}
+
+export function* majorityRefusals(config: NodeConfig, others: readonly VoterFinding[]): Generator<OperatorError> {
+  const { nodeId, voters } = config;
+  const needed = majorityOf(voters);
+  if (!canSpareAVoter(config) || others.filter(({ problem }) => !problem).length >= needed) return;
+  const down = others.filter(({ isUp }) => !isUp);
+  const blamed = others.length - down.length < needed ? down : others.filter(({ problem }) => problem);
+  yield refusal(
+    `Without controller ${nodeId} the quorum lacks its majority, ${needed} of ${voters.length} voters: ` +
+      `${blamed.map(({ id, problem }) => `controller ${id} ${problem}`).join("; ")}.`,
+    `Run controller ${nodeId} with its present config until the others are up and have caught up.`,
+  );
+}
