@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { chmodSync, existsSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
 import { basename } from "node:path";
 import { renderRehearsal } from "../../cli/rehearse-summary.ts";
+import { FaultyRehearsal } from "../../migration/rehearsal/faults/rehearsal.ts";
 import { pontoonCommand } from "../../migration/rehearsal/pontoon-command.ts";
 import { resolveRelease } from "../../migration/rehearsal/release.ts";
 import { judgeTraffic } from "../../migration/rehearsal/verdict.ts";
@@ -77,6 +78,21 @@ describe("pontoon rehearse", () => {
       assert.match(text, line);
     }
     assert.match(text, /FAILED\.$/);
+  });
+
+  it("lists the seed and each fault, and ends a failure with the command that replays it", () => {
+    const { report } = new FaultyRehearsal(
+      { seed: 7, to: "4.2.1", rollback: true, kafkaHome: ["/my kafka"] },
+      () => {},
+    );
+    const injected = [{ atMs: 9_000, phase: "bridged", description: "SIGSTOP ZooKeeper", forMs: 5_200 }];
+    const failed = { passed: false, from: "3.9.1", to: "4.2.1", steps: [], faults: { ...report, injected } };
+    const lines = renderRehearsal({ ...failed, restartsPerBroker: 1, traffic: null });
+    assert.match(lines.join("\n"), /9.0 s +bridged +SIGSTOP ZooKeeper +5.2 s\n+Seed +7\n/);
+    assert.equal(
+      lines.at(-1),
+      "Replay it with: pontoon rehearse --faults --seed 7 --to 4.2.1 --rollback --kafka-home '/my kafka'",
+    );
   });
 });
 

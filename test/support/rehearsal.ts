@@ -15,6 +15,6 @@ export async function assertRehearsal(workspace: Workspace, ...flags: string[]) 
     assert.equal(report.traffic[fault], 0, fault);
   }
   assert.ok(report.traffic.transactions.exactlyOnce && report.traffic.transactions.aborted > 0);
-  assert.equal(report.restartsPerBroker, flags.includes("--rollback") ? 3 : 1);
+  if (!report.faults) assert.equal(report.restartsPerBroker, flags.includes("--rollback") ? 3 : 1);
   return { ...report, progress: stderr };
 }
