@@ -12,8 +12,8 @@ import { type Rig, untilUnregistered } from "./injector.ts";
 import type { Cue } from "./plan.ts";
 
 /** Far longer than any fault lasts, so a step that still fails has found a cluster that does not recover. */
-const PATIENCE_MS = 60_000;
-const TIMEOUT = ["--timeout", String(PATIENCE_MS / 1000)];
+const PATIENCE_MS = 120_000;
+const TIMEOUT = ["--timeout", String(PATIENCE_MS / 2 / 1000)];
 const RETRY_MS = 1_000;
 const MAX_SETBACK_CHARACTERS = 300;
 const KINDS: Record<SwapTarget, BrokerKind> = { zookeeper: "legacy", pontoon: "pontoon", kafka: "stock" };

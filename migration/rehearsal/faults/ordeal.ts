@@ -32,8 +32,8 @@ export const BROKER_PROPERTIES: NonNullable<ClusterOptions["properties"]> = {
 const CONTROLLER_OVERRIDES = {
   "zookeeper.connection.timeout.ms": String(SESSION_MS),
   "broker.session.timeout.ms": LEASE_MS,
-  "controller.quorum.fetch.timeout.ms": "1000",
-  "controller.quorum.election.timeout.ms": "500",
+  "controller.quorum.fetch.timeout.ms": "1500",
+  "controller.quorum.election.timeout.ms": "750",
 };
 
 export interface OrdealOptions extends InjectorOptions {

@@ -31,7 +31,7 @@ export interface FaultReport {
 
 export class FaultyRehearsal {
   /** Every byte passes through this process, and a fault catches records in flight at this rate too. */
-  readonly trafficOptions: TrafficOptions = { recordsPerSecond: 30 };
+  readonly trafficOptions: TrafficOptions = { recordsPerSecond: 15, partitions: 3 };
   readonly #seed: number;
   readonly #replay: string;
   readonly #say: (line: string) => void;

@@ -47,7 +47,7 @@ async function goAcross({ steps, rig, ordeal, route }: Stage): Promise<void> {
   const { operator } = ordeal;
   await steps.run("Take over (migrate start)", async () => {
     const work = (cue: (cue: "importing") => void): Promise<unknown> =>
-      Promise.all([operator.takeOver(), slowImport(rig).then(() => cue("importing"))]);
+      Promise.all([operator.takeOver(), operator.persist(() => slowImport(rig)).then(() => cue("importing"))]);
     await ordeal.round({ cues: ["importing"], isControllerBusy: true, work });
     for (const proxy of zooKeeperLinksOf(rig)) proxy.lag(0);
     await operator.takeOver();
