@@ -101,6 +101,10 @@ export class Replica {
     return this.#role instanceof Leader || (this.#role instanceof Follower && this.#role.inTouch);
   }
 
+  #awaitsRivalOf(candidateId: number): boolean {
+    return this.#role instanceof Unattached && this.#role.awaitsRivalOf(candidateId);
+  }
+
   #onRequest(ticket: number, request: Request): void {
     const answer = this.#answer(ticket, request);
     if (!answer) return;
@@ -164,7 +168,7 @@ export class Replica {
       if (context.isMember) this.#role.hurry?.(from);
       return { voteGranted: false };
     }
-    if (preVote) return { voteGranted: !this.#hasLiveLeader };
+    if (preVote) return { voteGranted: !this.#hasLiveLeader && !this.#awaitsRivalOf(from) };
     const { leaderId, votedId } = context.store.election;
     if (epoch > context.epoch || (leaderId === undefined && votedId === undefined)) {
       context.store.saveElection({ epoch, votedId: from });

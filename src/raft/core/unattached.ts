@@ -7,6 +7,7 @@ export class Unattached implements Role {
   readonly calls: Calls;
   readonly #context: Context;
   readonly #explainAtMs: number;
+  readonly #roundEndsAtMs: number;
   #standAtMs: number;
 
   constructor(context: Context, standAtMs: number) {
@@ -14,6 +15,17 @@ export class Unattached implements Role {
     this.calls = new Calls(context);
     this.#standAtMs = standAtMs;
     this.#explainAtMs = context.nowMs + context.fetchTimeoutMs;
+    this.#roundEndsAtMs = context.nowMs + context.electionTimeoutMs;
+  }
+
+  /**
+   * It has just voted for another, who needs a few fsyncs to announce a win. Backing a rival meanwhile would let two
+   * voters depose each other without end, since each win makes the winner's log the better one.
+   */
+  awaitsRivalOf(candidateId: number): boolean {
+    const { store, nodeId, nowMs } = this.#context;
+    const { votedId = nodeId } = store.election;
+    return votedId !== nodeId && votedId !== candidateId && nowMs < this.#roundEndsAtMs;
   }
 
   /** A rival with a worse log is standing, so waiting out the timeout would only prolong the outage. */
