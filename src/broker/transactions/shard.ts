@@ -3,7 +3,6 @@
 // later record replaces it whole.
 
 import { setMaxListeners } from "node:events";
-import { delay } from "../../base/clock.ts";
 import { messageOf } from "../../base/errors.ts";
 import type { Logger } from "../../base/logger.ts";
 import { ErrorCode, KafkaError } from "../../protocol/error-codes.ts";
@@ -20,6 +19,8 @@ import { encodeTransaction, loadTransactions } from "./records.ts";
 const MAX_IDS = 200_000;
 const WRITE_TIMEOUT_MS = 10_000;
 const EXPIRIES_AT_ONCE = 500;
+/** Markers set every broker to work, so they give the reply to EndTxn this head start, unless someone waits for them. */
+const MARKER_LINGER_MS = 1;
 
 export class Shard implements LedShard {
   readonly #context: BrokerContext;
@@ -31,6 +32,8 @@ export class Shard implements LedShard {
   /** The ids whose state is being written, and those whose markers are. Each promise resolves when that is over. */
   readonly #writing = new Map<string, Promise<unknown>>();
   readonly #ending = new Map<string, Promise<unknown>>();
+  /** The ids whose markers have yet to start, each with what starts them. */
+  readonly #lingering = new Map<string, () => void>();
   readonly #closing = new AbortController();
   #refusal: number | undefined = ErrorCode.COORDINATOR_LOAD_IN_PROGRESS;
 
@@ -51,8 +54,9 @@ export class Shard implements LedShard {
     return this.#transactions;
   }
 
-  /** Resolves when the step that the id is in the middle of is over. Undefined if there is none. */
+  /** Hurries the step that the id is in the middle of, and resolves when that is over. Undefined if there is none. */
   busyWith(id: string): Promise<unknown> | undefined {
+    this.#lingering.get(id)?.();
     return this.#writing.get(id) ?? this.#ending.get(id);
   }
 
@@ -144,10 +148,21 @@ export class Shard implements LedShard {
     }
   }
 
+  #linger(id: string): Promise<void> {
+    return new Promise((resolve) => {
+      const finish = (): void => {
+        cancel();
+        this.#lingering.delete(id);
+        resolve();
+      };
+      const cancel = this.#context.clock.after(MARKER_LINGER_MS, finish);
+      this.#lingering.set(id, finish);
+    });
+  }
+
   async #finish(id: string, prepared: Transaction): Promise<void> {
     const { signal } = this.#closing;
-    // The reply to EndTxn goes out first.
-    await delay(this.#context.clock, 0);
+    await this.#linger(id);
     const { producerId, producerEpoch, status } = prepared;
     const coordinatorEpoch = this.#partition.leaderEpoch;
     const marker = { producerId, producerEpoch, coordinatorEpoch, isCommit: status === "PrepareCommit" };

@@ -26,23 +26,21 @@ const OPEN: Transaction = {
   startWallMs: NOW_MS,
 };
 
+const PROMPT_CLOCK = {
+  wallMs: () => NOW_MS,
+  after(_: number, action: () => void) {
+    queueMicrotask(action);
+    return () => {};
+  },
+};
+
 const logOf = (states: Record<string, Transaction>) =>
   Object.entries(states).map(([id, state]) => encodeBatch([encodeTransaction(id, state)], 0n));
 
 /** A shard on a log in memory. Markers are delivered at once. */
-async function load(log: Buffer[], overrides: object = {}) {
+async function load(log: Buffer[], overrides: object = {}, clock: object = PROMPT_CLOCK) {
   const markers: object[] = [];
-  const context = {
-    clock: {
-      wallMs: () => NOW_MS,
-      after: (_: number, action: () => void) => {
-        queueMicrotask(action);
-        return () => {};
-      },
-    },
-    logger: silentLogger,
-    onFatal: assert.ifError,
-  };
+  const context = { clock, logger: silentLogger, onFatal: assert.ifError };
   const partition = {
     leaderEpoch: 9,
     async *readAll() {
@@ -76,6 +74,15 @@ describe("a partition of __transaction_state", () => {
     const { shard, markers } = await load(logOf({ a: OPEN }), { append });
     const outcome = await shard.change("a", (current, wallMs) => end(current, OPEN, true, wallMs));
     assert.deepEqual([outcome, shard.transactions.get("a"), markers], [ErrorCode.COORDINATOR_NOT_AVAILABLE, OPEN, []]);
+  });
+
+  it("answers a commit before any marker goes, and starts them at once for whoever waits", async () => {
+    const stoppedClock = { wallMs: () => NOW_MS, after: () => () => {} };
+    const { shard, markers } = await load(logOf({ a: OPEN }), {}, stoppedClock);
+    const outcome = await shard.change("a", (current, wallMs) => end(current, OPEN, true, wallMs));
+    assert.deepEqual([outcome.status, markers.length], ["PrepareCommit", 0]);
+    await shard.busyWith("a");
+    assert.deepEqual([shard.transactions.get("a").status, markers.length], ["CompleteCommit", 1]);
   });
 
   it("times out a transaction that began under an earlier coordinator", async () => {
