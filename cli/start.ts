@@ -31,9 +31,11 @@ async function runNode(file: string, overrides: Overrides | undefined): Promise<
     settings.choice("pontoon.log.format", LOG_FORMATS, "auto"),
   );
   await runUntilStopped((lifetime) => {
-    // Only a controller asks for it, so a broker loads nothing of ZooKeeper.
+    // Only a controller asks for it, and only one that has a ZooKeeper loads the bridge.
     const plugin: PluginFactory = async (host) =>
-      (await import("../migration/phases/plugin.ts")).migrationPlugin(host, lifetime.signal);
+      settings.optional("zookeeper.connect") === undefined
+        ? (await import("../migration/phases/without-zookeeper.ts")).withoutZooKeeper(host)
+        : (await import("../migration/phases/plugin.ts")).migrationPlugin(host, lifetime.signal);
     return startRoles({ ...lifetime, settings, logger, plugin });
   });
 }

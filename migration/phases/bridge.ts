@@ -6,7 +6,6 @@ import { type Broker, type Image, metadataLevelOf, topicById } from "../../src/m
 import type { MetadataRecord } from "../../src/metadata/records.ts";
 import type { Dial } from "../../src/network/client.ts";
 import type { KafkaError } from "../../src/protocol/error-codes.ts";
-import type { ObserverAccess } from "../../src/raft/quorum.ts";
 import { levelObstacle } from "../legacy/levels.ts";
 import { raiseLevel } from "../mirror/level.ts";
 import { assignmentOf, beginRemovalRecord } from "../mirror/removals.ts";
@@ -14,6 +13,7 @@ import { isMirrored, loggedStateOf, stateOf } from "../mirror/state.ts";
 import { vacatedNotes } from "../mirror/vacated.ts";
 import type { BridgeConfig } from "./config.ts";
 import { upgradeObstacle } from "./guards.ts";
+import { observerAccessOf } from "./observer-access.ts";
 import { softwareObstacle } from "./open-targets.ts";
 import type { Sessions } from "./sessions.ts";
 import { Term } from "./term.ts";
@@ -99,17 +99,4 @@ export class Bridge implements ControllerPlugin {
       throw notController(messageOf(error));
     });
   }
-}
-
-/**
- * A stock broker sets aside every partition that its first image lacks. So it gets nothing until its registration is
- * released, by which time the claim is persistent and its legacy self is gone, and no image from before that.
- */
-export function observerAccessOf(replicaId: number, released: Image): ObserverAccess {
-  const { stage, importEndOffset } = stateOf(released);
-  const broker = released.brokers.get(replicaId);
-  const isUpgraded = broker?.vouched === false;
-  if (stage !== "finalized" && !(isUpgraded && isMirrored(stage))) return { admitted: false };
-  const joinedOffset = isUpgraded ? broker.firstEpoch : 0n;
-  return { admitted: true, floorOffset: (joinedOffset > importEndOffset ? joinedOffset : importEndOffset) + 1n };
 }

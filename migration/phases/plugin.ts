@@ -1,25 +1,25 @@
 // Plugs the migration into a node.
+
 import { delay } from "../../src/base/clock.ts";
 import { OperatorError } from "../../src/base/errors.ts";
 import { metricsOf } from "../../src/base/metrics.ts";
-import { type Leadership, notController } from "../../src/controller/leadership.ts";
-import { NO_PLUGIN } from "../../src/controller/plugin.ts";
-import type { Image } from "../../src/metadata/image.ts";
+import { notController } from "../../src/controller/leadership.ts";
 import type { NodePlugin, PluginHost } from "../../src/node/plugin.ts";
 import { gatewayDispatch } from "../legacy/gateway.ts";
-import { isMirrored, loggedStateOf, phaseOf, stateOf } from "../mirror/state.ts";
+import { phaseOf, stateOf } from "../mirror/state.ts";
 import { readBrokers } from "../zookeeper/brokers.ts";
 import { readClusterId } from "../zookeeper/cluster-id.ts";
 import { formatZooKeeperConnect, openZooKeeper, withZooKeeper } from "../zookeeper/connect.ts";
 import type { OpenZooKeeper } from "../zookeeper/zookeeper.ts";
-import { Bridge, observerAccessOf } from "./bridge.ts";
-import { type CommandContext, finalizedCommands, MigrationCommands } from "./commands.ts";
+import { Bridge } from "./bridge.ts";
+import { type CommandContext, MigrationCommands } from "./commands.ts";
 import { type BridgeConfig, bridgeConfigOf, GATEWAY_KEY } from "./config.ts";
 import { zooKeeperDirectory } from "./directory.ts";
 import { MIGRATION_METRICS } from "./metrics.ts";
 import { migrationService } from "./service.ts";
 import { Sessions } from "./sessions.ts";
 import type { Term } from "./term.ts";
+import { withoutZooKeeper } from "./without-zookeeper.ts";
 
 const RETRY_MS = 500;
 
@@ -72,7 +72,7 @@ export function withBridge(
         acting: () => bridge.term?.acting,
       }),
     })),
-    services: [migrationService(commands, clock)],
+    services: async () => [migrationService(commands, clock)],
     commands,
     directory: zooKeeperDirectory(sessions),
     metrics: (ledger) => metricsOf(MIGRATION_METRICS, { host, ledger, sessions, term: () => bridge.term }),
@@ -91,33 +91,6 @@ export function withBridge(
       closing.abort();
       await keptOpen;
     },
-  };
-}
-
-function withoutZooKeeper(host: PluginHost): NodePlugin {
-  let leadership: Leadership | undefined;
-  const active = (): Leadership => {
-    if (!leadership || leadership.ended.aborted) throw notController();
-    return leadership;
-  };
-  return {
-    clusterId: undefined,
-    controller: {
-      ...NO_PLUGIN,
-      // Releasing what ZooKeeper may lack would break the way back.
-      holdsRelease: (image) => isMirrored(stateOf(image).stage),
-      observerAccess: (replicaId, released) =>
-        loggedStateOf(released) ? observerAccessOf(replicaId, released) : NO_PLUGIN.observerAccess(replicaId, released),
-      lead(started) {
-        checkLogNeedsNoZooKeeper(host, started.ledger.committed);
-        leadership = started;
-      },
-    },
-    listeners: [],
-    services: [migrationService(finalizedCommands(host, active), host.clock)],
-    fitToLead: () => true,
-    start() {},
-    async close() {},
   };
 }
 
@@ -160,12 +133,4 @@ function checkZooKeeper({ config: { settings }, clusterId }: PluginHost, config:
       "Give the controllers ids that no broker uses. `pontoon migrate init` picks such ids.",
     );
   });
-}
-
-function checkLogNeedsNoZooKeeper({ config: { settings } }: PluginHost, image: Image): void {
-  if ((loggedStateOf(image)?.stage ?? "finalized") === "finalized") return;
-  throw new OperatorError(
-    `${settings.source} has no zookeeper.connect, but the quorum's migration is not finalized.`,
-    "Put zookeeper.connect back, as `pontoon migrate init` wrote it.",
-  );
 }

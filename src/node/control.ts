@@ -61,7 +61,7 @@ export async function openControl(options: ControlOptions): Promise<Control> {
   const loadServices = async (): Promise<ControlService[]> => {
     const { adminServices } = await import("../control/services/admin-services.ts");
     const securityProtocol = tls ? "SSL" : "PLAINTEXT";
-    return [...(plugin?.services ?? []), ...adminServices({ ...options, securityProtocol })];
+    return [...((await plugin?.services()) ?? []), ...adminServices({ ...options, securityProtocol })];
   };
   return {
     gate: new AclGate({ methods, tls, ownLogins, authorizer, directory, clock, logger }),

@@ -45,7 +45,7 @@ export interface NodePlugin {
   readonly clusterId: string | undefined;
   readonly controller: ControllerPlugin;
   readonly listeners: readonly PluginListener[];
-  readonly services: readonly ControlService[];
+  services(): Promise<readonly ControlService[]>;
   metrics?(ledger: Ledger): readonly Metric[];
   fitToLead(): boolean;
   /** For the Redis feed, and for the authorizer, which trusts no ACLs that are not current. Without it, the cluster is one that never had ZooKeeper. */

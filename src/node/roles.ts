@@ -6,7 +6,7 @@ import { type Settings, splitList } from "../base/settings.ts";
 import { brokerConfigOf } from "./broker-config.ts";
 import { bindListeners } from "./broker-listeners.ts";
 import type { RunningBroker } from "./broker-node.ts";
-import { nodeConfigOf } from "./config.ts";
+import { CONTROL_KEY, nodeConfigOf } from "./config.ts";
 import { HttpPort } from "./http-port.ts";
 import { misspeltKeys } from "./misspelt-keys.ts";
 import type { NodeOptions, RunningNode } from "./node.ts";
@@ -51,7 +51,9 @@ export async function startRoles(options: RolesOptions): Promise<RunningRoles> {
     if (config) {
       const { startNode } = await import("./node.ts");
       const alsoListen: NodeOptions["alsoListen"] = ({ tls }) => http.listenAsController(config, tls);
-      controllerNode = await startNode({ config, logger, plugin, alsoListen, onFatal });
+      // Loading gRPC later holds up the node for a moment, which is harmless only where there are no other voters.
+      const lazyControl = isCombined && config.voters.length === 1 ? { configKey: CONTROL_KEY } : undefined;
+      controllerNode = await startNode({ config, logger, plugin, alsoListen, lazyControl, onFatal });
       http.watchController(controllerNode);
     } else {
       await http.listenAsBroker(settings);

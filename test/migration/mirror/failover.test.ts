@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { readdirSync, rmSync } from "node:fs";
 import { stateOf } from "../../../migration/mirror/state.ts";
-import { observerAccessOf } from "../../../migration/phases/bridge.ts";
 import { MigrationCommands } from "../../../migration/phases/commands.ts";
+import { observerAccessOf } from "../../../migration/phases/observer-access.ts";
 import { ZooKeeperError } from "../../../migration/zookeeper/zookeeper.ts";
 import { systemRandom } from "../../../src/base/random.ts";
 import { randomUuid } from "../../../src/base/uuid.ts";
