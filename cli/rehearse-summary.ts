@@ -2,10 +2,14 @@
 import type { DenialReport } from "../migration/rehearsal/denied-client.ts";
 import type { InjectedFault } from "../migration/rehearsal/faults/injector.ts";
 import type { FaultReport } from "../migration/rehearsal/faults/rehearsal.ts";
+import type { LeaveReport } from "../migration/rehearsal/leave.ts";
 import type { RehearsalReport } from "../migration/rehearsal/rehearse.ts";
 import type { StepReport } from "../migration/rehearsal/steps.ts";
 import type { TransactionsReport } from "../migration/rehearsal/verdict.ts";
 import { table } from "./output.ts";
+
+/** A controller's swap stays below this unless the machine is overloaded. */
+const USUAL_PAUSE_MS = 3_000;
 
 export const STEP_HEADINGS = ["Step", "Time", "Longest stall"];
 export const FAULT_HEADINGS = ["At", "Phase", "Fault", "For"];
@@ -29,11 +33,12 @@ export function stepCells({ name, passed, ms, longestStallMs }: StepReport): str
   return [passed ? name : `${name} (FAILED)`, secondsText(ms), stallText(longestStallMs)];
 }
 
-export function figureRows({ restartsPerBroker, traffic, denied, faults }: RehearsalReport): string[][] {
+export function figureRows({ restartsPerBroker, traffic, denied, faults, leave }: RehearsalReport): string[][] {
   const opening = [...(faults ? faultRows(faults) : []), ["Restarts per broker", String(restartsPerBroker)]];
   if (!traffic) return [...opening, ["Records", "not read back"]];
   return [
     ...opening,
+    ...(leave ? leaveRows(leave) : []),
     ["Records acknowledged", String(traffic.acknowledged)],
     ["Lost", String(traffic.lost)],
     ["Duplicated", String(traffic.duplicated)],
@@ -53,6 +58,16 @@ function faultRows({ seed, injected, setbacks, adminChanges }: FaultReport): str
     ["Faults", String(injected.length)],
     ...setbacks.map((setback) => ["Tried again after", setback]),
     ["Admin changes", `${adminChanges.acknowledged} acknowledged, ${adminChanges.unanswered} in doubt`],
+  ];
+}
+
+function leaveRows({ swaps, metadataVersion }: LeaveReport): string[][] {
+  return [
+    ...swaps.map(({ controllerId, wasActive, pauseMs }) => [
+      `Metadata paused for controller ${controllerId}`,
+      `${pauseMs} ms${wasActive ? ", as the active one" : ""}${pauseMs < USUAL_PAUSE_MS ? "" : ": LONGER THAN EXPECTED"}`,
+    ]),
+    ["Final metadata.version", String(metadataVersion)],
   ];
 }
 
@@ -76,8 +91,8 @@ function transactionRows(report: TransactionsReport): string[][] {
   ];
 }
 
-export function verdictOf({ passed, from, to }: RehearsalReport): string {
-  const target = to === "pontoon" ? "Pontoon brokers" : `Kafka ${to} on Pontoon`;
+export function verdictOf({ passed, from, to, leave }: RehearsalReport): string {
+  const target = to === "pontoon" ? "Pontoon brokers" : `Kafka ${to} ${leave ? "alone" : "on Pontoon"}`;
   return `The rehearsal from Kafka ${from} on ZooKeeper to ${target} ${passed ? "passed" : "FAILED"}.`;
 }
 

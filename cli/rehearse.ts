@@ -29,6 +29,12 @@ export function rehearseCommand(): Command {
       "what replaces it: Pontoon brokers (the default), or a Kafka release such as 4.2.1",
     )
     .option("--rollback", "go all the way across, back to plain ZooKeeper mode, and across again")
+    .addOption(
+      new Option(
+        "--leave",
+        "end on Apache Kafka alone, controllers included; by way of Pontoon brokers if --to is closed to --from",
+      ).conflicts(["faults", "seed", "copyOf"]),
+    )
     .option("--secure", "with TLS, SCRAM, ACLs and a secured ZooKeeper, while a denied client keeps trying")
     .option("--faults", "kill and pause controllers, brokers and ZooKeeper, and cut their links, in every phase")
     .addOption(
@@ -71,6 +77,7 @@ ${examples(
   "pontoon rehearse --from 2.8.2 --rollback --report rehearsal.html",
   "pontoon rehearse --from 3.3.2,3.9.1 --shape ensemble,chroot,racks",
   "pontoon rehearse --faults --seed 7 --to 4.2.1",
+  "pontoon rehearse --from 2.8.2 --to 4.2.1 --leave",
   "pontoon rehearse --secure --from 3.3.2",
   "pontoon rehearse --from 3.6.2 --to 4.0.1 --json",
   "pontoon rehearse --copy-of zk1:2181,zk2:2181/kafka",

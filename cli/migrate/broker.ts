@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError } from "commander";
 import type { ClusterFacts, SwapTarget } from "../../migration/preflight/broker-guards.ts";
 import type { SwapPlan, SwapRequest } from "../../migration/preflight/broker-swap.ts";
 import { OperatorError } from "../../src/base/errors.ts";
+import { Settings } from "../../src/base/settings.ts";
 import { confirm } from "../confirm.ts";
 import { examples } from "../examples.ts";
 import { yesOption } from "../options.ts";
@@ -21,7 +22,7 @@ const MODES: Record<SwapTarget, string> = {
 };
 const HOW_TO_START: Record<SwapTarget, string> = {
   pontoon: "by `pontoon start`",
-  kafka: "as one of the Apache Kafka releases that `pontoon migrate status` names",
+  kafka: "as one of the Apache Kafka releases that `pontoon migrate status` names, or after finalize any from 3.9",
   zookeeper: "as the release that it last ran in ZooKeeper mode",
 };
 
@@ -91,6 +92,11 @@ async function withLoginsTried({ to }: Flags, plan: SwapPlan): Promise<SwapPlan>
 
 /** The way back must stay open when the controllers are lost, so for that ZooKeeper can answer in their place. */
 async function clusterOf(flags: Flags): Promise<ClusterFacts> {
+  if (flags.to !== "zookeeper") {
+    const { clusterFactsFromApache } = await import("../../migration/preflight/apache-quorum.ts");
+    const underApache = await clusterFactsFromApache(withJaas(Settings.fromFile(flags.config), flags));
+    if (underApache) return underApache;
+  }
   try {
     return await (await connect(flags)).status(deadlineOf(flags));
   } catch (error) {

@@ -4,6 +4,7 @@ import { OperatorError } from "../../src/base/errors.ts";
 import { type Properties, parseProperties, readPropertiesText } from "../../src/base/properties.ts";
 import { Settings, splitList } from "../../src/base/settings.ts";
 import { impliedListeners, OLD_ADDRESS_KEYS } from "../../src/node/broker-keys.ts";
+import { controllerListenerNameOf } from "../../src/node/config.ts";
 import { AuthorizerClass } from "../../src/security/acls/config.ts";
 import { PROTOCOL_MAP, protocolOf, securityProtocols } from "../../src/security/listener-settings.ts";
 import { JAAS_FILE_KEY } from "../../src/security/sasl/jaas.ts";
@@ -73,6 +74,41 @@ export function toZooKeeperMode(text: string, path: string): string {
   return restored;
 }
 
+/** The text of a broker that never ran in ZooKeeper mode, as it was before any swap. Undefined for any other. */
+export function nativeKRaftText(text: string, path: string): string | undefined {
+  const restored = undoEdits(text, KRAFT_KEYS);
+  const roles = parseProperties(restored).get("process.roles")?.trim();
+  if (!roles) return undefined;
+  if (roles === "broker") return restored;
+  throw new OperatorError(
+    `${path} has process.roles=${roles}, and this command swaps only a node that is just a broker.`,
+    "For a controller, run `pontoon migrate controller`.",
+    "refused",
+  );
+}
+
+/** Spells out what a Pontoon broker assumes and Kafka does not, so that both start with the text and behave the same. */
+export function toEitherBroker(
+  text: string,
+  path: string,
+  brokerId: number,
+  to: "pontoon" | "kafka",
+  jaasPath?: string,
+): string {
+  const settings = new Settings(parseProperties(text), path);
+  const name = controllerListenerNameOf(settings);
+  const protocols = securityProtocols(settings).set(name, protocolOf(settings, name));
+  const edits: Edits = new Map([
+    ...(jaasPath === undefined ? [] : [[JAAS_FILE_KEY, jaasPath] as const]),
+    ["node.id", String(brokerId)],
+    ["controller.listener.names", settings.optional("controller.listener.names") ?? name],
+    ...(to === "kafka"
+      ? [[PROTOCOL_MAP, formatProtocols(protocols)] as const, ...editsThatKeepBehaviour(settings)]
+      : []),
+  ]);
+  return applyEdits(text, edits);
+}
+
 /** What a broker has in ZooKeeper mode, from either of its files. */
 export function readLegacySettings(path: string): Settings {
   return new Settings(parseProperties(toZooKeeperMode(readPropertiesText(path), path)), path);
@@ -111,6 +147,10 @@ function protocolMapWith(settings: Settings, controllerListenerName: string): st
   }
   const { interBrokerListenerName } = listenerNamesOf(settings.properties);
   const protocols = securityProtocols(settings).set(name, protocolOf(settings, interBrokerListenerName));
+  return formatProtocols(protocols);
+}
+
+function formatProtocols(protocols: ReadonlyMap<string, string>): string {
   return [...protocols].map((entry) => entry.join(":")).join(",");
 }
 

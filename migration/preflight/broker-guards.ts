@@ -17,6 +17,8 @@ export interface ClusterFacts extends Quorum {
   readonly closedTargets: readonly string[];
   readonly brokers: readonly { readonly id: number; readonly kind: string }[];
   readonly next: string;
+  /** Apache's controllers may be at feature levels that Pontoon lacks. */
+  readonly pontoonRefusal?: OperatorError | undefined;
 }
 
 const MAX_NAMES_SHOWN = 5;
@@ -38,6 +40,7 @@ export function stillRunning(brokerId: number, { path }: LogDirectory): Operator
 }
 
 export function* phaseRefusals(to: SwapTarget, cluster: ClusterFacts): Generator<OperatorError> {
+  if (to === "pontoon" && cluster.pontoonRefusal) yield cluster.pontoonRefusal;
   const isStockOpen = cluster.targets.some((target) => target !== PONTOON_TARGET);
   if (to === "kafka" && !isStockOpen && cluster.closedTargets.length > 0) {
     yield refusal(

@@ -1,4 +1,4 @@
-// Plans a stopped broker's move out of ZooKeeper mode, or back.
+// Plans a stopped broker's move between ZooKeeper mode, Pontoon and Kafka in KRaft mode.
 
 import * as fs from "node:fs";
 import { join, resolve } from "node:path";
@@ -7,8 +7,8 @@ import { formatProperties, parseProperties, readPropertiesText } from "../../src
 import { Settings } from "../../src/base/settings.ts";
 import { configuredNodeIdOf } from "../../src/node/broker-keys.ts";
 import { LOG_IDENTITY_FILE } from "../../src/node/log-identity.ts";
-import { SET_ASIDE_PREFIX } from "../../src/storage/data/directory-files.ts";
-import { settingChanges, toKRaftMode, toZooKeeperMode } from "./broker-config.ts";
+import { ID_FILE, SET_ASIDE_PREFIX } from "../../src/storage/data/directory-files.ts";
+import { nativeKRaftText, settingChanges, toEitherBroker, toKRaftMode, toZooKeeperMode } from "./broker-config.ts";
 import { type LogDirectory, METADATA_LOG, readLogDirectories } from "./broker-directories.ts";
 import {
   type ClusterFacts,
@@ -32,7 +32,7 @@ export interface SwapRequest {
 
 export interface SwapPlan extends Plan {
   readonly brokerId: number;
-  /** The broker's settings in ZooKeeper mode. */
+  /** The broker's settings before any swap: in ZooKeeper mode, if it ever ran in that. */
   readonly settings: Settings;
   /** Those that it will next start with. */
   readonly next: Settings;
@@ -42,14 +42,22 @@ export interface SwapPlan extends Plan {
 export function planSwap({ config, to, out, jaas }: SwapRequest, cluster: ClusterFacts): SwapPlan {
   return explainingFileErrors(() => {
     const text = readPropertiesText(config);
-    const legacyText = toZooKeeperMode(text, config);
-    const settings = new Settings(parseProperties(legacyText), config);
+    const nativeText = to === "zookeeper" ? undefined : nativeKRaftText(text, config);
+    const firstText = nativeText ?? toZooKeeperMode(text, config);
+    const settings = new Settings(parseProperties(firstText), config);
     const directories = readLogDirectories(settings);
     const brokerId = brokerIdOf(settings, directories);
-    const nextText = to === "zookeeper" ? legacyText : toKRaftMode(legacyText, config, brokerId, cluster, jaas);
+    let nextText = firstText;
+    if (to !== "zookeeper") {
+      nextText = nativeText
+        ? toEitherBroker(firstText, config, brokerId, to, jaas)
+        : toKRaftMode(firstText, config, brokerId, cluster, jaas);
+    }
     const next = new Settings(parseProperties(nextText), config);
     // Once the broker has run upgraded, its copy of the metadata log is current, and a repeat must leave it alone.
-    const upgraded = cluster.brokers.some(({ id, kind }) => id === brokerId && kind !== "legacy");
+    const upgraded =
+      cluster.brokers.some(({ id, kind }) => id === brokerId && kind !== "legacy") ||
+      (cluster.phase === "finalized" && parseProperties(text).has("process.roles"));
     const leaving = to !== "zookeeper" && !upgraded;
     const becomesStock = to === "kafka" && !cluster.brokers.some(({ id, kind }) => id === brokerId && kind === "stock");
     const locked = directories.find((directory) => directory.inUse);
@@ -61,6 +69,7 @@ export function planSwap({ config, to, out, jaas }: SwapRequest, cluster: Cluste
       steps: [
         ...(leaving ? directories.flatMap(deleteMetadataLog) : []),
         ...(to === "zookeeper" ? directories.flatMap((each) => restoreMeta(each, directories.length)) : []),
+        ...(to === "kafka" ? directories.flatMap(keepDirectoryId) : []),
         writeConfig(resolve(out), nextText, config),
       ],
       warnings: to === "zookeeper" ? directories.flatMap(strayWarnings) : [],
@@ -109,6 +118,15 @@ function restoreMeta({ meta, brokerId }: LogDirectory, directoryCount: number): 
   properties.delete("directory.id");
   const run = (): void => replaceFile(meta.source, formatProperties(properties), meta.source);
   return [{ description: `Rewrite ${meta.source} as ZooKeeper mode needs it`, run }];
+}
+
+/** The log places replicas by this id. Under one that Kafka made up, they would all seem to be on a lost disk. */
+function keepDirectoryId({ path, meta }: LogDirectory): Step[] {
+  const file = join(path, ID_FILE);
+  if (!meta || meta.properties.has("directory.id") || !fs.existsSync(file)) return [];
+  const properties = new Map([...meta.properties, ["directory.id", fs.readFileSync(file, "utf8").trim()]]);
+  const run = (): void => replaceFile(meta.source, formatProperties(properties), meta.source);
+  return [{ description: `Copy the directory's id from ${file} to ${meta.source}`, run }];
 }
 
 function strayWarnings({ path, subdirectories }: LogDirectory): string[] {

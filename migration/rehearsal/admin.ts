@@ -45,12 +45,19 @@ export type ConfigChange = string | null | { readonly append: string } | { reado
  */
 export class Admin {
   readonly release: ReleaseChoice;
+  readonly clientProperties: Readonly<Record<string, string>>;
   readonly #launch: () => Promise<JavaProgram>;
   #program: Promise<JavaProgram> | undefined;
 
   /** The release must be 3.3 or later. */
-  constructor(workspace: Workspace, release: ReleaseChoice, bootstrap: string, clientProperties: object = {}) {
+  constructor(
+    workspace: Workspace,
+    release: ReleaseChoice,
+    bootstrap: string,
+    clientProperties: Admin["clientProperties"] = {},
+  ) {
     this.release = release;
+    this.clientProperties = clientProperties;
     this.#launch = async () => {
       const program = await JavaProgram.start(workspace, release, join(JAVA_DIR, "AdminCalls.java"));
       await program.call("configure", { "bootstrap.servers": bootstrap, ...clientProperties });
@@ -108,6 +115,11 @@ export class Admin {
 
   describeQuorum(): Promise<QuorumDescription> {
     return this.#call("describeQuorum");
+  }
+
+  /** `latest` is the highest level that the broker which answers has. */
+  describeFeature(name: string): Promise<{ level: number; latest: number }> {
+    return this.#call("describeFeature", { name });
   }
 
   listGroups(): Promise<string[]> {

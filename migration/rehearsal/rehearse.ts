@@ -7,6 +7,7 @@ import { type DenialReport, DeniedClient } from "./denied-client.ts";
 import { type FaultReport, type FaultRequest, FaultyRehearsal } from "./faults/rehearsal.ts";
 import { JavaException } from "./java-program.ts";
 import { type LatencyPoint, latencyPoints } from "./latency.ts";
+import { type LeaveReport, migrateAndLeave } from "./leave.ts";
 import {
   canResolve,
   compareVersions,
@@ -39,9 +40,6 @@ const TOPIC = "traffic";
 export interface RehearsalRequest extends ReleaseRequest, FaultRequest {
   /** Goes back to plain ZooKeeper mode, and across again, before it finalizes. */
   readonly rollback?: boolean;
-  readonly shape?: readonly Shape[];
-  /** With TLS, SCRAM, ACLs and a secured ZooKeeper, and a client that must be refused throughout. */
-  readonly secure?: boolean;
 }
 
 export interface RehearsalOptions {
@@ -72,6 +70,8 @@ export interface RehearsalReport {
   readonly denied: DenialReport | null;
   /** Null unless faults were asked for. */
   readonly faults: FaultReport | null;
+  /** Null unless it was asked to leave, and did. */
+  readonly leave: LeaveReport | null;
   /** In ISO 8601. */
   readonly beganAt: string;
   readonly latencies: readonly LatencyPoint[];
@@ -90,9 +90,18 @@ export async function rehearse(
   for (const choice of plan.from) from.push(await fetchRelease(choice, say));
   const zookeeper = request.zookeeperRelease ? await resolveZooKeeper(request.zookeeperRelease) : oldestOf(from);
   const to = plan.to === PONTOON_TARGET ? undefined : await fetchRelease(plan.to, say);
+  const leaveTo = plan.leaveTo === undefined ? undefined : await fetchRelease(plan.leaveTo, say);
   const hasAdminCalls = ({ version }: KafkaRelease): boolean => compareVersions(version, OLDEST_ADMIN_VERSION) >= 0;
   const adminRelease = to ?? from.find(hasAdminCalls) ?? (await fetchRelease(LEGACY_VERSION, say));
-  const route = { from, to, zookeeper, adminRelease, shapes: request.shape ?? [], rollback: request.rollback ?? false };
+  const route = {
+    from,
+    to,
+    leaveTo,
+    zookeeper,
+    adminRelease,
+    shapes: request.shape ?? [],
+    rollback: request.rollback ?? false,
+  };
   return Workspace.use({ keep }, (workspace) => {
     if (keep) say(`Logs and data are kept in ${workspace.dir}`);
     const faulty = request.faults ? new FaultyRehearsal(request, say) : undefined;
@@ -115,12 +124,13 @@ async function perform(
   isSecure: boolean,
   faulty?: FaultyRehearsal,
 ): Promise<RehearsalReport> {
-  const { to, zookeeper, adminRelease, shapes } = route;
+  const { to, leaveTo, zookeeper, adminRelease, shapes } = route;
   const from = route.from.map(({ version }) => version).join();
   let cluster: KafkaCluster | undefined;
   let flowing: Traffic | undefined;
   let traffic: TrafficReport | null = null;
   let denied: DenialReport | null = null;
+  let leave: LeaveReport | null = null;
   let failure: RehearsalReport["failure"] = null;
   try {
     const properties = {
@@ -155,7 +165,8 @@ async function perform(
     flowing = clients;
     await outsider?.start(TOPIC);
     steps.traffic = clients;
-    await (faulty ? faulty.migrate(steps, started, route) : migrate(steps, started, route));
+    if (leaveTo) leave = await migrateAndLeave(steps, started, route, leaveTo);
+    else await (faulty ? faulty.migrate(steps, started, route) : migrate(steps, started, route));
     steps.traffic = undefined;
     traffic = await steps.run("Read every record back", () => clients.finish());
     if (outsider) denied = await steps.run("Count the denied client's attempts", () => outsider.finish());
@@ -168,12 +179,13 @@ async function perform(
     from,
     zookeeper: zooKeeperVersionIn(zookeeper),
     shapes,
-    to: to?.version ?? PONTOON_TARGET,
+    to: (leaveTo ?? to)?.version ?? PONTOON_TARGET,
     steps: steps.reports,
     restartsPerBroker: Math.max(0, ...(cluster?.brokers.map((broker) => broker.restarts) ?? [])),
     traffic,
     denied,
     faults: faulty?.report ?? null,
+    leave,
     beganAt: new Date(steps.beganWallMs).toISOString(),
     latencies: latencyPoints(flowing?.sends ?? [], steps.beganWallMs),
     failure,

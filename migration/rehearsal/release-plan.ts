@@ -9,6 +9,7 @@ import {
   requireVersion,
   STOCK_VERSION,
 } from "./release.ts";
+import type { Shape } from "./shapes.ts";
 
 const BROKER_COUNT = 3;
 
@@ -18,6 +19,11 @@ export interface ReleaseRequest {
   readonly zookeeperRelease?: string;
   readonly to?: string;
   readonly kafkaHome?: readonly string[];
+  /** Ends with Apache's controllers and brokers alone. */
+  readonly leave?: boolean;
+  /** With TLS, SCRAM, ACLs and a secured ZooKeeper, and a client that must be refused throughout. */
+  readonly secure?: boolean;
+  readonly shape?: readonly Shape[];
 }
 
 /**
@@ -26,7 +32,9 @@ export interface ReleaseRequest {
  */
 export function planReleases(request: ReleaseRequest): {
   from: ReleaseChoice[];
+  /** What replaces the brokers that are in ZooKeeper mode. */
   to: ReleaseChoice | typeof PONTOON_TARGET;
+  leaveTo?: ReleaseChoice;
 } {
   const homes = (request.kafkaHome ?? []).map((path) => ({ path, release: releaseFromHome(path) }));
   const atHand = homes.map(({ release }) => release.version).sort(compareVersions);
@@ -34,8 +42,12 @@ export function planReleases(request: ReleaseRequest): {
   const from = sourcesOf(request.from ?? atHand.find(hasZooKeeperMode) ?? LEGACY_VERSION);
   if (request.zookeeperRelease !== undefined) checkZooKeeper(request.zookeeperRelease);
   const otherHome = atHand.findLast((version) => !from.includes(version) && canReplace(version));
-  const to = request.to ?? otherHome ?? PONTOON_TARGET;
-  if (to !== PONTOON_TARGET) for (const source of from) checkStockTarget(source, requireVersion(to));
+  const to = request.to ?? otherHome ?? (request.leave ? STOCK_VERSION : PONTOON_TARGET);
+  if (to !== PONTOON_TARGET) checkStockTarget(requireVersion(to));
+  else if (request.leave)
+    throw usage("--leave ends on Apache Kafka.", `Give --to a release, such as ${STOCK_VERSION}.`);
+  const [closure] = to === PONTOON_TARGET ? [] : from.flatMap((source) => closureOf(source, to, request) ?? []);
+  if (closure && !request.leave) throw closure;
 
   const unused = homes.find(({ release }) => !from.includes(release.version) && release.version !== to);
   if (unused) {
@@ -46,7 +58,8 @@ export function planReleases(request: ReleaseRequest): {
   }
   const choose = (version: string): ReleaseChoice =>
     homes.find(({ release }) => release.version === version)?.release ?? version;
-  return { from: from.map(choose), to: choose(to) };
+  const ending = request.leave ? { leaveTo: choose(to) } : {};
+  return { from: from.map(choose), to: closure ? PONTOON_TARGET : choose(to), ...ending };
 }
 
 function sourcesOf(text: string): string[] {
@@ -70,23 +83,31 @@ function checkZooKeeper(version: string): void {
   );
 }
 
-/** The controller would refuse the last two as well, but only after a broker had been stopped. */
-function checkStockTarget(from: string, to: string): void {
-  if (!canReplace(to)) {
-    throw usage(`Kafka ${to} cannot run on Pontoon's quorum.`, `Give --to 3.9 or later, such as ${STOCK_VERSION}.`);
-  }
+function checkStockTarget(to: string): void {
+  if (canReplace(to)) return;
+  throw usage(`Kafka ${to} cannot run on Pontoon's quorum.`, `Give --to 3.9 or later, such as ${STOCK_VERSION}.`);
+}
+
+/** Why the target cannot run beside the source. The controller would refuse most of these only after a broker's stop. */
+function closureOf(from: string, to: string, { secure, shape }: ReleaseRequest): OperatorError | undefined {
   if (to === "4.2.0") {
-    throw usage("Kafka 4.2.0 stalls transactions beside brokers in ZooKeeper mode.", "Give --to 4.2.1 or later.");
+    return usage("Kafka 4.2.0 stalls transactions beside brokers in ZooKeeper mode.", "Give --to 4.2.1 or later.");
   }
+  if (compareVersions(from, "3.5") >= 0) return undefined;
   if (compareVersions(from, "3.1") < 0) {
-    throw usage(`Kafka ${to} cannot replicate from Kafka ${from}.`, "Give --to pontoon.");
+    return usage(`Kafka ${to} cannot replicate from Kafka ${from}.`, "Give --to pontoon, or add --leave.");
   }
-  if (compareVersions(from, "3.5") < 0 && compareVersions(to, "4.1") >= 0) {
-    throw usage(
-      `Kafka ${to} writes group offsets that Kafka ${from} may not read.`,
-      "Give --to 4.0.1, or --to pontoon.",
+  if (secure || shape?.includes("log-dirs")) {
+    return usage(
+      `With SCRAM users or several log directories, Kafka ${to} cannot replicate from Kafka ${from}.`,
+      "Give --to pontoon, or add --leave.",
     );
   }
+  if (compareVersions(to, "4.1") < 0) return undefined;
+  return usage(
+    `Kafka ${to} writes group offsets that Kafka ${from} may not read.`,
+    "Give --to 4.0.1 or --to pontoon, or add --leave.",
+  );
 }
 
 function hasZooKeeperMode(version: string): boolean {

@@ -18,6 +18,8 @@ export interface Route {
   readonly shapes: readonly Shape[];
   /** Undefined for Pontoon's own brokers. */
   readonly to: KafkaRelease | undefined;
+  /** What the controllers end as, and the brokers too, if no Pontoon process is to be left. */
+  readonly leaveTo: KafkaRelease | undefined;
   readonly adminRelease: KafkaRelease;
   readonly rollback: boolean;
 }
@@ -29,7 +31,8 @@ interface Stage {
   readonly route: Route;
 }
 
-export async function migrate(steps: Steps, cluster: KafkaCluster, route: Route): Promise<void> {
+/** Ends with ZooKeeper stopped. */
+export async function finalize(steps: Steps, cluster: KafkaCluster, route: Route): Promise<Stage> {
   const { workspace } = cluster;
   const { configFile } = cluster.firstBroker;
 
@@ -52,6 +55,11 @@ export async function migrate(steps: Steps, cluster: KafkaCluster, route: Route)
     expectPhase(await controllers.json("migrate", "finalize", "--yes"), "finalized");
   });
   await steps.run("Stop ZooKeeper", () => Promise.all(cluster.zookeepers.map((server) => server.stop())));
+  return stage;
+}
+
+export async function migrate(steps: Steps, cluster: KafkaCluster, route: Route): Promise<void> {
+  const { controllers } = await finalize(steps, cluster, route);
   await steps.run("Kill the active controller", async () => {
     const killed = await controllers.active();
     await killed.kill();
@@ -120,7 +128,7 @@ async function failOverZooKeeper({ cluster, controllers }: Stage): Promise<void>
 }
 
 /** Begins and ends with every replica in sync, so no partition is ever more than one replica short. */
-async function replaceBroker(
+export async function replaceBroker(
   { cluster, controllers, route }: Stage,
   broker: KafkaBroker,
   to: SwapTarget,

@@ -1,17 +1,18 @@
 // One broker's life: it registers, catches up, asks to serve, and at the end hands its leaderships over.
 
 import type { EffectiveSettings } from "../admin/effective-settings.ts";
-import { invariant, OperatorError } from "../base/errors.ts";
+import { OperatorError } from "../base/errors.ts";
 import { randomUuid, type Uuid } from "../base/uuid.ts";
-import { EMPTY_IMAGE, type Endpoint, type Image } from "../metadata/image.ts";
+import { EMPTY_IMAGE, type Endpoint, type Image, metadataLevelOf } from "../metadata/image.ts";
 import type { Release } from "../metadata/ledger.ts";
-import type { Route } from "../network/dispatch.ts";
+import { MetadataLevel } from "../metadata/metadata-version.ts";
+import type { ApiKeys, Route } from "../network/dispatch.ts";
 import type { Voter } from "../raft/quorum.ts";
 import type { AccessConfig } from "../security/config.ts";
 import type { LogStore } from "../storage/log-store.ts";
 import { type BrokerAccess, brokerAccess } from "./access.ts";
 import { forwarder } from "./apis/forward.ts";
-import { clusterRoutes } from "./cluster-routes.ts";
+import { clusterRoutes, narrowForwarded } from "./cluster-routes.ts";
 import type { BrokerContext, BrokerPart } from "./context.ts";
 import { ControllerChannel } from "./controller-channel.ts";
 import { DirectoryReporter } from "./directory-reporter.ts";
@@ -56,6 +57,7 @@ export class Broker {
   readonly #parts: readonly BrokerPart[];
   readonly #clusterRoutes: BrokerPart["routes"];
   readonly #directories: DirectoryReporter;
+  readonly #closing = new AbortController();
   #heartbeats: Heartbeats | undefined;
   #epoch = -1n;
   #hasFailed = false;
@@ -104,6 +106,11 @@ export class Broker {
   routes(listenerName: string): Route[] {
     const ofParts = this.#parts.flatMap((part) => part.routes(listenerName));
     return this.access.protect([...this.#clusterRoutes(listenerName), ...ofParts]);
+  }
+
+  narrowToController(served: ApiKeys): ApiKeys {
+    const { versions } = this.#channels.lifecycle;
+    return versions ? narrowForwarded(served, versions) : served;
   }
 
   /** Resolves when the broker's own image shows it unfenced. `onCaughtUp` comes before anyone else can see that. */
@@ -173,16 +180,25 @@ export class Broker {
     return register({ request, channel: this.#channels.lifecycle, timeoutMs, signal, clock, logger });
   }
 
+  /** The same incarnation keeps its epoch and its state. */
+  #registerDirectories(): void {
+    const { signal } = this.#closing;
+    this.#register(signal).catch((error: unknown) => {
+      if (signal.aborted) return;
+      if (error instanceof OperatorError)
+        this.#options.logger.warn({ problem: error.message }, "could not register the log directories");
+      else this.#fail(error);
+    });
+  }
+
   #apply(release: Release): void {
     const { before, after } = release;
     // The image can come before the reply to the registration.
     this.#epoch = after.brokers.get(this.#options.nodeId)?.epoch ?? -1n;
     try {
-      if (before === EMPTY_IMAGE) {
-        const logIdentity = this.#metadata.logIdentity();
-        invariant(logIdentity, "a log that has records has an identity");
-        this.#options.checkHistory(logIdentity);
-      }
+      const logIdentity = before === EMPTY_IMAGE && this.#metadata.logIdentity();
+      if (logIdentity) this.#options.checkHistory(logIdentity);
+      if (gainsDirectories(release, this.#options.nodeId)) this.#registerDirectories();
       this.#directories.apply(release);
       for (const part of this.#parts) part.apply(release);
     } catch (error) {
@@ -211,6 +227,7 @@ export class Broker {
   }
 
   #disconnect(): void {
+    this.#closing.abort();
     this.#images.close();
     this.#directories.close();
     this.#heartbeats?.close();
@@ -225,6 +242,12 @@ export class Broker {
 
 function directoryIds({ directories }: LogStore, wanted: { readonly isOnline: boolean }): Uuid[] {
   return directories.flatMap(({ id, isOnline }) => (id !== undefined && isOnline === wanted.isOnline ? [id] : []));
+}
+
+/** The level has just come to name directories, which the broker's registration from before does not. */
+function gainsDirectories({ before, after }: Release, nodeId: number): boolean {
+  const hasIds = (image: Image): boolean => metadataLevelOf(image) >= MetadataLevel.DIRECTORIES;
+  return !hasIds(before) && hasIds(after) && after.brokers.get(nodeId)?.logDirs.length === 0;
 }
 
 function displaced(nodeId: number): OperatorError {

@@ -4,7 +4,8 @@ import { type ClusterView, describeCluster } from "../admin/describe-cluster.ts"
 import { describeConfigs } from "../admin/describe-configs.ts";
 import { describeTopicPartitions } from "../admin/describe-topic-partitions.ts";
 import type { EffectiveSettings } from "../admin/effective-settings.ts";
-import { type Route, route } from "../network/dispatch.ts";
+import { type ApiKeys, type Route, route } from "../network/dispatch.ts";
+import { commonVersions, type VersionRange } from "../protocol/message.ts";
 import { CreateAcls, DeleteAcls } from "../protocol/messages/acls.ts";
 import { AlterConfigs, IncrementalAlterConfigs } from "../protocol/messages/alter-configs.ts";
 import { AlterPartitionReassignments } from "../protocol/messages/alter-partition-reassignments.ts";
@@ -52,6 +53,18 @@ const FORWARDED = [
   RenewDelegationToken,
   ExpireDelegationToken,
 ];
+
+const FORWARDED_KEYS = new Set([...FORWARDED, AlterConfigs, IncrementalAlterConfigs].map(({ key }) => key));
+
+/** A request is forwarded as it came, so clients are offered only the versions that the active controller has too. */
+export function narrowForwarded(served: ApiKeys, ofController: ReadonlyMap<number, VersionRange>): ApiKeys {
+  return served.flatMap((api) => {
+    if (!FORWARDED_KEYS.has(api.apiKey)) return [api];
+    const theirs = ofController.get(api.apiKey);
+    const common = theirs && commonVersions(theirs, { min: api.minVersion, max: api.maxVersion });
+    return common ? [{ apiKey: api.apiKey, minVersion: common.min, maxVersion: common.max }] : [];
+  });
+}
 
 export interface ClusterServices {
   readonly images: Images;

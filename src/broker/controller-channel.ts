@@ -4,7 +4,7 @@ import { type Clock, delay, every } from "../base/clock.ts";
 import type { Client, Dial } from "../network/client.ts";
 import { NetworkError } from "../network/connection.ts";
 import { ErrorCode } from "../protocol/error-codes.ts";
-import type { Api } from "../protocol/message.ts";
+import type { Api, VersionRange } from "../protocol/message.ts";
 import type { Decoded, Draft, Shape } from "../protocol/schema.ts";
 import type { Voter } from "../raft/quorum.ts";
 
@@ -27,6 +27,7 @@ export class ControllerChannel {
   readonly #closing = new AbortController();
   #voter: Voter | undefined;
   #lines: { readonly client: Client; calls: number }[] = [];
+  #versions: ReadonlyMap<number, VersionRange> | undefined;
 
   constructor(options: ControllerChannelOptions) {
     this.#options = options;
@@ -35,6 +36,11 @@ export class ControllerChannel {
 
   get knowsLeader(): boolean {
     return this.#options.leaderId() !== undefined;
+  }
+
+  /** What the last controller that was called serves, by API key. */
+  get versions(): ReadonlyMap<number, VersionRange> | undefined {
+    return this.#versions;
   }
 
   /** Tries again on NOT_CONTROLLER and on a lost connection. Rejects with a NetworkError when time runs out. */
@@ -84,6 +90,7 @@ export class ControllerChannel {
     }
     line.calls++;
     try {
+      this.#versions = await line.client.versions(timeoutMs);
       const response = await line.client.call(api, request, { timeoutMs });
       const { errorCode, reason } = response as { errorCode?: number; reason?: string };
       if (errorCode !== ErrorCode.NOT_CONTROLLER) return response;

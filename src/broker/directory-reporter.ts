@@ -2,6 +2,7 @@
 // from the difference between the image and the disks, so a report that is lost is simply made again.
 import { delay } from "../base/clock.ts";
 import { Wakeup } from "../base/concurrency.ts";
+import { OperatorError } from "../base/errors.ts";
 import { groupBy } from "../base/group-by.ts";
 import type { Uuid } from "../base/uuid.ts";
 import { Directory } from "../metadata/directories.ts";
@@ -177,7 +178,9 @@ export class DirectoryReporter {
     const request = { brokerId: context.nodeId, brokerEpoch: context.brokerEpoch(), directories };
     for (;;) {
       try {
-        if ((await context.callController(AssignReplicasToDirs, request)).errorCode === ErrorCode.NONE) return;
+        const { errorCode } = await context.callController(AssignReplicasToDirs, request);
+        if (errorCode === ErrorCode.UNSUPPORTED_VERSION && this.#hasFailures) throw unreportable(this.#logs);
+        if (errorCode === ErrorCode.NONE || errorCode === ErrorCode.UNSUPPORTED_VERSION) return;
       } catch (error) {
         if (!(error instanceof NetworkError)) throw error;
       }
@@ -185,6 +188,15 @@ export class DirectoryReporter {
       this.#closing.signal.throwIfAborted();
     }
   }
+}
+
+/** Only by stopping can the broker have its leaderships moved off the failed directory. */
+function unreportable({ directories }: LogStore): OperatorError {
+  const failed = directories.filter(({ isOnline }) => !isOnline).map(({ path }) => path);
+  return new OperatorError(
+    `${failed.join(", ")} has failed, which Apache's controllers cannot be told below metadata.version ${MetadataLevel.DIRECTORIES}.`,
+    `Mend the disk, or raise metadata.version to ${MetadataLevel.DIRECTORIES}, and start the broker again.`,
+  );
 }
 
 function isUndecided(directoryId: Uuid): boolean {

@@ -19,7 +19,7 @@ export type ImageListener = (image: Image, delta: Delta | undefined) => void;
 export interface MetadataSource {
   /** The voter that is believed to be the active controller. */
   leaderId(): number | undefined;
-  /** Names the history. It is known once there has been an image with a record in it. */
+  /** Names the history. It is known once there has been an image, unless only Apache's controllers have served it. */
   logIdentity(): Uuid | undefined;
   close(): Promise<void>;
 }

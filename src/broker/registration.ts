@@ -33,7 +33,12 @@ const REFUSALS = new Map<number, { readonly fix: string; readonly mayPass?: true
   ],
   [ErrorCode.CLUSTER_AUTHORIZATION_FAILED, { fix: "Allow this broker's principal ClusterAction on the cluster." }],
   [ErrorCode.INCONSISTENT_CLUSTER_ID, { fix: "Correct controller.quorum.voters, or log.dirs." }],
-  [ErrorCode.UNSUPPORTED_VERSION, { fix: "Run the release of Pontoon that the controllers run." }],
+  [
+    ErrorCode.UNSUPPORTED_VERSION,
+    {
+      fix: "Run the release of Pontoon that the controllers run. If they are Apache's, see `kafka-features describe`.",
+    },
+  ],
 ]);
 
 export interface RegistrationOptions {

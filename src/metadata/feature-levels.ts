@@ -25,13 +25,16 @@ export function isImplemented(levels: FeatureLevels): boolean {
   return true;
 }
 
-/** Throws a refusal that names every feature at a level that Pontoon lacks. `witness` begins the sentence. */
 export function requireImplemented(levels: FeatureLevels, witness: string): void {
-  if (isImplemented(levels)) return;
+  if (!isImplemented(levels)) throw unimplemented(levels, witness);
+}
+
+/** A refusal that names every feature at a level that Pontoon lacks. `witness` begins the sentence. */
+export function unimplemented(levels: FeatureLevels, witness: string): OperatorError {
   const lacking = [...levels].filter(([name, level]) => !hasLevel(name, level));
   const named = lacking.map(([name, level]) => `${name.slice(0, MAX_NAME_LENGTH)} ${level}`).join(", ");
   const { minVersion, maxVersion } = SUPPORTED_FEATURES[0];
-  throw new OperatorError(
+  return new OperatorError(
     `${witness} the cluster is at ${named}, which Pontoon does not implement. ` +
       `It has ${METADATA_VERSION} ${minVersion} to ${maxVersion}, and every other feature at level 0.`,
     fixFor(lacking),

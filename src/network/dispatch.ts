@@ -130,9 +130,17 @@ export type Features = Pick<
   "supportedFeatures" | "finalizedFeatures" | "finalizedFeaturesEpoch"
 >;
 
-/** Serves the routes, and an ApiVersions that lists exactly those. */
-export function dispatcher(routes: readonly Route[], features?: () => Features): Dispatch {
-  const apiVersions = route(ApiVersions, (_request, { peer }) => ({ apiKeys: offeredTo(peer), ...features?.() }));
+export type ApiKeys = ResponseOf<typeof ApiVersions>["apiKeys"];
+
+/** Serves the routes, and an ApiVersions that lists exactly those, unless `describe` offers less. */
+export function dispatcher(
+  routes: readonly Route[],
+  describe?: (served: ApiKeys) => Features & { readonly apiKeys?: ApiKeys },
+): Dispatch {
+  const apiVersions = route(ApiVersions, (_request, { peer }) => ({
+    apiKeys: offeredTo(peer),
+    ...describe?.(offeredTo(peer)),
+  }));
   const all: Route[] = [...routes, apiVersions];
   const byKey = new Map(all.map((served) => [served.key, served]));
   const apiKeys = advertise(all);
@@ -161,7 +169,7 @@ export function dispatcher(routes: readonly Route[], features?: () => Features):
   };
 }
 
-function advertise(apis: readonly Pick<Route, "key" | "versions">[]): ResponseOf<typeof ApiVersions>["apiKeys"] {
+function advertise(apis: readonly Pick<Route, "key" | "versions">[]): ApiKeys {
   return apis
     .map(({ key, versions }) => ({ apiKey: key, minVersion: versions.min, maxVersion: versions.max }))
     .sort((a, b) => a.apiKey - b.apiKey);

@@ -17,7 +17,7 @@ import { parseStoreSettings } from "../storage/log-config.ts";
 import { type LogStore, openLogStoreOnThreads } from "../storage/log-store.ts";
 import type { BrokerConfig } from "./broker-config.ts";
 import type { BrokerListeners } from "./broker-listeners.ts";
-import { agreeOnClusterId } from "./cluster-id.ts";
+import { checkBrokerMayJoin } from "./joining.ts";
 import { lockIdOf } from "./lock-id.ts";
 import { tieToHistory } from "./log-identity.ts";
 import type { RunningNode } from "./node.ts";
@@ -75,7 +75,7 @@ export async function startBroker(options: BrokerNodeOptions): Promise<RunningBr
   let closing: Promise<void> | undefined;
   try {
     const timeoutMs = number("initial.broker.registration.timeout.ms");
-    const clusterId = controllerNode?.clusterId ?? (await agreeOnClusterId(config, { ...world, timeoutMs, signal }));
+    const clusterId = controllerNode?.clusterId ?? (await checkBrokerMayJoin(config, { ...world, timeoutMs, signal }));
     const owner = { nodeId, clusterId, source };
     let broker: Broker | undefined;
     const storeOptions = {
@@ -141,7 +141,10 @@ export async function startBroker(options: BrokerNodeOptions): Promise<RunningBr
 /** Others can learn that the broker is unfenced a moment before it does, so their first requests wait for that. */
 async function serve(broker: Broker, listeners: BrokerListeners, signal: AbortSignal): Promise<void> {
   const dispatchFor = (name: string): Dispatch =>
-    dispatcher(broker.routes(name), () => featuresOf(broker.context.image()));
+    dispatcher(broker.routes(name), (apiKeys) => ({
+      apiKeys: broker.narrowToController(apiKeys),
+      ...featuresOf(broker.context.image()),
+    }));
   const heldFor =
     (name: string): Dispatch =>
     (frame, peer) =>

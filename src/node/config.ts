@@ -9,6 +9,7 @@ import type { Voter } from "../raft/quorum.ts";
 import { callerPortOf } from "../security/callers/config.ts";
 
 export const VOTERS_KEY = "controller.quorum.voters";
+const BOOTSTRAP_KEY = "controller.quorum.bootstrap.servers";
 export const CONTROL_KEY = "pontoon.control.listener";
 
 export interface NodeConfig {
@@ -94,6 +95,13 @@ export function derivedClusterId(voters: readonly Voter[]): string {
 }
 
 export function votersOf(settings: Settings): Voter[] {
+  if (!settings.optional(VOTERS_KEY) && settings.optional(BOOTSTRAP_KEY)) {
+    throw new OperatorError(
+      `${settings.source} has ${BOOTSTRAP_KEY} and no ${VOTERS_KEY}, as at kraft.version 1, which Pontoon does not implement.`,
+      `If \`kafka-features describe\` shows kraft.version 0, set ${VOTERS_KEY}. Otherwise run Apache Kafka on this node.`,
+      "refused",
+    );
+  }
   const voters = settings.list(VOTERS_KEY, "a list of ID@HOST:PORT", (text) => {
     const [, id, rest = ""] = /^(\d{1,9})@(.+)$/.exec(text) ?? [];
     const address = parseAddress(rest);

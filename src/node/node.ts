@@ -21,6 +21,7 @@ import { openDataDirectory, readStoredClusterId } from "../storage/data-director
 import { CONTROL_KEY, derivedClusterId, type NodeConfig } from "./config.ts";
 import { type Control, openControl } from "./control.ts";
 import { controllerAccess } from "./controller-access.ts";
+import { checkControllerMayJoin } from "./joining.ts";
 import type { PluginFactory } from "./plugin.ts";
 import { keepRegistered } from "./register-controller.ts";
 
@@ -68,7 +69,8 @@ export async function startNode(options: NodeOptions): Promise<RunningNode> {
   if (voters.length > 1) await security.prepareToCall(config.listener.name);
   const world = { ...basics, dial: security.dial };
   const storedClusterId = readStoredClusterId(config.directory);
-  const knownClusterId = settings.optional("cluster.id") ?? storedClusterId;
+  const claimedClusterId = settings.optional("cluster.id") ?? storedClusterId;
+  const knownClusterId = (await checkControllerMayJoin(config, security.dial, claimedClusterId)) ?? claimedClusterId;
   const feedConfig = feedConfigOf(settings);
   const feeds = feedConfig && (await import("../feed/feed.ts"));
   let feed: Feed | undefined;

@@ -57,6 +57,7 @@ public final class AdminCalls {
       case "electLeaders" -> electLeaders(params);
       case "reassign" -> reassign(new TopicPartition(topic, params.get("partition").asInt()), params.get("replicas"));
       case "describeQuorum" -> describeQuorum();
+      case "describeFeature" -> describeFeature(params.get("name").asText());
       case "listGroups" ->
           admin().listConsumerGroups().all().get().stream().map(group -> group.groupId()).sorted().toList();
       case "describeLogDirs" -> describeLogDirs(params.get("broker").asInt());
@@ -164,6 +165,13 @@ public final class AdminCalls {
         "highWatermark", quorum.highWatermark(),
         "voters", replicas(quorum.voters()),
         "observers", replicas(quorum.observers()));
+  }
+
+  private Object describeFeature(String name) throws Exception {
+    var features = admin().describeFeatures().featureMetadata().get();
+    return Calls.object(
+        "level", features.finalizedFeatures().get(name).maxVersionLevel(),
+        "latest", features.supportedFeatures().get(name).maxVersion());
   }
 
   private static Object replicas(List<QuorumInfo.ReplicaState> states) {

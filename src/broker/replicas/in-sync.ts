@@ -125,6 +125,12 @@ export class InSyncReplicas {
     this.#proposal = { ...this.#committed, joining: new Map() };
   }
 
+  /** Apache's controllers accept the ISR as it stands without ending the epoch. Their own brokers then go on, too. */
+  onUnchanged(): void {
+    this.#proposal = undefined;
+    this.#mayJoin = [];
+  }
+
   /** Never lower than it was. */
   highWatermark(now: Situation): bigint {
     if (!this.hasEnough(now.minInSync)) return now.highWatermark;

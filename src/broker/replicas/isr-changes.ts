@@ -109,6 +109,8 @@ export class IsrChanges {
     if (answer.errorCode === ErrorCode.NONE) {
       if (leader.log.isOnDisk) logger.info(fields, "changed an ISR");
       if (answer.leaderEpoch === leader.epoch) leader.replicas.onCommitted(answer);
+      if (answer.partitionEpoch === proposal.partitionEpoch && leader.replicas.proposal === proposal)
+        leader.replicas.onUnchanged();
       leader.review();
       return true;
     }

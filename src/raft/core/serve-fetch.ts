@@ -52,7 +52,7 @@ export function answerObserver(context: Context, request: FetchRequest): Answer 
 
   const batches = readRecords(log, request, releasedOffset);
   const reachesReleased = releasedOffset > 0n && (batches.at(-1) ?? logEnd).endOffset === releasedOffset;
-  return { records: bytesOf(batches), highWatermark: reachesReleased ? releasedOffset : undefined };
+  return { records: bytesOf(batches), highWatermark: reachesReleased ? releasedOffset : undefined, releasedOffset };
 }
 
 export function carriesData({ records, diverging, snapshotId }: Answer): boolean {

@@ -14,6 +14,8 @@ import { recoverSnapshots, SnapshotParser, snapshotPath } from "../snapshot-file
 import { knownUuid } from "../wire/fields.ts";
 
 const IDENTITY_FILE = "pontoon-identity";
+/** Apache's observers keep this, and Pontoon's do not. */
+const STOCK_STATE_FILE = "quorum-state";
 const SLICE_BYTES = 256 * 1024;
 
 export class LogCopy {
@@ -76,8 +78,11 @@ export class LogCopy {
       const { endOffset } = log.end;
       const [first] = log.partition.startOffset === 0n ? log.read(0n, endOffset, 0) : [];
       if (first) this.adoptIdentity(identityIn(readControlRecord(LeaderChange, first)));
+      if (this.#options.disk.exists(join(this.#options.directory, STOCK_STATE_FILE))) {
+        throw new DecodeError("a stock broker left it, so its end may never have been committed");
+      }
       if (identities.length > 0 && !identities.at(-1)) {
-        throw new DecodeError("a stock broker wrote its snapshot, which therefore lacks Pontoon's own fields");
+        throw new DecodeError("Apache Kafka wrote its snapshot, which therefore lacks Pontoon's own fields");
       }
       // Recovery trusts what was synced, and damage must be found before any of it is applied.
       for (let offset = log.latestSnapshot?.endOffset ?? 0n; offset < endOffset; ) {
@@ -94,8 +99,8 @@ export class LogCopy {
   #erase(): void {
     const { disk, directory } = this.#options;
     const names = disk.list(directory).filter((name) => name !== IDENTITY_FILE);
-    const isSnapshot = (name: string): number => Number(name.endsWith(".checkpoint"));
-    for (const name of names.sort().sort((a, b) => isSnapshot(a) - isSnapshot(b))) disk.remove(join(directory, name));
+    const rank = (name: string): number => (name === STOCK_STATE_FILE ? 2 : Number(name.endsWith(".checkpoint")));
+    for (const name of names.sort().sort((a, b) => rank(a) - rank(b))) disk.remove(join(directory, name));
     disk.syncDirectory(directory);
   }
 }

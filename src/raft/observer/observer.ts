@@ -1,5 +1,5 @@
 // Follows the metadata log without a vote. Nothing is applied, its own copy included, until a leader has confirmed the
-// copy by giving a high watermark.
+// copy by giving a high watermark. The copy holds only committed records, so it is never cut.
 import { join } from "node:path";
 import { type Clock, delay } from "../../base/clock.ts";
 import { OperatorError } from "../../base/errors.ts";
@@ -86,7 +86,6 @@ export class Observer {
       if (!this.#closing.signal.aborted) options.onFatal(explainLogFailure(error, directory));
       this.#closing.abort();
     };
-    const appliedOffset = (): bigint => this.#appliedOffset;
     this.#snapshotter = new Snapshotter({
       ...options,
       log: copy.log,
@@ -94,8 +93,9 @@ export class Observer {
       onSynced: (error) => error && fail(error),
       context: {
         wantedSnapshotOffset: 0n,
+        // Inside a transaction the machine's state ends before what it has been given.
         get ownReleasedOffset() {
-          return appliedOffset();
+          return options.machine.captureSnapshot().endOffset;
         },
         get wallMs() {
           return Math.floor(clock.wallMs());
@@ -148,7 +148,7 @@ export class Observer {
     }
   }
 
-  /** Says whether the leader served the request. */
+  /** Says whether the leader served the request, so that the next may follow at once. */
   async #exchange(isBusy: boolean): Promise<boolean> {
     const { voters, logger } = this.#options;
     const voterId = this.#leaderId ?? voters[this.#turn++ % voters.length]?.id ?? -1;
@@ -156,7 +156,9 @@ export class Observer {
     this.#leaderId = undefined;
     if (typeof reply !== "object" || !this.#isOurHistory(voterId, reply)) return false;
     if (reply.epoch < this.#epoch) {
-      if (reply.identity === this.#copy.identity) this.#onBehind(voterId, reply.epoch);
+      // A voter that names no history is empty, or Apache's, and is no proof that the copy has diverged.
+      const isWitness = reply.identity === this.#copy.identity;
+      this.#onBehind(voterId, isWitness ? reply.epoch : Math.max(reply.epoch, this.#copy.log.end.epoch));
       return false;
     }
     this.#behind.delete(voterId);
@@ -165,8 +167,8 @@ export class Observer {
     if (reply.errorCode !== ErrorCode.NONE || this.#leaderId !== voterId) return false;
     this.#behind.clear();
     try {
-      if (this.#download) this.#onChunk(this.#download, reply);
-      else this.#onFetched(reply);
+      if (!this.#download) return this.#onFetched(reply);
+      this.#onChunk(this.#download, reply);
       return true;
     } catch (error) {
       if (!(error instanceof DecodeError)) throw error;
@@ -220,19 +222,26 @@ export class Observer {
     );
   }
 
-  #onFetched(reply: Reply): void {
+  /** False if all that came is yet to be committed. */
+  #onFetched(reply: Reply): boolean {
     const { log } = this.#copy;
     const { diverging, snapshotId, records, highWatermark } = reply;
     this.#isIdle = !snapshotId && !records?.length;
     if (!this.#isIdle) this.#copy.adoptIdentity(reply.identity);
-    // Observers are given only committed records, which a sound quorum never takes back.
+    // A sound quorum never takes a committed record back.
     if (diverging) throw this.#diverged();
     if (snapshotId) {
       this.#download = log.receiveSnapshot(snapshotId);
-    } else {
-      log.appendAsFollower(records ? [...batchesIn(records)] : []);
-      if (highWatermark !== undefined && highWatermark <= log.end.endOffset) this.#highWatermark = highWatermark;
+      return true;
     }
+    // Pontoon's leaders send only what is committed. Apache's send the rest too, which is then fetched again.
+    const isPontoon = reply.identity !== undefined || reply.releasedOffset !== undefined;
+    const sent = records ? [...batchesIn(records)] : [];
+    const committed = isPontoon ? sent : sent.filter(({ endOffset }) => endOffset <= (highWatermark ?? 0n));
+    log.appendAsFollower(committed);
+    const before = this.#highWatermark;
+    if (highWatermark !== undefined && highWatermark <= log.end.endOffset) this.#highWatermark = highWatermark;
+    return committed.length > 0 || sent.length === 0 || this.#highWatermark > before;
   }
 
   #onChunk(download: SnapshotDownload, { chunk }: Reply): void {

@@ -9,7 +9,7 @@ import type { Disk } from "../disk.ts";
 import { readText, replaceFile } from "../files.ts";
 
 const CLEAN_STOP_FILE = ".kafka_cleanshutdown";
-const ID_FILE = "pontoon-directory-id";
+export const ID_FILE = "pontoon-directory-id";
 /** In a `-future` directory until it holds all of its log. */
 export const UNFINISHED_FILE = "pontoon-unfinished-copy";
 export const SET_ASIDE_PREFIX = "__pontoon_set_aside_";

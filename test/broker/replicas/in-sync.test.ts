@@ -114,6 +114,15 @@ describe("a leader's ISR and high watermark", () => {
     assert.equal(lead.commit().highWatermark, 15n);
   });
 
+  it("goes on in the same partition epoch if the controller, as Apache's does, takes an unchanged ISR for no change", () => {
+    const lead = new Lead({ isr: [1] }).fetch(2, 10n);
+    lead.ineligible.add(2);
+    lead.rules.onRefused();
+    lead.rules.onUnchanged();
+    assert.deepEqual([lead.append(5n).highWatermark, lead.proposed], [15n, undefined]);
+    assert.deepEqual(lead.fetch(3, 15n).proposed, [1, 3]);
+  });
+
   it("admits nobody who lacks what an earlier leader may have acknowledged", () => {
     const lead = new Lead({ isr: [1, 2], highWatermark: 4n });
     assert.equal(lead.fetch(3, 9n).proposed, undefined);

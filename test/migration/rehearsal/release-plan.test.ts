@@ -38,6 +38,15 @@ describe("choosing a rehearsal's releases", () => {
     assert.deepEqual(planReleases({ kafkaHome: [path], to: "3.9.1" }), { from: [release], to: release });
   });
 
+  it("leaves by way of Pontoon brokers only if the target cannot run beside the source", () => {
+    assert.deepEqual(planReleases({ leave: true }), { from: ["3.9.1"], to: "4.2.1", leaveTo: "4.2.1" });
+    assert.equal(planReleases({ leave: true, from: "3.3.2", to: "4.0.1" }).to, "4.0.1");
+    for (const request of [{ from: "2.8.2" }, { from: "3.9.1,3.3.2" }, { from: "3.3.2", to: "4.0.1", secure: true }]) {
+      const { to, leaveTo } = planReleases({ ...request, leave: true });
+      assert.deepEqual([to, leaveTo], ["pontoon", request.to ?? "4.2.1"]);
+    }
+  });
+
   it("refuses what cannot work, as wrong usage", () => {
     home("3.9.0", "mixed");
     const refusals = [
@@ -50,6 +59,7 @@ describe("choosing a rehearsal's releases", () => {
       [{ from: "3.3.2", to: "4.2.1" }, /writes group offsets/],
       [{ from: "3.9.1,3.0.2", to: "4.0.1" }, /cannot replicate from Kafka 3.0.2/],
       [{ from: "3.6.2,3.7.2,3.8.1,3.9.1" }, /names 4 releases/],
+      [{ to: "pontoon", leave: true }, /--leave ends on Apache Kafka/],
       [{ from: "," }, /names 0 releases/],
       [{ zookeeperRelease: "3.4.14" }, /not a release of ZooKeeper that Kafka runs on/],
       [{ to: "4.2.0" }, /stalls transactions/],
