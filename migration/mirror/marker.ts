@@ -24,7 +24,10 @@ const markerSchema = z.object({
   logIdentity: z.string(),
   raftEpoch: z.int(),
   controllerEpoch: z.int(),
-  offset: z.string().regex(/^\d+$/).transform(BigInt),
+  offset: z
+    .string()
+    .regex(/^\d{1,18}$/)
+    .transform(BigInt),
   phase: z.string(),
 });
 

@@ -2,8 +2,7 @@
 import { z } from "zod";
 import type { Acl, ResourcePattern } from "../../src/metadata/acls.ts";
 import { AclOperation, AclPermission, AclResourceType, PatternType } from "../../src/protocol/messages/acls.ts";
-import { MAX_STRING_BYTES } from "../../src/protocol/schema.ts";
-import { decodeJson, encodeJson, MalformedZnode } from "./json.ts";
+import { decodeJson, encodeJson, MalformedZnode, textSchema } from "./json.ts";
 import { Paths } from "./paths.ts";
 import type { Operation } from "./zookeeper.ts";
 
@@ -67,7 +66,6 @@ const codeSchema = (spelling: Spelling): z.ZodType<number, string> =>
     .string()
     .transform((name) => spelling.codeOf(name))
     .pipe(z.number("an unknown name"));
-const textSchema = z.string().refine((text) => Buffer.byteLength(text) <= MAX_STRING_BYTES, "too long");
 
 const aclsSchema = z.object({
   version: z.literal(1),

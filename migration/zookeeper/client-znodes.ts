@@ -30,7 +30,7 @@ export function clientAt(path: string): QuotaEntity | undefined {
 }
 
 export function decodeQuota(path: string, key: string, text: string): number {
-  const value = /^\s*[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?\s*$/i.test(text) ? Number(text) : Number.NaN;
+  const value = /^\s*[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?\s*$/i.test(text) ? Number(text) : Number.NaN;
   if (Number.isFinite(value)) return value;
   throw new MalformedZnode(path, `its ${key} is neither a quota nor a user's credential`);
 }

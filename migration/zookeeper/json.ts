@@ -1,5 +1,9 @@
-import type { z } from "zod";
+import { z } from "zod";
 import { OperatorError } from "../../src/base/errors.ts";
+import { MAX_STRING_BYTES } from "../../src/protocol/schema.ts";
+
+/** Text that goes into the metadata log, where Kafka's readers take nothing longer. */
+export const textSchema = z.string().refine((text) => Buffer.byteLength(text) <= MAX_STRING_BYTES, "too long");
 
 /** A znode that is in none of Kafka's formats. The problem never quotes the data, which may hold secrets. */
 export class MalformedZnode extends OperatorError {

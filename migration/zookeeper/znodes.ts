@@ -7,7 +7,7 @@ import { isUuid, type Uuid } from "../../src/base/uuid.ts";
 import { type Reassignment, reassignmentOf } from "../../src/metadata/partition-table.ts";
 import { SECURITY_PROTOCOLS } from "../../src/network/identity.ts";
 import { MAX_STRING_BYTES } from "../../src/protocol/schema.ts";
-import { decodeJson, encodeJson, MalformedZnode } from "./json.ts";
+import { decodeJson, encodeJson, MalformedZnode, textSchema } from "./json.ts";
 import { MAX_MULTI_BYTES, operationBytes } from "./zookeeper.ts";
 
 export { MalformedZnode };
@@ -28,9 +28,9 @@ export interface BrokerInfo {
 }
 
 const brokerSchema = z.object({
-  endpoints: z.array(z.string()),
+  endpoints: z.array(textSchema),
   listener_security_protocol_map: z.record(z.string(), z.string()).optional(),
-  rack: z.string().nullish(),
+  rack: textSchema.nullish(),
   pontoon_gateway: z.boolean().optional(),
 });
 
@@ -227,7 +227,7 @@ export function decodeClusterId(path: string, data: Buffer): string {
   return decodeJson(path, data, clusterIdSchema).id;
 }
 
-const producerIdBlockSchema = z.object({ block_end: z.string().regex(/^\d{1,19}$/) });
+const producerIdBlockSchema = z.object({ block_end: z.string().regex(/^\d{1,18}$/) });
 
 /** Gives the first id that has not been handed out. */
 export function decodeProducerIdBlock(path: string, data: Buffer): bigint {

@@ -16,7 +16,7 @@ export function parseProperties(text: string): Map<string, string> {
 
 /** JavaScript's own trim would also take U+00A0, which is the last byte of a UTF-8 "à". */
 function trimAsJava(text: string): string {
-  return text.replace(/^[^!-\uffff]+|[^!-\uffff]+$/g, "");
+  return text.replace(/^[^!-\uffff]+|(?<=[!-\uffff])[^!-\uffff]+$/g, "");
 }
 
 /** One `key=value` line each, escaped so that Java reads the same text back. */

@@ -12,7 +12,7 @@ import { ApiVersions } from "../protocol/messages/api-versions.ts";
 import { Fetch } from "../protocol/messages/fetch.ts";
 import { SaslAuthenticate, SaslHandshake } from "../protocol/messages/sasl.ts";
 import { Reader } from "../protocol/reader.ts";
-import type { Decoded, Draft, Shape } from "../protocol/schema.ts";
+import { type Decoded, type Draft, MAX_STRING_BYTES, type Shape } from "../protocol/schema.ts";
 import { Writer } from "../protocol/writer.ts";
 import { type Principal, type SecurityProtocol, usesSasl } from "./identity.ts";
 import { Later, PieceWriter, type Reply } from "./reply.ts";
@@ -176,6 +176,7 @@ function advertise(apis: readonly Pick<Route, "key" | "versions">[]): ApiKeys {
 }
 
 export function readRequest<Request extends Shape>(api: Api<Request>, body: Reader, version: number): Decoded<Request> {
+  body.maxTextBytes = MAX_STRING_BYTES;
   body.maxEntries = api.key === Fetch.key ? MAX_FETCH_ENTRIES : MAX_REQUEST_ENTRIES;
   if (api.request.isFlexible(version)) body.skipTaggedFields();
   return api.request.read(body, version);

@@ -2,8 +2,11 @@
 // the generated source, never data.
 import { ZERO_UUID } from "../base/uuid.ts";
 import type { Reader } from "./reader.ts";
-import type { Decoded, Draft, FieldSpec, FieldType, Shape } from "./schema.ts";
+import { type Decoded, type Draft, type FieldSpec, type FieldType, MAX_STRING_BYTES, type Shape } from "./schema.ts";
 import type { Writer } from "./writer.ts";
+
+/** An error message may quote a name that fills a string by itself. A character takes three bytes at most. */
+const MAX_MESSAGE_CHARACTERS = Math.floor(MAX_STRING_BYTES / 3);
 
 export interface Codec<S extends Shape> {
   read(reader: Reader): Decoded<S>;
@@ -116,7 +119,8 @@ class CodecSource {
       .filter(([, spec]) => this.#has(spec) && spec.tag === undefined)
       .map(([name, spec]) => {
         const value = `v.${name} === undefined ? ${defaultOf(spec)} : v.${name}`;
-        return this.#write(spec.type, value, spec.nullableSince);
+        const fitted = name === "errorMessage" ? `(${value})?.slice(0, ${MAX_MESSAGE_CHARACTERS}) ?? null` : value;
+        return this.#write(spec.type, fitted, spec.nullableSince);
       });
     if (!this.#flexible) return lines.join("\n");
     const tagged = this.#tagged(shape);

@@ -14,6 +14,8 @@ export class Reader {
   /** Of all the arrays read so far. */
   entryCount = 0;
   maxEntries = Infinity;
+  /** As it would be written again, when each byte that is not UTF-8 has become three. */
+  maxTextBytes = Infinity;
 
   constructor(buffer: Buffer, position = 0, end = buffer.length) {
     this.buffer = buffer;
@@ -84,7 +86,11 @@ export class Reader {
   }
 
   text(length: number): string {
-    return this.buffer.toString("utf8", this.skip(length), this.position);
+    const text = this.buffer.toString("utf8", this.skip(length), this.position);
+    if (3 * length > this.maxTextBytes && Buffer.byteLength(text) > this.maxTextBytes) {
+      throw new DecodeError(`a string has ${Buffer.byteLength(text)} bytes, and the limit is ${this.maxTextBytes}`);
+    }
+    return text;
   }
 
   raw(length: number): Buffer {

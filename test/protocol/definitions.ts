@@ -2,13 +2,15 @@ import { readdirSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import { packagePath } from "../../src/base/package.ts";
 import type { Random } from "../../src/base/random.ts";
-import { Message } from "../../src/protocol/message.ts";
+import { type Api, Message } from "../../src/protocol/message.ts";
 import type { FieldSpec, FieldType, Shape } from "../../src/protocol/schema.ts";
 
 export const FIRST_PONTOON_TAG = 10_000;
 
 /** Every Message that the protocol and metadata modules export, with its API key or record type, if it has one. */
 export const definitions = new Map<Message, number | undefined>();
+/** In the order of their keys. */
+export const apis: Api[] = [];
 
 function collect(value: unknown, key: number | undefined, seen: Set<unknown>) {
   if (typeof value !== "object" || value === null || seen.has(value)) return;
@@ -17,6 +19,7 @@ function collect(value: unknown, key: number | undefined, seen: Set<unknown>) {
     return;
   }
   seen.add(value);
+  if (value["request"] instanceof Message && !apis.includes(value as Api)) apis.push(value as Api);
   const ownKey = [value["key"], value["id"]].find((number) => typeof number === "number");
   for (const member of value instanceof Map ? value.values() : Object.values(value)) collect(member, ownKey, seen);
 }
@@ -26,6 +29,7 @@ for (const folder of ["src/protocol", "src/metadata"].map((name) => packagePath(
     if (file.endsWith(".ts")) collect(await import(pathToFileURL(`${folder}/${file}`).href), undefined, new Set());
   }
 }
+apis.sort((one, other) => one.key - other.key);
 
 export function versionsOf({ versions: { min, max } }: Message) {
   return Array.from({ length: max - min + 1 }, (_, index) => min + index);

@@ -178,8 +178,13 @@ export class TestStores {
     return copy;
   }
 
-  async close() {
+  /** Leaves their files. */
+  async closeStores() {
     for (const store of this.#stores.splice(0)) await store.close();
+  }
+
+  async close() {
+    await this.closeStores();
     if (this.#root) rmSync(this.#root, { recursive: true, force: true });
     this.#root = undefined;
   }

@@ -10,7 +10,7 @@ import { ErrorCode } from "../../protocol/error-codes.ts";
 import { readResponseHeader, writeRequestHeader } from "../../protocol/headers.ts";
 import type { Api } from "../../protocol/message.ts";
 import { AclOperation, AclResourceType } from "../../protocol/messages/acls.ts";
-import { Reader } from "../../protocol/reader.ts";
+import { DecodeError, Reader } from "../../protocol/reader.ts";
 import type { Decoded, Draft, Shape } from "../../protocol/schema.ts";
 import { Writer } from "../../protocol/writer.ts";
 import type { Authorizer, Caller } from "../../security/acls/authorizer.ts";
@@ -103,11 +103,20 @@ export class Session {
     try {
       api.request.write(writer, request, apiVersion);
     } catch (error) {
-      if (!(error instanceof RangeError)) throw error;
-      throw invalidRequest(`The request does not fit Kafka's protocol: ${error.message}.`, "Use a smaller value.");
+      throw error instanceof RangeError ? unfit(error) : error;
     }
-    const reader = new Reader(await wholeFrame(await this.#dispatch(writer.finish(), this.#peer)));
+    let reply: Buffer;
+    try {
+      reply = await wholeFrame(await this.#dispatch(writer.finish(), this.#peer));
+    } catch (error) {
+      throw error instanceof DecodeError ? unfit(error) : error;
+    }
+    const reader = new Reader(reply);
     readResponseHeader(reader, api, apiVersion);
     return api.response.read(reader, apiVersion);
   }
+}
+
+function unfit({ message }: Error): Error {
+  return invalidRequest(`The request does not fit Kafka's protocol: ${message}.`, "Use a smaller value.");
 }

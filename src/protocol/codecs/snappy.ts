@@ -1,5 +1,5 @@
 // Java clients frame snappy blocks as the xerial library does. Most others send one raw block.
-import { Reader } from "../reader.ts";
+import { DecodeError, Reader } from "../reader.ts";
 import { Writer } from "../writer.ts";
 import { Expansion } from "./expansion.ts";
 import { decoding, requireLibrary } from "./library.ts";
@@ -8,6 +8,8 @@ import { decoding, requireLibrary } from "./library.ts";
 const XERIAL_HEADER = Buffer.from("82534e41505059000000000100000001", "hex");
 const XERIAL_MAGIC = XERIAL_HEADER.subarray(0, 8);
 const BLOCK_BYTES = 32 * 1024;
+/** At best, three bytes stand for 64. */
+const MAX_RATIO = 22;
 
 interface Library {
   compressSync(bytes: Buffer): Buffer;
@@ -35,8 +37,10 @@ export function decompress(bytes: Buffer): Buffer {
   const { uncompressSync } = library();
   const expansion = new Expansion();
   for (const block of blocksIn(bytes)) {
-    // A block starts with its expanded size, and the library refuses one that understates it.
-    expansion.expectRoomFor(new Reader(block).unsignedVarint());
+    // A block starts with its expanded size. The library allocates that much, and refuses one that understates it.
+    const sizeBytes = new Reader(block).unsignedVarint();
+    expansion.expectRoomFor(sizeBytes);
+    if (sizeBytes > block.length * MAX_RATIO) throw new DecodeError("a snappy block claims more than it can hold");
     expansion.add(decoding("snappy", () => uncompressSync(block)));
   }
   return expansion.finish();

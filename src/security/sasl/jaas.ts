@@ -88,6 +88,8 @@ class Parser {
     for (const [whole, double, single, word, mark] of text.matchAll(TOKEN)) {
       const content = (double ?? single)?.replace(/\\([0-3][0-7]{2}|[0-7]{1,2}|.)/g, unescaped) ?? word ?? mark;
       if (content !== undefined) this.#tokens.push({ text: content, isMark: mark !== undefined, line });
+      // The parser stops at any other mark. Going on would search for the end of each unclosed quote or comment.
+      if (mark !== undefined && !"{};=".includes(mark)) break;
       line += whole.split("\n").length - 1;
     }
   }
