@@ -17,7 +17,7 @@ import { encodePreflight, encodeStatus, encodeVerify, METHODS, SERVICE_NAME } fr
 const DEFAULT_LIMIT = 1_000;
 const WATCH_INTERVAL_MS = 100;
 /** Each watcher reads the status on the controller's own thread. Those past this many are turned away. */
-const MAX_WATCHERS = 32;
+export const MAX_WATCHERS = 32;
 
 /** These requests hold no secrets. */
 const CHANGES: Policy<object> = { needs: "Alter", change: (request) => request };

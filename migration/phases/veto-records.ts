@@ -17,11 +17,11 @@ import { isZnodePath } from "../zookeeper/paths.ts";
 import { MalformedZnode } from "../zookeeper/znodes.ts";
 
 /** It shares a multi with its notice, and leaves room for entries that a legacy broker adds meanwhile. */
-const MAX_ENTITY_BYTES = 800_000;
+export const MAX_ENTITY_BYTES = 800_000;
 /** One that came in larger may still shrink, if what is left fits a multi beside the longest notice. */
-const MAX_SHRINKING_ENTITY_BYTES = 870_000;
+export const MAX_SHRINKING_ENTITY_BYTES = 870_000;
 /** Hundreds of paths are read in one request. */
-const MAX_PATH_LENGTH = 4_096;
+export const MAX_PATH_LENGTH = 4_096;
 
 const ENTITY_RECORDS: ReadonlySet<MetadataRecord["type"]> = new Set([
   "AccessControlEntry",

@@ -18,8 +18,8 @@ import type { BridgeConfig } from "./config.ts";
 import { vetoRecords, vetoUnreadable } from "./veto-records.ts";
 
 /** A topic's znode and its config are written in one multi, which ZooKeeper limits to 1 MiB. */
-const MAX_TOPIC_ZNODE_BYTES = 700_000;
-const MAX_CONFIG_ZNODE_BYTES = 150_000;
+export const MAX_TOPIC_ZNODE_BYTES = 700_000;
+export const MAX_CONFIG_ZNODE_BYTES = 150_000;
 
 export interface VetoContext {
   readonly config: BridgeConfig;

@@ -6,6 +6,7 @@ import { commandReference } from "./commands.ts";
 import { configurationReference } from "./configuration.ts";
 import { grpcReference } from "./grpc.ts";
 import { kafkaApiTable } from "./kafka-apis.ts";
+import { limitsTable } from "./limits/table.ts";
 import { metricsReference } from "./metrics.ts";
 import { PLOT_FILE, performanceTable } from "./performance.ts";
 import { performancePlot } from "./performance-plot.ts";
@@ -20,6 +21,7 @@ export const SECTIONS: Readonly<Record<string, () => string | Promise<string>>> 
   "configuration.md": configurationReference,
   "grpc.md": grpcReference,
   "kafka-apis.md": kafkaApiTable,
+  "limits.md": limitsTable,
   "monitoring.md": metricsReference,
   "performance.md": performanceTable,
   [PLOT_FILE]: performancePlot,

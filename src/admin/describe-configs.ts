@@ -17,7 +17,7 @@ type Response = ResponseDraft<typeof DescribeConfigs>;
 type Entry = NonNullable<NonNullable<Response["results"]>[number]["configs"]>[number];
 
 /** Each costs a few kilobytes of reply. Apache's tools ask for all the topics of a cluster in one request. */
-const MAX_DESCRIBED = 10_000;
+export const MAX_DESCRIBED = 10_000;
 
 /** A resource that is named again is answered once, with every key that was asked for. */
 export function describeConfigs(

@@ -11,7 +11,7 @@ type Response = ResponseDraft<typeof DescribeTopicPartitions>;
 type TopicEntry = NonNullable<Response["topics"]>[number];
 
 /** Kafka's default for max.request.partition.size.limit. */
-const MAX_PAGE_PARTITIONS = 2_000;
+export const MAX_PAGE_PARTITIONS = 2_000;
 
 /** Kept for as long as no topic comes or goes, so that paging through a cluster sorts its names once. */
 const sortedNames = new WeakMap<Image["topicNames"], readonly string[]>();

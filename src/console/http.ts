@@ -5,7 +5,9 @@ import type { Server } from "../network/server.ts";
 import { type CallerListenerOptions, listenForCallers } from "../security/callers/listener.ts";
 
 /** A connection is closed after this much silence, unless it waits for a reply. */
-const IDLE_TIMEOUT_MS = 30_000;
+export const IDLE_TIMEOUT_MS = 30_000;
+/** Each reply is built whether or not the one before has been read. Browsers and Prometheus send one at a time. */
+export const MAX_UNANSWERED_REQUESTS = 8;
 
 /** The page runs only its own script, loads nothing from elsewhere, and cannot be framed. */
 const HEADERS = {
@@ -44,8 +46,14 @@ export type HttpOptions = Omit<CallerListenerOptions, "protocol" | "accept">;
 
 export function listenHttp(options: HttpOptions, handle: HttpHandler): Promise<Server> {
   const logins = new WeakMap<Socket, () => void>();
+  const unanswered = new WeakMap<Socket, number>();
   const server = createServer(async (message, response) => {
     const { socket, url = "" } = message;
+    const count = (change: number): unknown => unanswered.set(socket, (unanswered.get(socket) ?? 0) + change);
+    if (unanswered.get(socket) === MAX_UNANSWERED_REQUESTS) socket.destroy();
+    if (socket.destroyed) return;
+    count(1);
+    response.on("finish", () => count(-1));
     const gone = new AbortController();
     response.on("close", () => gone.abort());
     message.on("end", () => socket.setTimeout(0));

@@ -3,7 +3,7 @@ import type { IncomingMessage } from "node:http";
 import { messageOf, OperatorError } from "../base/errors.ts";
 import type { ControlMethod, ControlService } from "../control/service.ts";
 
-const MAX_BODY_BYTES = 16 * 1024;
+export const MAX_BODY_BYTES = 16 * 1024;
 
 /** The console offers no more than its page uses. */
 const OFFERED = new Set(

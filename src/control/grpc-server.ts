@@ -7,12 +7,16 @@ import { HealthImplementation } from "grpc-health-check";
 import { OperatorError } from "../base/errors.ts";
 import type { Gate } from "../security/callers/gate.ts";
 import { type ErrorContext, toStatus } from "./errors.ts";
+import { limitOpenCalls, MAX_OPEN_CALLS } from "./open-calls.ts";
 import { protos } from "./proto.ts";
 import type { ControlMethod, ControlService } from "./service.ts";
 
+export const MAX_CALLS_PER_CONNECTION = 100;
+export const MAX_MESSAGE_BYTES = 1024 * 1024;
+
 const SERVER_OPTIONS = {
-  "grpc.max_concurrent_streams": 100,
-  "grpc.max_receive_message_length": 1024 * 1024,
+  "grpc.max_concurrent_streams": MAX_CALLS_PER_CONNECTION,
+  "grpc.max_receive_message_length": MAX_MESSAGE_BYTES,
   // A caller that vanishes must not hold its stream for ever.
   "grpc.keepalive_time_ms": 60_000,
   "grpc.keepalive_timeout_ms": 20_000,
@@ -30,13 +34,17 @@ export interface GrpcServer {
 
 /** Health is SERVING on a standby too, since it can redirect. */
 export function grpcServer(services: readonly ControlService[], context: ServingContext): GrpcServer {
-  const server = new Server(SERVER_OPTIONS);
+  const peers = new Map<string, { readonly socket: Socket; readonly onLogin: () => void }>();
+  const close = (peer: string): void => {
+    context.logger.warn({ peer, limit: MAX_OPEN_CALLS }, "closed the connection that has the most open gRPC calls");
+    peers.get(peer)?.socket.destroy();
+  };
+  const server = new Server({ ...SERVER_OPTIONS, interceptors: [limitOpenCalls(close)] });
   const health = new HealthImplementation({ "": "SERVING" });
-  const onLoginByPeer = new Map<string, () => void>();
   for (const service of services) {
     for (const method of service.methods) {
       const { path, responseSerialize, requestDeserialize } = method.definition;
-      const handle = (call: Call): void => void serve(method, call, context, onLoginByPeer.get(call.getPeer()));
+      const handle = (call: Call): void => void serve(method, call, context, peers.get(call.getPeer())?.onLogin);
       // On the wire every kind of call is a pair of streams. Taken as one, its request is not read before the login.
       server.register(path, handle, responseSerialize, requestDeserialize, "bidi");
     }
@@ -50,8 +58,8 @@ export function grpcServer(services: readonly ControlService[], context: Serving
   return {
     accept(socket, onLogin) {
       const peer = `${socket.remoteAddress}:${socket.remotePort}`;
-      onLoginByPeer.set(peer, onLogin);
-      socket.on("close", () => onLoginByPeer.delete(peer));
+      peers.set(peer, { socket, onLogin });
+      socket.on("close", () => peers.delete(peer));
       injector.injectConnection(socket);
     },
     close: () => server.forceShutdown(),

@@ -8,7 +8,7 @@ import type { Broker, Config } from "../metadata/image.ts";
 import { KafkaError } from "../protocol/error-codes.ts";
 import { MAX_STRING_BYTES } from "../protocol/schema.ts";
 
-const MAX_KEYS = 1_000;
+export const MAX_KEYS = 1_000;
 const UNKNOWN_TOPIC_KEY = "Unknown topic config name: ";
 
 export function isListKey(key: string): boolean {

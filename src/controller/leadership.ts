@@ -17,7 +17,7 @@ import type { ControllerPlugin } from "./plugin.ts";
 import { Refusals } from "./refusals.ts";
 
 /** With this many batches or replies waiting for release, further changes are refused. */
-const MAX_AWAITING_RELEASE = 10_000;
+export const MAX_AWAITING_RELEASE = 10_000;
 /** A restart holds an image for each batch not known to be released, so the log attests the offset this often. */
 const ATTEST_EVERY_BATCHES = 1_000;
 

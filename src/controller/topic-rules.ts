@@ -10,9 +10,9 @@ import { newPartition } from "./elections.ts";
 import type { Assignment } from "./placement.ts";
 
 /** With its configs, a new topic must fit in one batch. */
-const MAX_PARTITIONS_ADDED_AT_ONCE = 9_900;
+export const MAX_PARTITIONS_ADDED_AT_ONCE = 9_900;
 /** A bound on memory, at about 52 bytes a partition with three replicas. */
-const MAX_CLUSTER_PARTITIONS = 10_000_000;
+export const MAX_CLUSTER_PARTITIONS = 10_000_000;
 const METADATA_TOPIC = "__cluster_metadata";
 
 export function checkNewTopicName(image: Image, name: string): void {

@@ -11,7 +11,7 @@ import { RecordCursor } from "./record-cursor.ts";
 import { codecOf, recordBytesOf } from "./records.ts";
 
 const FIRST_PRODUCE_VERSION_WITH_ZSTD = 7;
-const MAX_REQUEST_EXPANDED_BYTES = 4 * MAX_EXPANDED_BYTES;
+export const MAX_REQUEST_EXPANDED_BYTES = 4 * MAX_EXPANDED_BYTES;
 const MAX_REQUEST_RECORD_ERRORS = 100_000;
 const NO_TIMESTAMP = -1;
 

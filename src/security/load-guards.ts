@@ -29,8 +29,8 @@ import { principalMapperOf } from "./tls/principal-mapping.ts";
 import { clientTlsOptions, loadTls } from "./tls/tls-options.ts";
 import { tokenConfigOf } from "./tokens.ts";
 
-const DEFAULT_LOGIN_TIMEOUT_MS = 15_000;
-const DEFAULT_LOGIN_FRAME_BYTES = 64 * 1024;
+export const DEFAULT_LOGIN_TIMEOUT_MS = 15_000;
+export const DEFAULT_LOGIN_FRAME_BYTES = 64 * 1024;
 
 export interface GuardSources {
   readonly settings: Settings;

@@ -66,6 +66,11 @@ export class PontoonNode extends Service {
     return this.#roles.broker.logs;
   }
 
+  /** The listeners of a broker that runs in this process. */
+  get servers() {
+    return this.#roles?.broker?.servers ?? [];
+  }
+
   /** Undefined unless it is a controller that runs in this process. */
   get controllerNode() {
     return this.#roles?.controllerNode;

@@ -21,7 +21,7 @@ import { clientCodeOf, store } from "./store.ts";
 import { TouchedGroups } from "./touched-groups.ts";
 
 /** No group is created in a partition that has this many. All that the log holds are loaded, however many. */
-const MAX_GROUPS = 100_000;
+export const MAX_GROUPS = 100_000;
 const GROUPS_PER_SLICE = 500;
 const MAX_TIMER_MS = 2 ** 31 - 1;
 

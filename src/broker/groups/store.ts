@@ -7,7 +7,7 @@ import type { Change, Turn, Write } from "./core/turn.ts";
 import { encodeChange } from "./records.ts";
 
 /** Every key repeats the group's id, so a small request could otherwise make a huge batch. */
-const MAX_BATCH_BYTES = 64 * 1024 * 1024;
+export const MAX_BATCH_BYTES = 64 * 1024 * 1024;
 /** Tombstones need not land together, so any number of them fits under the topic's size limit. */
 const TOMBSTONE_BATCH_BYTES = 64 * 1024;
 

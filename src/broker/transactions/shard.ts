@@ -16,7 +16,7 @@ import type { Markers } from "./markers.ts";
 import { encodeTransaction, loadTransactions } from "./records.ts";
 
 /** No id is added to a partition that has this many. All that the log holds are loaded, however many. */
-const MAX_IDS = 200_000;
+export const MAX_IDS = 200_000;
 const WRITE_TIMEOUT_MS = 10_000;
 const EXPIRIES_AT_ONCE = 500;
 /** Markers set every broker to work, so they give the reply to EndTxn this head start, unless someone waits for them. */

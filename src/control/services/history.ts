@@ -2,8 +2,8 @@ import type { Controller } from "../../controller/controller.ts";
 import { Delta } from "../../metadata/delta.ts";
 
 /** The oldest changes are forgotten once there are more than this many, or they touched more than this many keys. */
-const MAX_CHANGES = 10_000;
-const MAX_KEYS = 200_000;
+export const MAX_CHANGES = 10_000;
+export const MAX_KEYS = 200_000;
 
 interface Change {
   readonly endOffset: bigint;

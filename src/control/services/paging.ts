@@ -3,7 +3,7 @@ import type { Page } from "../messages.ts";
 import { invalidRequest } from "./results.ts";
 
 const DEFAULT_PAGE_SIZE = 1_000;
-const MAX_PAGE_SIZE = 10_000;
+export const MAX_PAGE_SIZE = 10_000;
 
 export function pageSizeOf(page: Page | null): number {
   const size = page?.size || DEFAULT_PAGE_SIZE;

@@ -12,7 +12,7 @@ import { Pace } from "./pace.ts";
 import type { OpenSession, Session } from "./session.ts";
 import { brokerView, partitionView } from "./views.ts";
 
-const MAX_WATCHERS = 32;
+export const MAX_WATCHERS = 32;
 const ENTRIES_PER_MESSAGE = 1_000;
 const START_AFRESH = "Watch without an offset, to get the whole state again.";
 

@@ -22,7 +22,7 @@ import { controllerApi } from "./controller-api.ts";
 type FilterResult = NonNullable<ResponseDraft<typeof DeleteAcls>["filterResults"]>[number];
 
 /** A request is one batch, so that nobody is judged by half of it. It is refused if it would change more than this. */
-const MAX_ACLS_CHANGED = MAX_ATOMIC_RECORDS;
+export const MAX_ACLS_CHANGED = MAX_ATOMIC_RECORDS;
 
 export const createAcls = controllerApi(CreateAcls, {
   async handle({ creations }, leadership) {

@@ -18,7 +18,7 @@ import { tokenByHmac } from "../tokens.ts";
 import { controllerApi } from "./controller-api.ts";
 
 /** Anyone who can log in may ask for tokens, and every node holds them all. */
-const MAX_TOKENS = 100_000;
+export const MAX_TOKENS = 100_000;
 
 export const createDelegationToken = controllerApi(CreateDelegationToken, {
   async handle(request, leadership, { peer }) {

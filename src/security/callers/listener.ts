@@ -9,10 +9,10 @@ import { bindFailure, type Server } from "../../network/server.ts";
 import type { CallerTls } from "./tls.ts";
 
 /** Connections past this many are dropped as they arrive. */
-const MAX_CONNECTIONS = 1_000;
+export const MAX_CONNECTIONS = 1_000;
 /** A connection on which nobody has logged in is closed after this long, or this many bytes. */
-const LOGIN_TIMEOUT_MS = 10_000;
-const MAX_BYTES_BEFORE_LOGIN = 1024 * 1024;
+export const LOGIN_TIMEOUT_MS = 10_000;
+export const MAX_BYTES_BEFORE_LOGIN = 1024 * 1024;
 const PATROL_INTERVAL_MS = 50;
 
 export interface CallerListenerOptions {

@@ -5,7 +5,7 @@ import { isScramPassword, MIN_SCRAM_ITERATIONS } from "../sasl/scram.ts";
 import type { Credential } from "./directory.ts";
 
 /** Hashing shares its threads with the disk, so one password is checked at a time, and only this many wait. */
-const MAX_WAITING = 200;
+export const MAX_WAITING = 200;
 
 /** Makes a user that does not exist take about as long to refuse as one that does. */
 const DECOY: Credential = {

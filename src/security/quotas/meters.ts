@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import type { QuotaWindows } from "../config.ts";
 
 /** Past this many for one kind of quota, the meter that has gone unused longest is forgotten. */
-const MAX_METERS = 50_000;
+export const MAX_METERS = 50_000;
 const MAX_KEY_LENGTH = 200;
 
 /** A rate over the last few windows. */

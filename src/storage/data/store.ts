@@ -21,6 +21,8 @@ import { RecentlyUsed } from "./recently-used.ts";
 import { StoredLog } from "./stored-log.ts";
 import { startUpkeep } from "./upkeep.ts";
 
+export const MAX_OPEN_LOGS = 4_096;
+export const MAX_OPEN_FILES = 2_048;
 const MAX_PREFERENCES = 10_000;
 
 /** Knows which directory each partition is in, and runs what works on them unasked. */
@@ -69,7 +71,8 @@ export class Store implements LogStore {
   }
 
   private constructor(options: LogStoreOptions) {
-    const { clock, random, logger, disk = systemLogDisk, maxOpenLogs = 4096, maxOpenFiles = 2048 } = options;
+    const { clock, random, logger, disk = systemLogDisk } = options;
+    const { maxOpenLogs = MAX_OPEN_LOGS, maxOpenFiles = MAX_OPEN_FILES } = options;
     this.#options = options;
     this.#shared = {
       disk,

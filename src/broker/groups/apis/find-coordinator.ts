@@ -9,7 +9,7 @@ import type { BrokerContext } from "../../context.ts";
 import { partitionFor } from "../../placement.ts";
 
 /** Keys past this many get a bare error, on which clients ask again for just those. */
-const MAX_KEYS = 10_000;
+export const MAX_KEYS = 10_000;
 
 const TOPICS = new Map<number, { readonly name: string; readonly replicasKey: string }>([
   [CoordinatorType.GROUP, { name: OFFSETS_TOPIC, replicasKey: "offsets.topic.replication.factor" }],

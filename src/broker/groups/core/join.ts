@@ -17,10 +17,10 @@ import { membershipOf } from "./stored-group.ts";
 import { type Turn, write } from "./turn.ts";
 
 /** A client that gave up on its first join leaves a member that nobody owns. It is dropped after this long. */
-const NEW_MEMBER_TIMEOUT_MS = 300_000;
+export const NEW_MEMBER_TIMEOUT_MS = 300_000;
 /** Past this many unused member ids in one group, the oldest lapses. */
-const MAX_INVITED = 10_000;
-const MAX_PROTOCOLS = 100;
+export const MAX_INVITED = 10_000;
+export const MAX_PROTOCOLS = 100;
 /** What a member id adds to the client's own name. */
 const ID_SUFFIX_BYTES = 23;
 
