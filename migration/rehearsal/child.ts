@@ -4,7 +4,8 @@ import type { Readable, Writable } from "node:stream";
 import { delay, systemClock } from "../../src/base/clock.ts";
 import { invariant, messageOf, OperatorError } from "../../src/base/errors.ts";
 
-const POLL_INTERVAL_MS = 25;
+/** A long wait polls less often, since its checks take CPU from what it waits for. */
+const POLL = { minMs: 25, maxMs: 250, shareOfWait: 0.04 };
 const WAIT_TIMEOUT_MS = 90_000;
 const STOP_TIMEOUT_MS = 60_000;
 /** Only this much of the end of a log is ever read. */
@@ -26,12 +27,13 @@ export async function waitUntil<T>(
   check: () => T | Promise<T>,
   timeoutMs: number = WAIT_TIMEOUT_MS,
 ): Promise<NonNullable<T>> {
-  const deadlineMs = systemClock.nowMs() + timeoutMs;
+  const beganMs = systemClock.nowMs();
   do {
     const value = await check();
     if (value) return value;
-    await delay(systemClock, POLL_INTERVAL_MS);
-  } while (systemClock.nowMs() < deadlineMs);
+    const shareMs = (systemClock.nowMs() - beganMs) * POLL.shareOfWait;
+    await delay(systemClock, Math.min(Math.max(POLL.minMs, shareMs), POLL.maxMs));
+  } while (systemClock.nowMs() < beganMs + timeoutMs);
   throw new OperatorError(`Waited ${timeoutMs / 1000} s for ${what}.`, KEEP_LOGS);
 }
 
