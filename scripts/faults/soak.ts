@@ -53,8 +53,7 @@ async function soak(
   const stock = await resolveRelease(STOCK_RELEASE);
   const cluster = await steps.run("Start ZooKeeper and 3 brokers", () =>
     KafkaCluster.start(workspace, {
-      // A deleted topic's files are closed at once, so that they do not count as growth.
-      properties: { ...BROKER_PROPERTIES, "log.segment.delete.delay.ms": "1000" },
+      properties: BROKER_PROPERTIES,
       prepare: (prepared) => links.divertBrokers(prepared),
     }),
   );
