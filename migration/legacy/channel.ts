@@ -1,5 +1,6 @@
 import type { Address } from "../../src/base/address.ts";
-import { Scope, Wakeup } from "../../src/base/concurrency.ts";
+import { delay } from "../../src/base/clock.ts";
+import { type Lane, Scope, Wakeup } from "../../src/base/concurrency.ts";
 import { isNotController } from "../../src/controller/leadership.ts";
 import { Delta } from "../../src/metadata/delta.ts";
 import type { Image } from "../../src/metadata/image.ts";
@@ -8,7 +9,6 @@ import { NetworkError } from "../../src/network/connection.ts";
 import { ErrorCode, errorNameOf } from "../../src/protocol/error-codes.ts";
 import type { ResponseOf } from "../../src/protocol/message.ts";
 import { LeaderAndIsr } from "../../src/protocol/messages/leader-and-isr.ts";
-import { Metadata } from "../../src/protocol/messages/metadata.ts";
 import { StopReplica } from "../../src/protocol/messages/stop-replica.ts";
 import { UpdateMetadata } from "../../src/protocol/messages/update-metadata.ts";
 import { Superseded } from "../mirror/errors.ts";
@@ -19,6 +19,7 @@ import { confirmVacated } from "../mirror/vacated.ts";
 import { defaultsRecords } from "./defaults.ts";
 import { noteReplicaStates } from "./failed-replicas.ts";
 import { levelObstacle } from "./levels.ts";
+import { askForListing, type ListedTopic } from "./listing.ts";
 import { type BrokerProbe, hasSeveralLogDirs, probeBroker } from "./probe.ts";
 import { releaseRecords } from "./releases.ts";
 import {
@@ -33,8 +34,7 @@ import {
 /** Making thousands of logs can take a broker this long. */
 const REQUEST_TIMEOUT_MS = 120_000;
 const RETRY_MS = 100;
-
-type ListedTopic = ResponseOf<typeof Metadata>["topics"][number];
+const MAX_PARTITIONS_OUT_OF_TURN = 500;
 
 export interface ChannelOptions {
   readonly tenure: Tenure;
@@ -43,6 +43,10 @@ export interface ChannelOptions {
   /** Of the listener for control requests, and of the one that answers as to a client. */
   readonly controlAddress: Address;
   readonly dataAddress: Address;
+  /** The channels take turns here to list every topic, since an answer has 40 bytes for each partition. */
+  readonly listings: Lane;
+  /** And here to make large requests, so that the event loop turns between any two. */
+  readonly encodings: Lane;
   /** Called whenever `sentOffset`, `probe` or `problem` changes. */
   readonly onProgress: () => void;
 }
@@ -53,14 +57,15 @@ export interface ChannelOptions {
  */
 export class Channel {
   readonly options: ChannelOptions;
-  /** The end of the last image that the broker has answered all of, or -1. */
-  sentOffset = -1n;
   probe: BrokerProbe | undefined;
   readonly #problems = { control: "", survey: "" };
   readonly #scope: Scope;
   readonly #client: Client;
   readonly #work = new Wakeup();
+  /** The last image that the broker has answered all of. */
+  #sent: Image | undefined;
   #touched = new Delta();
+  /** What it lists, and that image did not have. */
   #listed: ListedTopic[] = [];
   #replicasInDoubt = false;
 
@@ -69,6 +74,11 @@ export class Channel {
     this.#scope = new Scope(options.tenure.scope.signal);
     this.#client = options.dial(options.controlAddress);
     this.#scope.onEnd(() => this.#client.close());
+  }
+
+  /** -1 until the broker has answered a whole image. */
+  get sentOffset(): bigint {
+    return this.#sent?.endOffset ?? -1n;
   }
 
   /** Why the last attempt failed. Empty if it did not. */
@@ -103,11 +113,11 @@ export class Channel {
     let sent = await this.#catchUp(undefined);
     this.#scope.spawn(this.#survey());
     for (;;) {
-      const leftovers = leftoversOf(this.#listed.splice(0), sent);
-      await this.#sendAll(forgetRequests(this.#recipientIn(sent), sent, leftovers));
+      const leftovers = this.#listed.splice(0).flatMap((topic) => leftoverOf(topic, sent) ?? []);
+      await this.#sendAll(forgetRequests(this.#recipientIn(sent), sent, leftovers), leftovers.length);
       if (this.#replicasInDoubt) {
         this.#replicasInDoubt = false;
-        await this.#sendAll(replicaChecks(this.#recipientIn(sent), sent));
+        await this.#sendAll(replicaChecks(this.#recipientIn(sent), sent), sent.partitionCount);
       }
       if (sent === this.options.tenure.leadership.ledger.released) await this.#work.wait(this.#scope.signal);
       else sent = await this.#catchUp(sent);
@@ -116,7 +126,7 @@ export class Channel {
 
   /** Asks what the broker is and what it lists, on another connection, so that no control request waits for it. */
   async #survey(): Promise<void> {
-    const { tenure, dial, dataAddress, recipient, onProgress } = this.options;
+    const { tenure, dial, dataAddress, recipient, listings, onProgress } = this.options;
     this.probe = await this.#untilAnswered("survey", () => probeBroker(dial, dataAddress, recipient.broker.id));
     this.#scope.signal.throwIfAborted();
     tenure.leadership.append(releaseRecords(tenure.leadership.ledger.working, recipient.broker.id, this.probe.release));
@@ -125,11 +135,19 @@ export class Channel {
     onProgress();
     const client = dial(dataAddress);
     this.#scope.onEnd(() => client.close());
-    const request = { topics: null, allowAutoTopicCreation: false };
-    const { topics } = await this.#untilAnswered("survey", () => client.call(Metadata, request));
+    this.#listed = await this.#untilAnswered("survey", () => listings.run(() => this.#listStrays(client)));
     client.close();
-    this.#listed = [...topics];
     this.#work.raise();
+  }
+
+  async #listStrays(client: Client): Promise<ListedTopic[]> {
+    const { tenure, dataAddress } = this.options;
+    const strays: ListedTopic[] = [];
+    const listing = await askForListing(client, dataAddress);
+    await listing.forEachTopic(tenure.leadership.context.clock, (topic) => {
+      if (this.#sent && leftoverOf(topic, this.#sent)) strays.push(topic);
+    });
+    return strays;
   }
 
   async #catchUp(sent: Image | undefined): Promise<Image> {
@@ -137,12 +155,17 @@ export class Channel {
     const image = this.options.tenure.leadership.ledger.released;
     const delta = this.#touched;
     this.#touched = new Delta();
-    await this.#sendAll(controlRequests(this.#recipientIn(image), sent && { image: sent, delta }, image));
+    let partitionCount = sent ? 0 : image.partitionCount;
+    for (const { partitions } of delta.topics.values()) partitionCount += partitions.size;
+    await this.#sendAll(
+      controlRequests(this.#recipientIn(image), sent && { image: sent, delta }, image),
+      partitionCount,
+    );
     this.#scope.signal.throwIfAborted();
     const { tenure, recipient } = this.options;
     const noteKeys = sent ? delta.notes : image.notes.keys();
     tenure.leadership.append(confirmVacated(recipient.broker.id, noteKeys, image, tenure.leadership.ledger.working));
-    this.sentOffset = image.endOffset;
+    this.#sent = image;
     this.options.onProgress();
     return image;
   }
@@ -152,8 +175,16 @@ export class Channel {
     return { ...recipient, broker: image.brokers.get(recipient.broker.id) ?? recipient.broker };
   }
 
-  async #sendAll(requests: Iterable<ControlRequest>): Promise<void> {
-    for (const request of requests) await this.#untilAnswered("control", () => this.#send(request));
+  /** The count is of the partitions that the requests are about, at most. */
+  async #sendAll(requests: Iterable<ControlRequest>, partitionCount: number): Promise<void> {
+    const { tenure, encodings } = this.options;
+    const takeTurn = (): Promise<void> => encodings.run(() => delay(tenure.leadership.context.clock, 0));
+    const isLong = partitionCount > MAX_PARTITIONS_OUT_OF_TURN;
+    if (isLong) await takeTurn();
+    for (const request of requests) {
+      await this.#untilAnswered("control", () => this.#send(request));
+      if (isLong) await takeTurn();
+    }
   }
 
   async #send(request: ControlRequest): Promise<void> {
@@ -162,17 +193,15 @@ export class Channel {
       this.#check(request, await this.#client.call(UpdateMetadata, request.body, options), []);
     } else if (request.api === "LeaderAndIsr") {
       const response = await this.#client.call(LeaderAndIsr, request.body, options);
-      this.#check(
-        request,
-        response,
-        response.topics.flatMap(({ partitionErrors }) => partitionErrors),
-      );
+      const answers = response.topics.map(({ partitionErrors }) => partitionErrors);
+      const failed = this.#check(request, response, answers);
       this.#scope.signal.throwIfAborted();
-      await this.#noteReplicas(response.topics);
+      // A failed directory comes back only with a restart, so what the broker can have back was lost in this image.
+      if (failed.length > 0 || request.hasLostReplica) await this.#noteReplicas(response.topics);
     } else {
       const response = await this.#client.call(StopReplica, request.body, options);
       const failed = new Set(
-        this.#check(request, response, response.partitionErrors).map(({ topicName }) => topicName),
+        this.#check(request, response, [response.partitionErrors]).map(({ topicName }) => topicName),
       );
       this.#confirm(request.removals.filter(({ name }) => !failed.has(name)));
     }
@@ -194,14 +223,14 @@ export class Channel {
   #check<Result extends { readonly errorCode: number }>(
     { api }: ControlRequest,
     { errorCode }: { readonly errorCode: number },
-    partitions: readonly Result[],
+    answers: readonly (readonly Result[])[],
   ): Result[] {
     const { controlAddress, recipient, tenure } = this.options;
     if (errorCode !== ErrorCode.NONE)
       throw new NetworkError(controlAddress, `it refused ${api} with ${errorNameOf(errorCode)}`);
-    const failed = partitions.filter(
-      (result) => result.errorCode !== ErrorCode.NONE && result.errorCode !== ErrorCode.STALE_CONTROLLER_EPOCH,
-    );
+    const hasFailed = (result: Result): boolean =>
+      result.errorCode !== ErrorCode.NONE && result.errorCode !== ErrorCode.STALE_CONTROLLER_EPOCH;
+    const failed = answers.flatMap((partitions) => partitions.filter(hasFailed));
     if (failed[0]) {
       const fields = {
         brokerId: recipient.broker.id,
@@ -245,10 +274,8 @@ export class Channel {
 }
 
 /** A broker that missed a deletion, while cut off or between controllers, lists the topic until it is told. */
-function leftoversOf(listed: readonly ListedTopic[], image: Image): Forgotten[] {
-  return listed.flatMap(({ name, topicId, partitions }) => {
-    const size = image.topics.get(name ?? "")?.partitions.size ?? 0;
-    const indexes = partitions.map(({ partitionIndex }) => partitionIndex).filter((index) => index >= size);
-    return name !== null && indexes.length > 0 ? [{ name, topicId, indexes }] : [];
-  });
+function leftoverOf({ name, topicId, partitions }: ListedTopic, image: Image): Forgotten | undefined {
+  const size = image.topics.get(name ?? "")?.partitions.size ?? 0;
+  const indexes = partitions.filter(({ partitionIndex }) => partitionIndex >= size).map((each) => each.partitionIndex);
+  return name !== null && indexes.length > 0 ? { name, topicId, indexes } : undefined;
 }

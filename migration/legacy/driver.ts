@@ -1,7 +1,7 @@
 import { EventEmitter } from "node:events";
 import { formatAddress } from "../../src/base/address.ts";
 import { every } from "../../src/base/clock.ts";
-import { Wakeup } from "../../src/base/concurrency.ts";
+import { Lane, Wakeup } from "../../src/base/concurrency.ts";
 import type { Broker } from "../../src/metadata/image.ts";
 import type { Dial } from "../../src/network/client.ts";
 import { confirmRemovalRecord, removalsOf } from "../mirror/removals.ts";
@@ -20,6 +20,7 @@ export class LegacyDriver {
   readonly config: LegacyConfig;
   readonly #dial: Dial;
   readonly #channels = new Map<number, Channel>();
+  readonly #lanes = { listings: new Lane(), encodings: new Lane() };
   readonly #events = new EventEmitter<{ progress: [] }>().setMaxListeners(0);
 
   /** It runs until the tenure ends. */
@@ -110,6 +111,7 @@ export class LegacyDriver {
         controlAddress,
         dataAddress,
         onProgress,
+        ...this.#lanes,
       });
       this.#channels.set(broker.id, channel);
       scope.spawn(channel.run());

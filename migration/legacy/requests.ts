@@ -1,10 +1,10 @@
 // What a legacy broker must be sent to get from one released image to another.
 import { groupBy } from "../../src/base/group-by.ts";
 import type { Uuid } from "../../src/base/uuid.ts";
-import type { Delta } from "../../src/metadata/delta.ts";
 import type { Broker, Image, Topic } from "../../src/metadata/image.ts";
-import { hasStarted, type Partition } from "../../src/metadata/partition-table.ts";
-import { isOnline } from "../../src/metadata/replica-state.ts";
+import type { Partition } from "../../src/metadata/partition-table.ts";
+import { isOnlineIn } from "../../src/metadata/replica-state.ts";
+import { lazyElements } from "../../src/protocol/generate-codec.ts";
 import type { RequestDraft } from "../../src/protocol/message.ts";
 import type { LeaderAndIsr } from "../../src/protocol/messages/leader-and-isr.ts";
 import type { StopReplica } from "../../src/protocol/messages/stop-replica.ts";
@@ -13,11 +13,21 @@ import { indexesBelow, runsOf } from "../mirror/read-topics.ts";
 import { type Removal, removalOf, removalsOf } from "../mirror/removals.ts";
 import { stateOf } from "../mirror/state.ts";
 import { type Vacated, vacatedBy } from "../mirror/vacated.ts";
+import {
+  type Changes,
+  changesByRequest,
+  hasLostReplica,
+  hasStartedAt,
+  type Known,
+  MAX_PARTITIONS_PER_REQUEST,
+  newsFor,
+  notLedBy,
+} from "./changes.ts";
 import type { LegacyConfig } from "./config.ts";
 
 export type ControlRequest =
   | { readonly api: "UpdateMetadata"; readonly body: RequestDraft<typeof UpdateMetadata> }
-  | { readonly api: "LeaderAndIsr"; readonly body: RequestDraft<typeof LeaderAndIsr> }
+  | { readonly api: "LeaderAndIsr"; readonly body: RequestDraft<typeof LeaderAndIsr>; readonly hasLostReplica: boolean }
   | {
       readonly api: "StopReplica";
       readonly body: RequestDraft<typeof StopReplica>;
@@ -30,9 +40,6 @@ export interface Recipient {
   readonly broker: Broker;
 }
 
-/** What the broker was last sent, and what has been touched since. Undefined if it has been sent nothing. */
-export type Known = { readonly image: Image; readonly delta: Delta } | undefined;
-
 /** Partitions that the broker should stop listing. */
 export interface Forgotten {
   readonly name: string;
@@ -40,17 +47,10 @@ export interface Forgotten {
   readonly indexes: readonly number[];
 }
 
-interface Change {
-  readonly topic: Topic;
-  readonly index: number;
-  readonly partition: Partition;
-  readonly before: Partition | undefined;
-}
-
-const MAX_PARTITIONS_PER_REQUEST = 10_000;
 /** As a leader or a leader epoch, this means that the topic is being deleted. */
 const DELETED = -2;
 const ANY_LEADER_EPOCH = -1;
+const NONE: readonly number[] = [];
 
 /** The order matters: a follower ignores a LeaderAndIsr whose leader no UpdateMetadata has listed. */
 export function* controlRequests(to: Recipient, known: Known, image: Image): Generator<ControlRequest> {
@@ -60,23 +60,26 @@ export function* controlRequests(to: Recipient, known: Known, image: Image): Gen
   if (known) yield* forgetRequests(to, image, deletedTopics(known, image));
   yield* removalRequests(to, known, image);
 
-  const byRequest = (): Iterable<Change[]> => runsOf(changesOf(known, image), () => 1, MAX_PARTITIONS_PER_REQUEST);
-  for (const changes of byRequest()) {
-    // A broker ignores a LeaderAndIsr that does not raise the leader epoch.
-    const own = changes.filter(
-      ({ partition, before }) => partition.replicas.includes(id) && partition.leaderEpoch !== before?.leaderEpoch,
-    );
+  for (const run of changesByRequest(known, image)) {
+    const own = newsFor(id, run);
     if (own.length > 0) yield leaderAndIsr(to, own, known !== undefined);
     // Otherwise it would catch up again, and its leaders would keep asking to have it back in their ISRs.
-    const leaving = shuttingDown ? own.filter(({ partition }) => partition.leader !== id) : [];
+    const leaving = shuttingDown ? notLedBy(id, own) : [];
     if (leaving.length > 0) yield stopFetching(to, leaving);
   }
-  yield* vacateRequests(to, image, known ? movedAway(id, changesOf(known, image)) : vacatedBy(id, image));
-  for (const changes of byRequest()) {
-    const topicStates = byTopic(changes, (change) => ({
-      ...partitionStateOf(to, change),
-      zkVersion: change.partition.partitionEpoch,
-      offlineReplicas: change.partition.replicas.filter((replica) => !isOnline(image, change.partition, replica)),
+  yield* vacateRequests(to, image, known ? movedAway(id, known, image) : vacatedBy(id, image));
+  for (const run of changesByRequest(known, image)) {
+    const topicStates = topicStatesOf(run, (partition, partitionIndex) => ({
+      partitionIndex,
+      controllerEpoch: to.controllerEpoch,
+      leader: partition.leader,
+      leaderEpoch: partition.leaderEpoch,
+      isr: partition.isr,
+      zkVersion: partition.partitionEpoch,
+      replicas: partition.replicas,
+      offlineReplicas: partition.replicas.filter(
+        (replica, slot) => !isOnlineIn(image.brokers.get(replica), partition.directories[slot] as Uuid),
+      ),
     }));
     yield updateMetadata(to, image, topicStates);
   }
@@ -84,8 +87,8 @@ export function* controlRequests(to: Recipient, known: Known, image: Image): Gen
 
 /** They change nothing on a broker that has been sent the image, but it answers for each of its replicas. */
 export function* replicaChecks(to: Recipient, image: Image): Generator<ControlRequest> {
-  for (const changes of runsOf(changesOf(undefined, image), () => 1, MAX_PARTITIONS_PER_REQUEST)) {
-    const own = changes.filter(({ partition }) => partition.replicas.includes(to.broker.id));
+  for (const run of changesByRequest(undefined, image)) {
+    const own = newsFor(to.broker.id, run);
     if (own.length > 0) yield leaderAndIsr(to, own, false);
   }
 }
@@ -127,14 +130,18 @@ function* removalRequests(to: Recipient, known: Known, image: Image): Generator<
         deletePartition: true,
       })),
     }));
-    yield { api: "StopReplica", body: { ...headerOf(to), topicStates }, removals };
+    yield { api: "StopReplica", body: { topicStates, ...headerOf(to) }, removals };
   }
 }
 
-function* movedAway(brokerId: number, changes: Iterable<Change>): Generator<Vacated> {
-  for (const { topic, index, partition, before } of changes) {
-    if (before?.replicas.includes(brokerId) && !partition.replicas.includes(brokerId))
-      yield { topicName: topic.name, index };
+function* movedAway(brokerId: number, { image: known, delta }: NonNullable<Known>, image: Image): Generator<Vacated> {
+  const holds = (topic: Topic, index: number): boolean | undefined =>
+    topic.partitions.get(index)?.replicas.includes(brokerId);
+  for (const [topicName, { partitions, replicasTouched }] of delta.topics) {
+    const before = replicasTouched ? known.topics.get(topicName) : undefined;
+    const after = before && image.topics.get(topicName);
+    if (!before || after?.id !== before.id) continue;
+    for (const index of partitions) if (holds(before, index) && !holds(after, index)) yield { topicName, index };
   }
 }
 
@@ -149,43 +156,39 @@ function* vacateRequests(to: Recipient, image: Image, vacated: Iterable<Vacated>
         deletePartition: true,
       })),
     }));
-    yield { api: "StopReplica", body: { ...headerOf(to), topicStates }, removals: [] };
+    yield { api: "StopReplica", body: { topicStates, ...headerOf(to) }, removals: [] };
   }
 }
 
-function* changesOf(known: Known, image: Image): Generator<Change> {
-  for (const name of known?.delta.topics.keys() ?? image.topics.keys()) {
-    const topic = image.topics.get(name);
-    if (!topic) continue;
-    const previous = known?.image.topics.get(name);
-    const same = previous?.id === topic.id ? previous : undefined;
-    for (const index of (same && known?.delta.topics.get(name)?.partitions) ?? indexesBelow(topic.partitions.size)) {
-      const partition = topic.partitions.get(index);
-      if (partition && hasStarted(partition)) yield { topic, index, partition, before: same?.partitions.get(index) };
-    }
-  }
-}
-
-function leaderAndIsr(to: Recipient, changes: readonly Change[], canTellNew: boolean): ControlRequest {
-  const topicStates = byTopic(changes, (change) => ({
-    ...partitionStateOf(to, change),
-    partitionEpoch: change.partition.partitionEpoch,
-    leaderRecoveryState: Number(change.partition.recovering),
-    addingReplicas: change.partition.reassignment?.adding ?? [],
-    removingReplicas: change.partition.reassignment?.removing ?? [],
+function leaderAndIsr(to: Recipient, run: readonly Changes[], canTellNew: boolean): ControlRequest {
+  const topicStates = topicStatesOf(run, (partition, partitionIndex, changes) => ({
+    partitionIndex,
+    controllerEpoch: to.controllerEpoch,
+    leader: partition.leader,
+    leaderEpoch: partition.leaderEpoch,
+    isr: partition.isr,
+    replicas: partition.replicas,
+    partitionEpoch: partition.partitionEpoch,
+    leaderRecoveryState: Number(partition.recovering),
+    addingReplicas: partition.reassignment?.adding ?? NONE,
+    removingReplicas: partition.reassignment?.removing ?? NONE,
     // Said of an old partition, it would have a replica that was lost with its disk made again, empty, on another.
-    isNew: isArriving(to.broker.id, change.partition) || (canTellNew && !(change.before && hasStarted(change.before))),
+    isNew: isArriving(to.broker.id, partition) || (canTellNew && !hasStartedAt(changes.before, partitionIndex)),
   }));
-  return { api: "LeaderAndIsr", body: { ...headerOf(to), topicStates } };
+  const body = { topicStates, ...headerOf(to) };
+  return { api: "LeaderAndIsr", body, hasLostReplica: hasLostReplica(to.broker.id, run) };
 }
 
 function isArriving(brokerId: number, { reassignment, isr }: Partition): boolean {
   return reassignment?.adding.includes(brokerId) === true && !isr.includes(brokerId);
 }
 
-function stopFetching(to: Recipient, changes: readonly Change[]): ControlRequest {
-  const topicStates = byTopic(changes, ({ index }) => ({ partitionIndex: index, leaderEpoch: ANY_LEADER_EPOCH }));
-  return { api: "StopReplica", body: { ...headerOf(to), topicStates }, removals: [] };
+function stopFetching(to: Recipient, run: readonly Changes[]): ControlRequest {
+  const topicStates = topicStatesOf(run, (_partition, partitionIndex) => ({
+    partitionIndex,
+    leaderEpoch: ANY_LEADER_EPOCH,
+  }));
+  return { api: "StopReplica", body: { topicStates, ...headerOf(to) }, removals: [] };
 }
 
 /** Each one replaces the list of live brokers. Brokers find the controller only in that list, so it is there too. */
@@ -205,7 +208,7 @@ function updateMetadata(
     rack,
     endpoints: endpoints.map(({ name, ...endpoint }) => ({ ...endpoint, listener: name })),
   }));
-  return { api: "UpdateMetadata", body: { ...headerOf(to), topicStates, liveBrokers } };
+  return { api: "UpdateMetadata", body: { topicStates, liveBrokers, ...headerOf(to) } };
 }
 
 /** Brokers cannot place replicas over a list in which only some have a rack. */
@@ -226,26 +229,13 @@ function headerOf({ config, controllerEpoch, broker }: Recipient): {
   return { controllerId: config.nodeId, controllerEpoch, brokerEpoch: broker.epoch };
 }
 
-function partitionStateOf(
-  { controllerEpoch }: Recipient,
-  { index: partitionIndex, partition: { leader, leaderEpoch, isr, replicas } }: Change,
-): Pick<Partition, "leader" | "leaderEpoch" | "isr" | "replicas"> & {
-  partitionIndex: number;
-  controllerEpoch: number;
-} {
-  return { partitionIndex, controllerEpoch, leader, leaderEpoch, isr, replicas };
-}
-
-/** Changes come with each topic's partitions together. */
-function byTopic<State>(
-  changes: readonly Change[],
-  stateFor: (change: Change) => State,
-): { topicName: string; topicId: Uuid; partitionStates: State[] }[] {
-  const topics: { topicName: string; topicId: Uuid; partitionStates: State[] }[] = [];
-  for (const change of changes) {
-    const { id: topicId, name: topicName } = change.topic;
-    if (topics.at(-1)?.topicId !== topicId) topics.push({ topicName, topicId, partitionStates: [] });
-    topics.at(-1)?.partitionStates.push(stateFor(change));
-  }
-  return topics;
+function topicStatesOf<State>(
+  run: readonly Changes[],
+  stateOf: (partition: Partition, index: number, changes: Changes) => State,
+): readonly { topicName: string; topicId: Uuid; partitionStates: State[] }[] {
+  return lazyElements(run, (changes) => {
+    const { name: topicName, id: topicId, partitions } = changes.topic;
+    const partitionStates = changes.indexes.map((index) => stateOf(partitions.get(index) as Partition, index, changes));
+    return { topicName, topicId, partitionStates };
+  });
 }

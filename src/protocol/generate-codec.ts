@@ -20,6 +20,20 @@ export function generateCodec<S extends Shape>(shape: S, version: number, flexib
   return new Function("NO_BYTES", `"use strict";\n${source.functions.join("\n")}\n${entry}`)(Buffer.alloc(0));
 }
 
+/**
+ * Stands for `items.map(make)` in a draft, and is good for nothing but being written, which only takes an array's length
+ * and iterates. Each element is garbage before the next is made, so a large message costs the collector little.
+ */
+export function lazyElements<Item, Element>(items: readonly Item[], make: (item: Item) => Element): readonly Element[] {
+  const elements: Iterable<Element> & { length: number } = {
+    length: items.length,
+    *[Symbol.iterator]() {
+      for (const item of items) yield make(item);
+    },
+  };
+  return elements as Element[];
+}
+
 type NamedField = readonly [name: string, spec: FieldSpec];
 
 function fieldsOf(shape: Shape): NamedField[] {

@@ -4,8 +4,8 @@ import type { Image } from "../../../src/metadata/image.ts";
 import type { Client, Dial } from "../../../src/network/client.ts";
 import { NetworkError } from "../../../src/network/connection.ts";
 import { DescribeConfigs, ResourceType } from "../../../src/protocol/messages/describe-configs.ts";
-import { Metadata } from "../../../src/protocol/messages/metadata.ts";
 import { endpointOf, type LegacyConfig } from "../../legacy/config.ts";
+import { askForListing, type ListedTopic } from "../../legacy/listing.ts";
 import { probeBroker } from "../../legacy/probe.ts";
 import { runsOf } from "../../mirror/read-topics.ts";
 import { pause, type Tenure } from "../../mirror/tenure.ts";
@@ -70,24 +70,25 @@ async function askOnce(
   const { layers } = await probeBroker(dial, address, brokerId);
   const client = dial(address);
   try {
-    const topics = names?.map((name) => ({ name })) ?? null;
     const before = ledger.released;
-    const listing = await client.call(Metadata, { topics, allowAutoTopicCreation: false }, CALL);
+    const listing = await askForListing(client, address, names, CALL.timeoutMs);
     const image = ledger.released;
     note(findings, "", [
       ...compareCluster(image, context.clusterId, config.controllerIds, listing),
       ...compareBrokerSettings(image, brokerId, layers),
     ]);
-    const listed = new Map(listing.topics.map((topic) => [topic.name ?? "", topic]));
-    const compared = names ?? [...new Set([...image.topics.keys(), ...listed.keys()])];
-    for (const name of compared) {
-      const found = compareListing(name, image.topics.get(name), listed.get(name));
+    const compared = new Set<string>();
+    const compare = (name: string, listed?: ListedTopic): void => {
+      compared.add(name);
+      const found = compareListing(name, image.topics.get(name), listed);
       // What was true when it was asked is no difference.
-      const wasTrue = found.length > 0 && compareListing(name, before.topics.get(name), listed.get(name)).length === 0;
+      const wasTrue = found.length > 0 && compareListing(name, before.topics.get(name), listed).length === 0;
       if (!wasTrue) note(findings, name, found);
-    }
+    };
+    await listing.forEachTopic(context.clock, (topic) => compare(topic.name ?? "", topic));
+    for (const name of names ?? image.topics.keys()) if (!compared.has(name)) compare(name);
     // A legacy broker reads a topic's config from ZooKeeper to describe it, and that has been compared.
-    if (!image.brokers.get(brokerId)?.vouched) await askTopicConfigs(client, image, compared, findings);
+    if (!image.brokers.get(brokerId)?.vouched) await askTopicConfigs(client, image, [...compared], findings);
     return findings;
   } finally {
     client.close();

@@ -5,13 +5,11 @@ import { hasStarted, type Partition } from "../../../src/metadata/partition-tabl
 import { ErrorCode, errorNameOf } from "../../../src/protocol/error-codes.ts";
 import type { ResponseOf } from "../../../src/protocol/message.ts";
 import { ConfigSource, type DescribeConfigs } from "../../../src/protocol/messages/describe-configs.ts";
-import type { Metadata } from "../../../src/protocol/messages/metadata.ts";
+import type { ListedCluster, ListedTopic } from "../../legacy/listing.ts";
 import { sameList } from "../../mirror/compare.ts";
 import { Paths } from "../../zookeeper/paths.ts";
 import { type Disagreement, sameValue, settingText } from "./compare-settings.ts";
 
-type Listing = ResponseOf<typeof Metadata>;
-export type ListedTopic = Listing["topics"][number];
 export type DescribedTopic = ResponseOf<typeof DescribeConfigs>["results"][number];
 type PartitionView = Pick<Partition, "replicas" | "leader" | "leaderEpoch" | "isr">;
 
@@ -22,7 +20,7 @@ export function compareCluster(
   image: Image,
   clusterId: string,
   controllerIds: readonly number[],
-  listing: Listing,
+  listing: ListedCluster,
 ): Disagreement[] {
   const live = sorted([...image.brokers.values()].filter(({ fenced }) => !fenced).map(({ id }) => id));
   const listed = sorted(listing.brokers.map(({ nodeId }) => nodeId).filter((id) => !controllerIds.includes(id)));

@@ -6,7 +6,7 @@ import type { Difference, VerifyReport } from "../migration.ts";
 import { askBroker, type Inquiry } from "./ask-broker.ts";
 import { compareControllerDefaults, type Disagreement } from "./compare-settings.ts";
 
-/** Each one's answer lists every partition, and is held in memory while it is compared. */
+/** Each one's answer lists every partition, and its bytes are held in memory while it is compared. */
 const BROKERS_AT_ONCE = 3;
 
 export interface VerifyOptions extends Inquiry {

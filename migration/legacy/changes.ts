@@ -1,0 +1,106 @@
+// Which partitions a legacy broker is to be told of. They stay packed in their pages until a request is encoded.
+import type { Delta } from "../../src/metadata/delta.ts";
+import { Directory, directoryNumber } from "../../src/metadata/directories.ts";
+import type { Image, Topic } from "../../src/metadata/image.ts";
+import {
+  cell,
+  hasReplica,
+  LEADER,
+  LEADER_EPOCH,
+  PAGE_ROWS,
+  PARTITION_EPOCH,
+  type ReplicaTest,
+  rowStart,
+} from "../../src/metadata/partition-page.ts";
+import type { PartitionTable } from "../../src/metadata/partition-table.ts";
+import { indexesBelow } from "../mirror/read-topics.ts";
+
+/** A legacy broker copies all of its metadata for each UpdateMetadata, so requests are as large as is safe. */
+export const MAX_PARTITIONS_PER_REQUEST = 10_000;
+
+/** What the broker was last sent, and what has been touched since. Undefined if it has been sent nothing. */
+export type Known = { readonly image: Image; readonly delta: Delta } | undefined;
+
+/** Some of a topic's partitions, all of which have started. */
+export interface Changes {
+  readonly topic: Topic;
+  readonly indexes: readonly number[];
+  /** As the broker was last told, if it was told of this topic. */
+  readonly before: PartitionTable | undefined;
+}
+
+/** In runs that each fill at most one request. */
+export function* changesByRequest(known: Known, image: Image): Generator<Changes[]> {
+  let run: Changes[] = [];
+  let room = MAX_PARTITIONS_PER_REQUEST;
+  for (const topic of known ? touchedTopics(known.delta, image) : image.topics.values()) {
+    const previous = known?.image.topics.get(topic.name);
+    const before = previous?.id === topic.id ? previous.partitions : undefined;
+    const touched = before && known?.delta.topics.get(topic.name)?.partitions;
+    let indexes = startedAmong(topic.partitions, touched ? [...touched] : indexesBelow(topic.partitions.size));
+    for (; indexes.length >= room; room = MAX_PARTITIONS_PER_REQUEST) {
+      yield [...run, { topic, indexes: indexes.slice(0, room), before }];
+      run = [];
+      indexes = indexes.slice(room);
+    }
+    if (indexes.length > 0) run.push({ topic, indexes, before });
+    room -= indexes.length;
+  }
+  if (run.length > 0) yield run;
+}
+
+function* touchedTopics(delta: Delta, image: Image): Generator<Topic> {
+  for (const name of delta.topics.keys()) {
+    const topic = image.topics.get(name);
+    if (topic) yield topic;
+  }
+}
+
+function startedAmong(table: PartitionTable, indexes: number[]): number[] {
+  for (const index of indexes) if (!hasStartedAt(table, index)) return indexes.filter((at) => hasStartedAt(table, at));
+  return indexes;
+}
+
+/** Those with a replica on the broker. It ignores a LeaderAndIsr that does not raise the leader epoch. */
+export function newsFor(brokerId: number, run: readonly Changes[]): Changes[] {
+  const isOwn: ReplicaTest = (id) => id === brokerId;
+  return narrowed(
+    run,
+    ({ topic: { partitions }, before }, index) =>
+      holds(partitions, index, isOwn) &&
+      cellOf(partitions, index, LEADER_EPOCH) !== cellOf(before, index, LEADER_EPOCH),
+  );
+}
+
+export function notLedBy(brokerId: number, run: readonly Changes[]): Changes[] {
+  return narrowed(run, ({ topic }, index) => cellOf(topic.partitions, index, LEADER) !== brokerId);
+}
+
+/** Whether the log has any of the broker's replicas among these as lost with a directory. */
+export function hasLostReplica(brokerId: number, run: readonly Changes[]): boolean {
+  const lost = directoryNumber(Directory.LOST);
+  const isLost: ReplicaTest = (id, directory) => id === brokerId && directory === lost;
+  return run.some(({ topic, indexes }) => indexes.some((index) => holds(topic.partitions, index, isLost)));
+}
+
+export function hasStartedAt(table: PartitionTable | undefined, index: number): boolean {
+  return (cellOf(table, index, PARTITION_EPOCH) ?? -1) >= 0;
+}
+
+function narrowed(run: readonly Changes[], isKept: (changes: Changes, index: number) => boolean): Changes[] {
+  const kept: Changes[] = [];
+  for (const changes of run) {
+    const indexes = changes.indexes.filter((index) => isKept(changes, index));
+    if (indexes.length > 0) kept.push({ topic: changes.topic, indexes, before: changes.before });
+  }
+  return kept;
+}
+
+function holds(table: PartitionTable, index: number, isWanted: ReplicaTest): boolean {
+  return hasReplica(table.pageOf(index) as Int32Array, index % PAGE_ROWS, isWanted);
+}
+
+function cellOf(table: PartitionTable | undefined, index: number, field: number): number | undefined {
+  const page = table && index < table.size ? table.pageOf(index) : undefined;
+  return page && cell(page, rowStart(cell(page, 0), index % PAGE_ROWS) + field);
+}
