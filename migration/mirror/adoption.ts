@@ -9,7 +9,7 @@ import { Paths } from "../zookeeper/paths.ts";
 import { allTopicNames, readViews, slicesOf, type TopicView } from "./compare.ts";
 import { announcedWrite, configPathOf, topicResource } from "./configs.ts";
 import { EntityAdoption } from "./entities/adoption.ts";
-import { watchForHints } from "./hints.ts";
+import { type HintSink, watchForHints, watchTopicZnodes } from "./hints.ts";
 import type { LevelRule } from "./level.ts";
 import { purgeNotices, readNotices } from "./notices.ts";
 import { type AdoptionStep, planAdoption } from "./plan-adoption.ts";
@@ -61,8 +61,8 @@ export class Adoption {
     this.#onDirectWrite = onDirectWrite;
   }
 
-  /** Runs until the tenure ends. */
-  async run(): Promise<void> {
+  /** Runs until the tenure ends. Hints are served at once, and what reads every topic waits for `mayReadAll`. */
+  async run(mayReadAll: () => Promise<void>): Promise<void> {
     const { leadership, scope } = this.#tenure;
     const { clock } = leadership.context;
     scope.onEnd(every(clock, FULL_COMPARISON_INTERVAL_MS, () => this.compareAllSoon()));
@@ -74,13 +74,16 @@ export class Adoption {
         if (!before.topics.has(name) && after.topics.get(name)?.config.size) this.#forSecondLook.add(name);
       }
     });
-    await watchForHints(this.#tenure, {
+    const sink: HintSink = {
       topics: (names) => this.#hint(names),
       entity: (path) => this.entities.hint(path),
       everything: () => this.compareAllSoon(),
-    });
-
+    };
+    await watchForHints(this.#tenure, sink);
     scope.spawn(this.#serveHints());
+
+    await mayReadAll();
+    await watchTopicZnodes(this.#tenure, sink);
     for (;;) {
       await this.compareAll();
       await purgeNotices(this.#tenure);

@@ -1,6 +1,6 @@
 // The one comparison of ZooKeeper with an image. Import, adoption and `migrate verify` differ only in what they do
 // with its mismatches.
-import type { Config, Image, Topic } from "../../src/metadata/image.ts";
+import { type Config, EMPTY_CONFIG, type Image, type Topic } from "../../src/metadata/image.ts";
 import { hasStarted, type Partition } from "../../src/metadata/partition-table.ts";
 import { Paths } from "../zookeeper/paths.ts";
 import {
@@ -10,7 +10,7 @@ import {
   type PartitionState,
   type TopicInfo,
 } from "../zookeeper/znodes.ts";
-import type { ZooKeeper } from "../zookeeper/zookeeper.ts";
+import type { Znode, ZooKeeper } from "../zookeeper/zookeeper.ts";
 import { configIn, differingKeys, topicResource } from "./configs.ts";
 import {
   indexesBelow,
@@ -52,8 +52,9 @@ export type Mismatch =
   | { readonly kind: "partition"; readonly topic: Topic; readonly info: TopicInfo; readonly index: number };
 
 /** How many topics, or partitions, are read and compared at once. */
-const TOPICS_AT_ONCE = 500;
-const PARTITIONS_AT_ONCE = 5_000;
+const TOPICS_AT_ONCE = 100;
+const PARTITIONS_AT_ONCE = 1_000;
+const SLICES_AHEAD = 2;
 
 /** Every name that either store knows. */
 export async function allTopicNames(zookeeper: ZooKeeper, image: Image): Promise<string[]> {
@@ -73,10 +74,12 @@ export function slicesOf(names: Iterable<string>, image: Image): Iterable<string
 export async function readViews(zookeeper: ZooKeeper, names: readonly string[]): Promise<TopicView[]> {
   return (await readTopicZnodes(zookeeper, names)).map((znodes) => {
     const { name, topic } = znodes;
-    return orMalformed({ name, znodes, info: undefined, config: new Map() }, () => ({
-      info: topic && decodeTopic(Paths.topic(name), topic.data),
-      config: configIn(topicResource(name), topic && znodes.config),
-    }));
+    try {
+      const info = topic && decodeTopic(Paths.topic(name), topic.data);
+      return { name, znodes, info, config: configIn(topicResource(name), topic && znodes.config) };
+    } catch (error) {
+      return malformedView(znodes, error);
+    }
   });
 }
 
@@ -88,27 +91,50 @@ export async function* readViewsWithStates(
   for (const views of runsOf(await readViews(zookeeper, names), countOf, PARTITIONS_AT_ONCE)) {
     const wanted = views.map((view) => ({ name: view.name, indexes: indexesBelow(countOf(view)) }));
     const states = await readPartitionZnodes(zookeeper, wanted);
-    yield views.map((view, at) =>
-      orMalformed(view, () => ({ states: decodeStates(view.name, states[at] as StateZnodes) })),
-    );
+    yield views.map((view, at) => (view.malformed ? view : withStates(view, states[at] as StateZnodes)));
   }
 }
 
-function decodeStates(name: string, znodes: StateZnodes): (VersionedState | undefined)[] {
-  return Array.from(
-    znodes,
-    ([index, znode]) =>
-      znode && { ...decodePartitionState(Paths.partitionState(name, index), znode.data), version: znode.version },
-  );
+/** As `readViewsWithStates` for each slice in turn. Later ones are read meanwhile, so ZooKeeper is never left idle. */
+export async function* readSlicesAhead(
+  zookeeper: ZooKeeper,
+  slices: Iterable<readonly string[]>,
+): AsyncGenerator<TopicView[]> {
+  const begun: AsyncGenerator<TopicView[]>[] = [];
+  for (const slice of slices) {
+    begun.push(begin(readViewsWithStates(zookeeper, slice)));
+    if (begun.length > SLICES_AHEAD) yield* begun.shift() ?? [];
+  }
+  for (const reading of begun) yield* reading;
 }
 
-function orMalformed(view: TopicView, decode: () => Partial<TopicView>): TopicView {
+/** Sets about the first item now. If that fails, whoever comes for it is told. */
+function begin<T>(items: AsyncGenerator<T>): AsyncGenerator<T> {
+  const first = items.next();
+  first.catch(() => {});
+  return (async function* () {
+    for (let next = await first; !next.done; next = await items.next()) yield next.value;
+  })();
+}
+
+function withStates({ name, znodes, info, config }: TopicView, stateZnodes: StateZnodes): TopicView {
   try {
-    return { ...view, ...decode() };
+    const states: (VersionedState | undefined)[] = [];
+    for (const znode of stateZnodes.values()) states.push(znode && stateIn(name, states.length, znode));
+    return { name, znodes, info, config, states };
   } catch (error) {
-    if (error instanceof MalformedZnode) return { ...view, malformed: error };
-    throw error;
+    return malformedView(znodes, error);
   }
+}
+
+function stateIn(name: string, index: number, { data, version }: Znode): VersionedState {
+  const { leader, leaderEpoch, isr, recovering } = decodePartitionState(Paths.partitionState(name, index), data);
+  return { leader, leaderEpoch, isr, recovering, version };
+}
+
+function malformedView(znodes: TopicZnodes, error: unknown): TopicView {
+  if (!(error instanceof MalformedZnode)) throw error;
+  return { name: znodes.name, znodes, info: undefined, config: EMPTY_CONFIG, malformed: error };
 }
 
 export function compareTopic(image: Image, view: TopicView, deletesEnabled: boolean): Mismatch[] {
@@ -129,7 +155,8 @@ export function compareTopic(image: Image, view: TopicView, deletesEnabled: bool
   const mismatches = stray;
   if (differingKeys(topic.config, view.config).length > 0) mismatches.push({ kind: "config", topic });
   if (topic.partitions.size < info.assignment.length) mismatches.push({ kind: "partitions-added", topic, info });
-  for (const [index, partition] of topic.partitions.entries()) {
+  for (let index = 0; index < topic.partitions.size; index++) {
+    const partition = topic.partitions.get(index) as Partition;
     const state = view.states?.[index];
     const stateAgrees = !view.states || (state ? sameState(partition, state, state.version) : !hasStarted(partition));
     if (!stateAgrees || !samePlacement(partition, info, index)) {
@@ -156,8 +183,9 @@ export function sameState(partition: Partition, state: PartitionState, version: 
 
 export function samePlacement({ replicas, reassignment }: Partition, info: TopicInfo, index: number): boolean {
   const move = info.reassignments.get(index);
+  if (!sameList(replicas, info.assignment[index] ?? [])) return false;
+  if (!reassignment && !move) return true;
   return (
-    sameList(replicas, info.assignment[index] ?? []) &&
     sameList(reassignment?.adding ?? [], move?.adding ?? []) &&
     sameList(reassignment?.removing ?? [], move?.removing ?? [])
   );

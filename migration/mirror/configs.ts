@@ -28,7 +28,10 @@ export function configIn(resource: ConfigResource, znode: Znode | undefined): Co
 }
 
 export function differingKeys(a: Config, b: Config): string[] {
-  return [...new Set([...a.keys(), ...b.keys()])].filter((key) => a.get(key) !== b.get(key));
+  const keys: string[] = [];
+  for (const [key, value] of a) if (b.get(key) !== value) keys.push(key);
+  for (const key of b.keys()) if (!a.has(key)) keys.push(key);
+  return keys;
 }
 
 export function announcedWrite(resource: ConfigResource, config: Config, read: Znode | undefined): Group {

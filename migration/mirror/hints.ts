@@ -3,10 +3,12 @@ import { Wakeup } from "../../src/base/concurrency.ts";
 import { Paths } from "../zookeeper/paths.ts";
 import { MalformedZnode } from "../zookeeper/znodes.ts";
 import { NOTICE_QUEUES, type NoticeQueue, readNotices } from "./notices.ts";
+import { runsOf } from "./read-topics.ts";
 import { removalOf } from "./removals.ts";
 import { onRelease, type Tenure, watchChildren } from "./tenure.ts";
 
 const WATCHES_SET_AT_ONCE = 200;
+const WATCHES_SET_IN_BULK = 5_000;
 
 export interface HintSink {
   topics(names: Iterable<string>): void;
@@ -32,15 +34,14 @@ export async function watchForHints(tenure: Tenure, sink: HintSink): Promise<voi
     ),
     ...NOTICE_QUEUES.map((queue) => watchNotices(tenure, queue, sink)),
   ]);
-  tenure.scope.spawn(watchTopicZnodes(tenure, sink));
 }
 
 function watchNotices(tenure: Tenure, queue: NoticeQueue, sink: HintSink): Promise<void> {
   const topicPrefix = `${Paths.topicConfigs}/`;
-  let seen: ReadonlySet<string> | undefined;
+  let seen: ReadonlySet<string> = new Set();
   return watchChildren(tenure, queue, async (names) => {
-    // The full comparison that opens each tenure covers the notices that were there already.
-    const fresh = names.filter((name) => seen && !seen.has(name));
+    // Those that were there already count too, as the first full comparison may be some seconds off.
+    const fresh = names.filter((name) => !seen.has(name));
     seen = new Set(names);
     for (const notice of await readNotices(tenure.claim.zookeeper, queue, fresh)) {
       if (notice instanceof MalformedZnode) {
@@ -55,10 +56,13 @@ function watchNotices(tenure: Tenure, queue: NoticeQueue, sink: HintSink): Promi
   });
 }
 
-/** An old tool adds partitions by writing the topic's znode, and counts on the controller to be watching each one. */
-async function watchTopicZnodes(tenure: Tenure, sink: HintSink): Promise<void> {
+/**
+ * An old tool adds partitions by writing the topic's znode, and counts on the controller to be watching each one.
+ * Resolves once the topics of now are watched. The caller must compare them after that.
+ */
+export async function watchTopicZnodes(tenure: Tenure, sink: HintSink): Promise<void> {
   const { claim, leadership, scope } = tenure;
-  const unwatched = new Set(leadership.ledger.released.topics.keys());
+  const unwatched = new Set<string>();
   const work = new Wakeup();
   const watchSoon = (name: string): void => {
     unwatched.add(name);
@@ -70,18 +74,25 @@ async function watchTopicZnodes(tenure: Tenure, sink: HintSink): Promise<void> {
       if (after.topics.get(name)?.id !== before.topics.get(name)?.id) watchSoon(name);
     }
   });
-  for (;;) {
-    const names: string[] = [];
-    for (const name of unwatched) {
-      unwatched.delete(name);
-      if (leadership.ledger.released.topics.has(name) && names.push(name) === WATCHES_SET_AT_ONCE) break;
+  const watchOneByOne = async (): Promise<void> => {
+    for (;;) {
+      const names: string[] = [];
+      for (const name of unwatched) {
+        unwatched.delete(name);
+        if (leadership.ledger.released.topics.has(name) && names.push(name) === WATCHES_SET_AT_ONCE) break;
+      }
+      if (names.length === 0) await work.wait(scope.signal);
+      const znodes = await Promise.all(
+        names.map((name) => claim.zookeeper.get(Paths.topic(name), () => watchSoon(name))),
+      );
+      scope.signal.throwIfAborted();
+      // Any write since its creation may have come while there was no watch.
+      sink.topics(names.filter((_, at) => znodes[at]?.version !== 0));
     }
-    if (names.length === 0) await work.wait(scope.signal);
-    const znodes = await Promise.all(
-      names.map((name) => claim.zookeeper.get(Paths.topic(name), () => watchSoon(name))),
-    );
+  };
+  scope.spawn(watchOneByOne());
+  for (const names of runsOf(leadership.ledger.released.topics.keys(), () => 1, WATCHES_SET_IN_BULK)) {
+    await claim.zookeeper.watchMany(names.map(Paths.topic), (path) => watchSoon(path.slice(Paths.topic("").length)));
     scope.signal.throwIfAborted();
-    // Any write since its creation may have come while there was no watch.
-    sink.topics(names.filter((_, at) => znodes[at]?.version !== 0));
   }
 }

@@ -2,6 +2,7 @@
 // after a crash, continues the log of an earlier attempt, and can do most of its work before the claim.
 
 import { invariant } from "../../src/base/errors.ts";
+import type { Uuid } from "../../src/base/uuid.ts";
 import { unstartedPartition } from "../../src/controller/elections.ts";
 import type { Leadership } from "../../src/controller/leadership.ts";
 import {
@@ -19,14 +20,7 @@ import { Paths } from "../zookeeper/paths.ts";
 import { MalformedZnode, type TopicInfo } from "../zookeeper/znodes.ts";
 import type { ZooKeeper } from "../zookeeper/zookeeper.ts";
 import type { Claim } from "./claim.ts";
-import {
-  allTopicNames,
-  compareTopic,
-  type Mismatch,
-  readViewsWithStates,
-  slicesOf,
-  type TopicView,
-} from "./compare.ts";
+import { allTopicNames, compareTopic, type Mismatch, readSlicesAhead, slicesOf, type TopicView } from "./compare.ts";
 import { topicResource } from "./configs.ts";
 import { compareEntity, type Entities, entitySlicesOf } from "./entities/entities.ts";
 import { BridgeStopped } from "./errors.ts";
@@ -35,6 +29,7 @@ import { appendAdopted, type LevelRule } from "./level.ts";
 import { nextProducerIdIn, producerIdRecords } from "./producer-ids.ts";
 import { beginRemovalRecord, endRemovalRecord, removalOf } from "./removals.ts";
 import { legacyBrokers } from "./state.ts";
+import { pause, untilCaughtUp } from "./tenure.ts";
 import { giveIds, lacksId } from "./topic-ids.ts";
 
 export interface ImportOptions {
@@ -44,12 +39,18 @@ export interface ImportOptions {
   readonly claim: Claim | undefined;
   readonly entities: Entities;
   readonly levelRule: LevelRule;
+  readonly controllerIds: readonly number[];
   readonly signal: AbortSignal;
   readonly onProgress: (topicsDone: number, topicCount: number) => void;
+  /** What the import before this one found, and every topic that has changed since. Without it, all are read. */
+  readonly earlier?: { readonly found: FoundTopics; readonly changed: readonly string[] };
 }
 
+/** What must be known of all topics together, by name. */
+export type FoundTopics = Map<string, { readonly topicId: Uuid | undefined; readonly replicaIds: readonly number[] }>;
+
 /** Makes the working image equal ZooKeeper. */
-export async function importCluster(options: ImportOptions): Promise<void> {
+export async function importCluster(options: ImportOptions): Promise<FoundTopics> {
   const { leadership, zookeeper } = options;
   const { ledger } = leadership;
   await zookeeper.sync();
@@ -58,8 +59,15 @@ export async function importCluster(options: ImportOptions): Promise<void> {
   adopt(options, brokerRecords(ledger.working, brokers));
   adopt(options, producerIdRecords(ledger.working, nextProducerIdIn(block)));
   await importEntities(options);
-  const replicaIds = await importTopics(options);
+  const found = await importTopics(options);
+  const replicaIds = new Set<number>();
+  for (const topic of found.values()) for (const id of topic.replicaIds) replicaIds.add(id);
+  // A broker that still listed a gateway may have placed a replica on it. No broker with that id will ever come.
+  for (const id of options.controllerIds) replicaIds.delete(id);
   adopt(options, absentBrokerRecords(ledger.working, replicaIds));
+  // The cluster has no controller from the claim until the import ends, so the bulk is committed before it.
+  if (!options.claim) await untilCaughtUp(leadership, options.signal, "committed");
+  return found;
 }
 
 function adopt({ leadership, levelRule, signal }: ImportOptions, records: readonly MetadataRecord[]): void {
@@ -80,38 +88,54 @@ async function importEntities(options: ImportOptions): Promise<void> {
   }
 }
 
-/** Returns the ids of the brokers that hold replicas. */
-async function importTopics(options: ImportOptions): Promise<Set<number>> {
-  const { leadership, zookeeper, claim, onProgress } = options;
-  const { ledger, config } = leadership;
-  const replicaIds = new Set<number>();
-  const topicIds = new Set<string | undefined>();
-  let names = await allTopicNames(zookeeper, ledger.working);
+async function importTopics(options: ImportOptions): Promise<FoundTopics> {
+  const { leadership, zookeeper, claim, signal, onProgress, earlier } = options;
+  const { ledger, config, context } = leadership;
+  const found: FoundTopics = earlier?.found ?? new Map();
+  let names = earlier ? takeOutStale(found, earlier.changed) : await allTopicNames(zookeeper, ledger.working);
+  const topicIds = new Set<Uuid | undefined>();
+  if (names.length > 0) for (const { topicId } of found.values()) topicIds.add(topicId);
   const topicCount = names.length;
   let topicsDone = 0;
   while (names.length > 0) {
     const slices = slicesOf(names, ledger.working);
     names = [];
-    for (const slice of slices) {
-      for await (const views of readViewsWithStates(zookeeper, slice)) {
-        for (const { name, info } of views) {
-          if (info?.topicId && topicIds.has(info.topicId)) throw duplicateId(name);
-          topicIds.add(info?.topicId);
-          for (const replicas of info?.assignment ?? []) for (const id of replicas) replicaIds.add(id);
-        }
-        const ready = views.filter((view) => view.malformed || !lacksId(view));
-        const records = ready.flatMap((view) => importTopic(ledger.working, view, config.deleteTopicsEnabled));
-        adopt(options, records);
-        topicsDone += ready.length;
-        onProgress(topicsDone, topicCount);
-        if (!claim) continue;
-        const unnamed = views.filter(lacksId);
-        await giveIds({ claim, leadership }, unnamed);
-        names.push(...unnamed.map(({ name }) => name));
+    for await (const views of readSlicesAhead(zookeeper, slices)) {
+      // Several slices may be ready, and together they would hold up heartbeats.
+      await pause(context.clock, 0, signal);
+      const records: MetadataRecord[] = [];
+      for (const view of views) {
+        const { name, info } = view;
+        if (info?.topicId && topicIds.has(info.topicId)) throw duplicateId(name);
+        topicIds.add(info?.topicId);
+        if (info) found.set(name, { topicId: info.topicId, replicaIds: holdersOf(info) });
+        if (lacksId(view)) continue;
+        for (const record of importTopic(ledger.working, view, config.deleteTopicsEnabled)) records.push(record);
+        topicsDone++;
       }
+      adopt(options, records);
+      onProgress(topicsDone, topicCount);
+      if (!claim) continue;
+      const unnamed = views.filter(lacksId);
+      await giveIds({ claim, leadership }, unnamed);
+      names.push(...unnamed.map(({ name }) => name));
     }
   }
-  return replicaIds;
+  return found;
+}
+
+/** Returns the names of those that changed, and of those that were left for later. */
+function takeOutStale(found: FoundTopics, changed: readonly string[]): string[] {
+  const stale = new Set(changed);
+  for (const [name, { topicId }] of found) if (topicId === undefined) stale.add(name);
+  for (const name of stale) found.delete(name);
+  return [...stale];
+}
+
+function holdersOf({ assignment }: TopicInfo): number[] {
+  const ids = new Set<number>();
+  for (const replicas of assignment) for (const id of replicas) ids.add(id);
+  return [...ids];
 }
 
 function brokerRecords(image: Image, znodes: readonly BrokerZnode[]): MetadataRecord[] {
@@ -196,14 +220,13 @@ function partitionRecords(
   to?: number,
 ): MetadataRecord[] {
   return info.assignment.slice(from, to).map((replicas, offset) => {
-    const state = view.states?.[from + offset];
-    const partition = state
-      ? { ...state, replicas, directories: [], partitionEpoch: state.version }
-      : unstartedPartition(EMPTY_IMAGE, replicas);
-    return partitionRecord(topicId, from + offset, {
-      ...partition,
-      reassignment: info.reassignments.get(from + offset),
-    });
+    const index = from + offset;
+    const state = view.states?.[index];
+    const reassignment = info.reassignments.get(index);
+    if (!state) return partitionRecord(topicId, index, { reassignment, ...unstartedPartition(EMPTY_IMAGE, replicas) });
+    const { isr, leader, leaderEpoch, recovering, version: partitionEpoch } = state;
+    const partition = { replicas, directories: [], isr, leader, leaderEpoch, partitionEpoch, recovering, reassignment };
+    return partitionRecord(topicId, index, partition);
   });
 }
 

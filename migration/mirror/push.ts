@@ -67,19 +67,19 @@ async function pushCommitted(tenure: Tenure): Promise<boolean> {
   }
   const runs = [...runsOf(owed.topics, ([, { partitions }]) => 3 + partitions.size, ZNODES_AT_ONCE)];
   for (const [position, run] of runs.entries()) {
-    const plan = await planTopics(
-      claim.zookeeper,
-      debt,
-      owed,
-      run.map(([name]) => name),
-    );
+    const names = run.map(([name]) => name);
+    // Runs share no znode, so each is planned while the one before it is written.
+    const [plan, isWritten] = await Promise.all([
+      planTopics(claim.zookeeper, debt, owed, names),
+      position === 0 || claim.write(groups.splice(0)),
+    ]);
     scope.signal.throwIfAborted();
+    if (!isWritten) return false;
     if (plan.overtaken.length > 0) {
       await overtake(tenure, plan.overtaken);
       return false;
     }
     groups = groups.concat(plan.groups);
-    if (position < runs.length - 1 && !(await claim.write(groups.splice(0)))) return false;
   }
   scope.signal.throwIfAborted();
   if (!(await claim.writeUpTo(target, groups))) return false;

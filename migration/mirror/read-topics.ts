@@ -14,9 +14,9 @@ export interface TopicZnodes {
 export type StateZnodes = ReadonlyMap<number, Znode | undefined>;
 
 export async function readTopicZnodes(zookeeper: ZooKeeper, names: readonly string[]): Promise<TopicZnodes[]> {
-  const znodes = await zookeeper.getMany(
-    names.flatMap((name) => [Paths.topic(name), configPathOf(topicResource(name)), Paths.deleteTopic(name)]),
-  );
+  const paths: string[] = [];
+  for (const name of names) paths.push(Paths.topic(name), configPathOf(topicResource(name)), Paths.deleteTopic(name));
+  const znodes = await zookeeper.getMany(paths);
   return names.map((name, at) => ({
     name,
     topic: znodes[3 * at],
@@ -31,9 +31,15 @@ export async function readPartitionZnodes(
   topics: readonly { readonly name: string; readonly indexes: readonly number[] }[],
   pathOf: (name: string, index: number) => string = Paths.partitionState,
 ): Promise<StateZnodes[]> {
-  const paths = topics.flatMap(({ name, indexes }) => indexes.map((index) => pathOf(name, index)));
-  const znodes = (paths.length > 0 ? await zookeeper.getMany(paths) : []).values();
-  return topics.map(({ indexes }) => new Map(indexes.map((index) => [index, znodes.next().value])));
+  const paths: string[] = [];
+  for (const { name, indexes } of topics) for (const index of indexes) paths.push(pathOf(name, index));
+  const znodes = paths.length > 0 ? await zookeeper.getMany(paths) : [];
+  let at = 0;
+  return topics.map(({ indexes }) => {
+    const byIndex = new Map<number, Znode | undefined>();
+    for (const index of indexes) byIndex.set(index, znodes[at++]);
+    return byIndex;
+  });
 }
 
 /** Consecutive runs whose weights add up to at most the limit, or of one item that is heavier by itself. */
@@ -53,5 +59,7 @@ export function* runsOf<T>(items: Iterable<T>, weightOf: (item: T) => number, li
 }
 
 export function indexesBelow(count: number): number[] {
-  return Array.from({ length: count }, (_, index) => index);
+  const indexes: number[] = [];
+  while (indexes.length < count) indexes.push(indexes.length);
+  return indexes;
 }

@@ -1,5 +1,7 @@
 // What stands in the way of the operator's next step.
+
 import { OperatorError } from "../../src/base/errors.ts";
+import { healthOf } from "../../src/metadata/health.ts";
 import type { Image } from "../../src/metadata/image.ts";
 import { NO_LEADER } from "../../src/metadata/records.ts";
 import { legacyBrokers, phaseOf, stateOf } from "../mirror/state.ts";
@@ -74,7 +76,9 @@ const offlineByTopics = new WeakMap<Image["topics"], string>();
 /** Empty if there is none. Status asks often, so the answer is kept until a topic changes. */
 function firstOfflinePartition({ topics }: Image): string {
   const search = (): string => {
-    for (const { name, partitions } of topics.values()) {
+    for (const topic of topics.values()) {
+      if (healthOf(topic).offlinePartitions === 0) continue;
+      const { name, partitions } = topic;
       for (const [index, { leader }] of partitions.entries()) if (leader === NO_LEADER) return `${name}-${index}`;
     }
     return "";

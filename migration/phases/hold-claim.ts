@@ -39,6 +39,8 @@ export interface Reporter {
 
 /** Hand-back is safe at any instant, so it waits this long for changes in flight only to spare their callers a retry. */
 const DRAIN_TIMEOUT_MS = 2_000;
+/** Brokers are told before ZooKeeper is compared all over again, unless one of them takes longer than this. */
+const BROKERS_FIRST_MS = 10_000;
 /** When someone deletes `/controller`, they mean the brokers to win it. */
 const ELECTION_HEAD_START_MS = 2_000;
 
@@ -95,7 +97,7 @@ export async function act(tenure: Tenure, config: BridgeConfig, dial: Dial, repo
   scope.spawn(followLogDirEvents(tenure, acting.driver, report.directWrite));
   scope.spawn(keepGatewayZnode(tenure, config));
   scope.spawn(acting.producerIds.follow(acting.adoption.unreadable, report.directWrite));
-  scope.spawn(acting.adoption.run());
+  scope.spawn(acting.adoption.run(() => acting.driver.settled(BROKERS_FIRST_MS)));
   const adoptNewTopics = (): Promise<void> => acting.adoption.adoptNewTopics();
   scope.spawn(serveAdminRequests(tenure, { adoptNewTopics, onDirectWrite: report.directWrite }));
 

@@ -13,13 +13,14 @@ const RETRY_MS = 1_000;
 export class Sessions {
   /** Why there is no connection, while there is none. */
   problem = "The first connection is being made.";
-  readonly #open: OpenZooKeeper;
+  /** For a further session, which is its opener's to close. */
+  readonly open: OpenZooKeeper;
   readonly #clock: Clock;
   readonly #logger: Logger;
   #session: ZooKeeper | undefined;
 
   constructor(open: OpenZooKeeper, clock: Clock, logger: Logger) {
-    this.#open = open;
+    this.open = open;
     this.#clock = clock;
     this.#logger = logger;
   }
@@ -38,7 +39,7 @@ export class Sessions {
 
   async #reopen(): Promise<boolean> {
     try {
-      this.#session = await this.#open();
+      this.#session = await this.open();
       this.problem = "The connection was lost.";
       return true;
     } catch (error) {

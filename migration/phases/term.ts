@@ -8,9 +8,10 @@ import { levelObstacle } from "../legacy/levels.ts";
 import { Claim, readSeat, type Seat } from "../mirror/claim.ts";
 import { Entities } from "../mirror/entities/entities.ts";
 import { ClaimLost, Superseded } from "../mirror/errors.ts";
-import { importCluster } from "../mirror/import.ts";
+import { type FoundTopics, type ImportOptions, importCluster } from "../mirror/import.ts";
 import { loggedStateOf, type MigrationState, moveRecord, stateOf } from "../mirror/state.ts";
 import { pause, type Tenure, until, untilCaughtUp } from "../mirror/tenure.ts";
+import { TopicWatch } from "../mirror/topic-watch.ts";
 import { type ZooKeeper, ZooKeeperError } from "../zookeeper/zookeeper.ts";
 import type { BridgeConfig } from "./config.ts";
 import { type Acting, act, guardClaim } from "./hold-claim.ts";
@@ -97,16 +98,21 @@ export class Term {
     // A claim that the log does not yet account for would be abandoned by the next leader.
     await untilCaughtUp(leadership, signal, "committed");
     const zookeeper = await this.#connect(signal);
-    if (this.state.stage === "importing" && (await this.#judge(zookeeper, signal)).verdict.action === "claim") {
-      await this.#import(zookeeper, undefined, signal, "Copying metadata from ZooKeeper");
-    }
+    const mayImport =
+      this.state.stage === "importing" && (await this.#judge(zookeeper, signal)).verdict.action === "claim";
+    const bulk = mayImport ? await this.#importBulk(zookeeper, scope) : undefined;
 
     const claim = await this.#claim(zookeeper, signal);
     if (!claim) return;
     const tenure: Tenure = { leadership, claim, entities: this.#entities, scope, lane: new Lane() };
     scope.spawn(guardClaim(tenure));
     if (this.state.stage === "importing") {
-      await this.#import(zookeeper, claim, signal, "Copying what changed before the takeover");
+      const changed = await bulk?.watch?.changedBefore(claim);
+      void bulk?.watch?.close();
+      const earlier = bulk && changed && { found: bulk.found, changed };
+      await this.#import("Copying what changed before the takeover", { zookeeper, claim, signal, earlier });
+      // This function runs for as long as the claim is held.
+      bulk?.found.clear();
       signal.throwIfAborted();
       move(leadership, "handshake", this.state.notice);
       leadership.leases.renewAll(leadership.context.clock.nowMs());
@@ -146,13 +152,27 @@ export class Term {
     return this.#sessions.connected;
   }
 
-  #import(zookeeper: ZooKeeper, claim: Claim | undefined, signal: AbortSignal, doing: string): Promise<void> {
+  /** While Kafka's controller still runs. */
+  async #importBulk(
+    zookeeper: ZooKeeper,
+    scope: Scope,
+  ): Promise<{ found: FoundTopics; watch: TopicWatch | undefined }> {
+    const watch = await TopicWatch.open(this.#sessions.open);
+    scope.onEnd(() => void watch?.close());
+    const reading = { zookeeper: watch?.zookeeper ?? zookeeper, claim: undefined, signal: scope.signal };
+    return { found: await this.#import("Copying metadata from ZooKeeper", reading), watch };
+  }
+
+  #import(
+    doing: string,
+    options: Pick<ImportOptions, "zookeeper" | "claim" | "signal" | "earlier">,
+  ): Promise<FoundTopics> {
     this.activity = doing;
     const onProgress = (done: number, count: number): void => {
       this.activity = `${doing}: ${done} of ${count} topics`;
     };
-    const rules = { entities: this.#entities, levelRule: levelObstacle };
-    return importCluster({ leadership: this.leadership, zookeeper, claim, ...rules, signal, onProgress });
+    const rules = { entities: this.#entities, levelRule: levelObstacle, controllerIds: this.#config.controllerIds };
+    return importCluster({ leadership: this.leadership, ...rules, ...options, onProgress });
   }
 
   async #judge(zookeeper: ZooKeeper, signal: AbortSignal): Promise<{ seat: Seat; verdict: SeatVerdict }> {

@@ -13,8 +13,8 @@ import type { Znode, ZooKeeper } from "../zookeeper/zookeeper.ts";
 import { Sample } from "./sample.ts";
 
 // Only this much is held at once, whatever the cluster's size.
-const TOPICS_PER_READ = 2000;
-const PARTITIONS_PER_READ = 10_000;
+const TOPICS_PER_READ = 500;
+const PARTITIONS_PER_READ = 2_500;
 
 export class TopicFacts {
   topicCount = 0;

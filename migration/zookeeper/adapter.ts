@@ -1,9 +1,19 @@
 import type { Stat } from "node-zookeeper-client";
 import { messageOf } from "../../src/base/errors.ts";
-import { addOperation, type Exposure } from "./library.ts";
 import { holdsSecrets } from "./security.ts";
 import { codeOf, type Session } from "./session.ts";
-import { batchesOf, Code, multiReadRequest, type RawRequest, ReplyError, readMultiRead, syncRequest } from "./wire.ts";
+import {
+  batchesOf,
+  Code,
+  type Exposure,
+  multiReadRequest,
+  multiRequest,
+  type RawRequest,
+  ReplyError,
+  readMultiRead,
+  syncRequest,
+  watchTreeRequest,
+} from "./wire.ts";
 import {
   type Conflict,
   MAX_MULTI_BYTES,
@@ -76,7 +86,34 @@ export class Adapter implements ZooKeeper {
       }
     };
     await Promise.all(Array.from({ length: BATCHES_IN_FLIGHT }, readBatches));
-    return results.flat();
+    // Twenty times as fast as `flat`.
+    return ([] as (Znode | undefined)[]).concat(...results);
+  }
+
+  async watchMany(paths: readonly string[], watcher: (path: string) => void): Promise<void> {
+    const onEvent = (path: string): void => this.#deferred(() => watcher(path.slice(this.#chroot.length)))();
+    for (const batch of batchesOf(paths)) {
+      const rooted = batch.map((path) => this.#rooted(path));
+      await this.#session
+        .call((link, settle) => link.watch(rooted, onEvent, settle))
+        .catch((error: unknown) => Promise.reject(failureOf(error, `watch ${batch[0]}`)));
+    }
+  }
+
+  async watchTrees(paths: readonly string[], watcher: (path: string) => void): Promise<boolean> {
+    // The two came with the same release, and a server that lacks either hangs up on it.
+    if (!this.#hasMultiRead) return false;
+    const roots = paths.map((path) => this.#rooted(path));
+    const onEvent = (path: string): void => {
+      if (roots.some((root) => `${path}/`.startsWith(`${root}/`))) watcher(path.slice(this.#chroot.length));
+    };
+    const watch = (root: string): Promise<unknown> =>
+      this.#session.call((link, settle) => {
+        link.treeWatchers.add(onEvent);
+        link.send(watchTreeRequest(root), settle);
+      });
+    await Promise.all(roots.map(watch)).catch((error: unknown) => Promise.reject(failureOf(error, `watch ${paths}`)));
+    return true;
   }
 
   async children(path: string, watcher?: Watcher): Promise<string[] | undefined> {
@@ -96,13 +133,8 @@ export class Adapter implements ZooKeeper {
       throw new ZooKeeperError("refused", `A write of ${bytes} bytes is over the limit of ${MAX_MULTI_BYTES}.`);
     }
     try {
-      await this.#session.call(({ client }, settle) => {
-        const transaction = client.transaction();
-        for (const operation of operations) {
-          addOperation(transaction, this.#rooted(operation.path), operation, this.#exposureOf(operation.path));
-        }
-        transaction.commit(settle);
-      });
+      const rooted = (path: string): string => this.#rooted(path);
+      await this.#send(multiRequest(operations, rooted, (path) => this.#exposureOf(path)));
       return { ok: true };
     } catch (error) {
       const index = error instanceof ReplyError ? error.index : undefined;

@@ -1,8 +1,7 @@
 // The private parts of node-zookeeper-client that the adapter relies on. They are why its version is pinned.
 
 import type { Socket } from "node:net";
-import library, { type Client, type Transaction } from "node-zookeeper-client";
-import type { Operation } from "./zookeeper.ts";
+import library, { type Client } from "node-zookeeper-client";
 
 export interface Request {
   /** The library numbers a request as it sends it. */
@@ -27,6 +26,7 @@ export interface ConnectionManager {
   readonly pendingQueue: Packet[];
   readonly watcherManager: {
     isEmpty(): boolean;
+    registerDataWatcher(path: string, watcher: (event: { getPath(): string }) => void): void;
     getDataWatcherPaths(): string[];
     getExistenceWatcherPaths(): string[];
     getChildWatcherPaths(): string[];
@@ -48,35 +48,4 @@ export function createClient(sessionTimeoutMs: number): { client: Client; manage
   // A retry after a lost reply would apply a write twice.
   const client = library.createClient("unused", { sessionTimeout: sessionTimeoutMs, retries: 0 });
   return { client, manager: (client as Client & { connectionManager: ConnectionManager }).connectionManager };
-}
-
-const CREATE_MODES = {
-  persistent: library.CreateMode.PERSISTENT,
-  ephemeral: library.CreateMode.EPHEMERAL,
-  sequential: library.CreateMode.PERSISTENT_SEQUENTIAL,
-};
-
-/** The scheme `auth` stands for every identity that the session has. */
-const CREATOR_ALL = new library.ACL(library.Permission.ALL, new library.Id("auth", ""));
-const ANYONE = new library.Id("world", "anyone");
-const ACLS = {
-  open: [new library.ACL(library.Permission.ALL, ANYONE)],
-  readable: [CREATOR_ALL, new library.ACL(library.Permission.READ, ANYONE)],
-  secret: [CREATOR_ALL],
-};
-
-/** What everyone but its creator may do with a new znode. */
-export type Exposure = keyof typeof ACLS;
-
-export function addOperation(transaction: Transaction, path: string, operation: Operation, exposure: Exposure): void {
-  if (operation.type === "create") {
-    transaction.create(path, operation.data, ACLS[exposure], CREATE_MODES[operation.mode ?? "persistent"]);
-    return;
-  }
-  if (operation.type === "set") transaction.setData(path, operation.data);
-  else if (operation.type === "check") transaction.check(path);
-  else transaction.remove(path);
-  // Given version 0, those calls would send "any version", and a fresh znode would fence nobody.
-  const added = (transaction as Transaction & { ops: { version: number }[] }).ops.at(-1);
-  if (added) added.version = operation.version;
 }

@@ -17,8 +17,10 @@ import {
   RawRequest,
   ReplyError,
   readMultiFailure,
+  readNotifiedPath,
   readSaslToken,
   saslRequest,
+  setWatchesRequest,
   setWatchesRequests,
   Xid,
 } from "./wire.ts";
@@ -70,6 +72,8 @@ export class Link {
   readonly client: Client;
   /** When bytes last arrived. */
   heardAtMs = systemClock.nowMs();
+  /** Each hears of every notification. The library knows only of watches that fire once. */
+  readonly treeWatchers = new Set<(path: string) => void>();
   readonly #manager: ConnectionManager;
   readonly #ensemble: Ensemble;
   readonly #events: LinkEvents;
@@ -105,6 +109,13 @@ export class Link {
 
   send(request: RawRequest, callback?: Packet["callback"]): void {
     this.#manager.queue(request, callback);
+  }
+
+  /** Sets the watches as a reconnect would restore them, which needs no request for each. They must fit in one. */
+  watch(paths: readonly string[], watcher: (path: string) => void, callback: Packet["callback"]): void {
+    const onEvent = (event: { getPath(): string }): void => watcher(event.getPath());
+    for (const path of paths) this.#manager.watcherManager.registerDataWatcher(path, onEvent);
+    this.send(setWatchesRequest(this.#newestZxid, [paths, [], []]), callback);
   }
 
   /** Does nothing while a ping is unanswered. */
@@ -234,6 +245,8 @@ export class Link {
     const reader = new Reader(frame);
     const [xid, zxid, code] = [reader.int32(), reader.int64(), reader.int32()];
     if (xid === Xid.notification) {
+      const path = readNotifiedPath(reader);
+      for (const watcher of this.treeWatchers) watcher(path);
       this.#pass(frame);
     } else if (xid === Xid.ping) {
       const { pingedAtMs } = attempt;

@@ -1,20 +1,26 @@
 // The pieces of ZooKeeper's protocol that node-zookeeper-client lacks or gets wrong. Paths here include the chroot.
 
 import { Reader } from "../../src/protocol/reader.ts";
+import { MAX_STRING_BYTES } from "../../src/protocol/schema.ts";
 import { Writer } from "../../src/protocol/writer.ts";
 import type { Request } from "./library.ts";
-import type { Znode } from "./zookeeper.ts";
+import type { Operation, Znode } from "./zookeeper.ts";
 
 export const Opcode = {
   error: -1,
   closeSession: -11,
+  create: 1,
+  delete: 2,
   getData: 4,
+  set: 5,
   sync: 9,
   ping: 11,
+  check: 13,
   multi: 14,
   multiRead: 22,
   setWatches: 101,
   sasl: 102,
+  addWatch: 106,
 } as const;
 
 export const Xid = { notification: -1, ping: -2 } as const;
@@ -84,10 +90,7 @@ export function syncRequest(): RawRequest {
 }
 
 export function saslRequest(token: Buffer): RawRequest {
-  return new RawRequest(Opcode.sasl, (writer) => {
-    writer.int32(token.length);
-    writer.raw(token);
-  });
+  return new RawRequest(Opcode.sasl, (writer) => writeBytes(writer, token));
 }
 
 /** From a whole reply, header included. Undefined if the server refuses. */
@@ -95,6 +98,48 @@ export function readSaslToken(frame: Buffer): Buffer | undefined {
   const reader = new Reader(frame);
   reader.skip(12); // The request's number, and the zxid.
   return reader.int32() === 0 ? reader.raw(Math.max(reader.int32(), 0)) : undefined;
+}
+
+const Permission = { READ: 1, ALL: 31 } as const;
+type Acl = readonly [permissions: number, scheme: string, id: string];
+/** The scheme `auth` stands for every identity that the session has. */
+const CREATOR_ALL: Acl = [Permission.ALL, "auth", ""];
+const ACLS = {
+  open: [[Permission.ALL, "world", "anyone"]],
+  readable: [CREATOR_ALL, [Permission.READ, "world", "anyone"]],
+  secret: [CREATOR_ALL],
+} satisfies Record<string, Acl[]>;
+
+/** What everyone but its creator may do with a new znode. */
+export type Exposure = keyof typeof ACLS;
+
+const CREATE_FLAGS = { persistent: 0, ephemeral: 1, sequential: 2 } as const;
+
+/** The library's would send version 0 as "any version", so that a fresh znode would fence nobody. */
+export function multiRequest(
+  operations: readonly Operation[],
+  rooted: (path: string) => string,
+  exposureOf: (path: string) => Exposure,
+): RawRequest {
+  return new RawRequest(Opcode.multi, (writer) => {
+    for (const operation of operations) {
+      writeEntryHeader(writer, Opcode[operation.type], false);
+      writeString(writer, rooted(operation.path));
+      if (operation.type === "create" || operation.type === "set") writeBytes(writer, operation.data);
+      if (operation.type === "create") writeAcls(writer, ACLS[exposureOf(operation.path)]);
+      writer.int32(operation.type === "create" ? CREATE_FLAGS[operation.mode ?? "persistent"] : operation.version);
+    }
+    writeEntryHeader(writer, Opcode.error, true);
+  });
+}
+
+function writeAcls(writer: Writer, acls: readonly Acl[]): void {
+  writer.int32(acls.length);
+  for (const [permissions, scheme, id] of acls) {
+    writer.int32(permissions);
+    writeString(writer, scheme);
+    writeString(writer, id);
+  }
 }
 
 export function multiReadRequest(paths: readonly string[]): RawRequest {
@@ -110,11 +155,12 @@ export function multiReadRequest(paths: readonly string[]): RawRequest {
 
 export function readMultiRead(body: Buffer): (Znode | undefined)[] {
   const reader = new Reader(body);
+  const view = new DataView(body.buffer, body.byteOffset, body.length);
   const znodes: (Znode | undefined)[] = [];
   for (let type = readEntryType(reader); type !== undefined; type = readEntryType(reader)) {
     const code = type === Opcode.error ? reader.int32() : 0;
     if (code !== 0 && code !== Code.NO_NODE) throw new ReplyError(code, znodes.length);
-    znodes.push(code === 0 ? readZnode(reader) : undefined);
+    znodes.push(code === 0 ? readZnode(reader, view) : undefined);
   }
   return znodes;
 }
@@ -129,24 +175,43 @@ export function readMultiFailure(body: Buffer): ReplyError | undefined {
   return undefined;
 }
 
+const PERSISTENT_RECURSIVE = 1;
+
+export function watchTreeRequest(path: string): RawRequest {
+  return new RawRequest(Opcode.addWatch, (writer) => {
+    writeString(writer, path);
+    writer.int32(PERSISTENT_RECURSIVE);
+  });
+}
+
+/** The reader stands after a notification's header. */
+export function readNotifiedPath(reader: Reader): string {
+  reader.skip(8); // What happened, and the session's state.
+  return reader.text(Math.max(reader.int32(), 0));
+}
+
 /** Watched paths in the protocol's order: for data, for existence, for children. */
-export type Watches = readonly [string[], string[], string[]];
+type Watches = readonly (readonly string[])[];
 
 export function setWatchesRequests(sinceZxid: bigint, watches: Watches): RawRequest[] {
+  const only = (kind: number, paths: string[]): Watches => watches.map((_, index) => (index === kind ? paths : []));
   return watches.flatMap((paths, kind) =>
-    [...batchesOf(paths)].map(
-      (batch) =>
-        new RawRequest(Opcode.setWatches, (writer) => {
-          writer.int64(sinceZxid);
-          for (const list of watches.map((_, index) => (index === kind ? batch : []))) {
-            writer.int32(list.length);
-            for (const path of list) writeString(writer, path);
-          }
-        }),
-    ),
+    Array.from(batchesOf(paths), (batch) => setWatchesRequest(sinceZxid, only(kind, batch))),
   );
 }
 
+/** The server fires at once those whose znode has changed since the zxid. */
+export function setWatchesRequest(sinceZxid: bigint, watches: Watches): RawRequest {
+  return new RawRequest(Opcode.setWatches, (writer) => {
+    writer.int64(sinceZxid);
+    for (const paths of watches) {
+      writer.int32(paths.length);
+      for (const path of paths) writeString(writer, path);
+    }
+  });
+}
+
+const MAX_BYTES_PER_CHARACTER = 3;
 const MAX_BATCH_PATHS = 500;
 /** At three bytes a character, and with a chroot on each path, a batch is still far from the server's 1 MiB. */
 const MAX_BATCH_CHARACTERS = 128 * 1024;
@@ -166,10 +231,19 @@ export function* batchesOf(paths: readonly string[]): Generator<string[]> {
   if (batch.length > 0) yield batch;
 }
 
-function writeString(writer: Writer, text: string): void {
-  const bytes = Buffer.from(text);
-  writer.int32(bytes.length);
-  writer.raw(bytes);
+export function writeString(writer: Writer, text: string): void {
+  // A length that fits in two bytes lets the writer put the text in place, with no buffer in between.
+  if (text.length * MAX_BYTES_PER_CHARACTER > MAX_STRING_BYTES) {
+    writeBytes(writer, Buffer.from(text));
+  } else {
+    writer.int16(0);
+    writer.string(text, false);
+  }
+}
+
+export function writeBytes(writer: Writer, bytes: Buffer | undefined): void {
+  writer.int32(bytes?.length ?? -1);
+  if (bytes) writer.raw(bytes);
 }
 
 function writeEntryHeader(writer: Writer, type: number, isEnd: boolean): void {
@@ -186,18 +260,28 @@ function readEntryType(reader: Reader): number | undefined {
   return isEnd ? undefined : type;
 }
 
-function readZnode(reader: Reader): Znode {
+/** Where a znode's stat has each field that is used. */
+const Stat = { czxid: 0, mzxid: 8, ctime: 16, mtime: 24, version: 32, ephemeralOwner: 44, numChildren: 56 } as const;
+const STAT_BYTES = 68;
+
+/** The view is of the reader's bytes. It reads a 64-bit number ten times as fast. */
+function readZnode(reader: Reader, view: DataView): Znode {
   const data = reader.raw(Math.max(reader.int32(), 0));
-  const createdZxid = reader.int64();
-  const modifiedZxid = reader.int64();
-  const createdMs = Number(reader.int64());
-  const modifiedMs = Number(reader.int64());
-  const version = reader.int32();
-  reader.skip(8); // The versions of the children and of the ACL.
-  const sessionId = reader.int64();
-  const ephemeral = sessionId !== 0n;
-  reader.skip(4); // The data's length, again.
-  const childCount = reader.int32();
-  reader.skip(8); // The zxid of the last change to the children.
-  return { data, version, createdZxid, modifiedZxid, createdMs, modifiedMs, ephemeral, sessionId, childCount };
+  const stat = reader.skip(STAT_BYTES);
+  const sessionId = view.getBigInt64(stat + Stat.ephemeralOwner);
+  return {
+    data,
+    version: view.getInt32(stat + Stat.version),
+    createdZxid: view.getBigInt64(stat + Stat.czxid),
+    modifiedZxid: view.getBigInt64(stat + Stat.mzxid),
+    createdMs: timeAt(view, stat + Stat.ctime),
+    modifiedMs: timeAt(view, stat + Stat.mtime),
+    ephemeral: sessionId !== 0n,
+    sessionId,
+    childCount: view.getInt32(stat + Stat.numChildren),
+  };
+}
+
+function timeAt(view: DataView, position: number): number {
+  return view.getInt32(position) * 2 ** 32 + view.getUint32(position + 4);
 }

@@ -7,7 +7,7 @@ import { isUuid, type Uuid } from "../../src/base/uuid.ts";
 import { type Reassignment, reassignmentOf } from "../../src/metadata/partition-table.ts";
 import { SECURITY_PROTOCOLS } from "../../src/network/identity.ts";
 import { MAX_STRING_BYTES } from "../../src/protocol/schema.ts";
-import { decodeJson, encodeJson, MalformedZnode, textSchema } from "./json.ts";
+import { decodeJson, encodeJson, isInt32, isInt32List, isRecordOf, MalformedZnode, textSchema } from "./json.ts";
 import { MAX_MULTI_BYTES, operationBytes } from "./zookeeper.ts";
 
 export { MalformedZnode };
@@ -87,10 +87,15 @@ const topicSchema = z.object({
   removing_replicas: replicasByPartition,
 });
 
+function isPlainTopic({ topic_id, partitions, adding_replicas, removing_replicas }: Record<string, unknown>): boolean {
+  const hasId = typeof topic_id === "string" && isUuid(topic_id);
+  return hasId && [partitions, adding_replicas, removing_replicas].every((lists) => isRecordOf(lists, isInt32List));
+}
+
 export function decodeTopic(path: string, data: Buffer): TopicInfo {
-  const json = decodeJson(path, data, topicSchema);
+  const json = decodeJson(path, data, topicSchema, isPlainTopic);
   const partitions = json.partitions ?? {};
-  const assignment = Object.keys(partitions).map((_, index) => {
+  const assignment = Object.values(partitions).map((_, index) => {
     const replicas = partitions[index];
     if (!replicas) throw new MalformedZnode(path, `partition ${index} is missing`);
     if (replicas.length === 0) throw new MalformedZnode(path, `partition ${index} has no replicas`);
@@ -144,8 +149,17 @@ const partitionStateSchema = z.object({
   leader_recovery_state: z.literal([0, 1]).optional(),
 });
 
+function isPlainState({ leader, leader_epoch, isr, leader_recovery_state }: Record<string, unknown>): boolean {
+  return isInt32(leader) && isInt32(leader_epoch) && isInt32List(isr) && leader_recovery_state === undefined;
+}
+
 export function decodePartitionState(path: string, data: Buffer): PartitionState & { readonly isr: number[] } {
-  const { leader, leader_epoch, isr, leader_recovery_state } = decodeJson(path, data, partitionStateSchema);
+  const { leader, leader_epoch, isr, leader_recovery_state } = decodeJson(
+    path,
+    data,
+    partitionStateSchema,
+    isPlainState,
+  );
   return { leader, leaderEpoch: leader_epoch, isr, recovering: leader_recovery_state === 1 };
 }
 
@@ -162,9 +176,15 @@ export function encodePartitionState(state: PartitionState, controllerEpoch: num
 
 const configSchema = z.object({ config: z.record(z.string(), z.string()).nullish() });
 
+function isPlainConfig({ config }: Record<string, unknown>): boolean {
+  return isRecordOf(config, (value) => typeof value === "string");
+}
+
 /** A znode that only holds others has no data, which reads as no settings. */
 export function decodeConfig(path: string, data: Buffer): Map<string, string> {
-  const config = new Map(data.length === 0 ? [] : Object.entries(decodeJson(path, data, configSchema).config ?? {}));
+  const config = new Map(
+    data.length === 0 ? [] : Object.entries(decodeJson(path, data, configSchema, isPlainConfig).config ?? {}),
+  );
   if (data.length > MAX_STRING_BYTES && [...config].flat().some((text) => Buffer.byteLength(text) > MAX_STRING_BYTES)) {
     throw new MalformedZnode(
       path,

@@ -72,6 +72,13 @@ export interface ZooKeeper {
   get(path: string, watcher?: Watcher): Promise<Znode | undefined>;
   /** As many as wanted, in order. They are not read at one instant. */
   getMany(paths: readonly string[]): Promise<(Znode | undefined)[]>;
+  /** Once this resolves, the watcher hears of each znode's next change or deletion. It may hear of an earlier one. */
+  watchMany(paths: readonly string[], watcher: (path: string) => void): Promise<void>;
+  /**
+   * The watcher hears of every creation, change and deletion at or below these paths, before any later reply arrives.
+   * That ends, without a word, at the next change of `state`. False if the server is older than 3.6.
+   */
+  watchTrees(paths: readonly string[], watcher: (path: string) => void): Promise<boolean>;
   /** Undefined if there is no such znode; the watcher then fires on its creation. */
   children(path: string, watcher?: Watcher): Promise<string[] | undefined>;
   /** All or nothing. */

@@ -18,6 +18,8 @@ interface Node extends Omit<Znode, "childCount" | "ephemeral"> {
 export class ZnodeTree {
   /** Called after each transaction, with the paths that it wrote. */
   onCommit: (paths: string[], sessionId: bigint) => void = () => {};
+  /** They hear of every znode that is written. */
+  readonly treeWatchers = new Set<(path: string) => void>();
   readonly #nodes = new Map<string, Node>();
   /** By `data:PATH` or `children:PATH`. */
   readonly #watches = new Map<string, Set<Watcher>>();
@@ -57,6 +59,7 @@ export class ZnodeTree {
       for (const watcher of watchers) watcher();
     }
     const written = events.filter((event) => event.startsWith("data:")).map((event) => event.slice("data:".length));
+    for (const watcher of this.treeWatchers) for (const path of written) watcher(path);
     if (written.length > 0) this.onCommit(written, sessionId);
     return { ok: true };
   }

@@ -101,6 +101,23 @@ export class ModelSession implements ZooKeeper {
     return (await Promise.all(parts.map((part) => this.atServer((tree) => part.map((path) => tree.get(path)))))).flat();
   }
 
+  async watchMany(paths: readonly string[], watcher: (path: string) => void) {
+    await Promise.all(paths.map((path) => this.get(path, () => watcher(path))));
+  }
+
+  /** It is lost with its connection. One time in four, the server is too old to have such watches. */
+  async watchTrees(paths: readonly string[], watcher: (path: string) => void) {
+    if (this.server.world.random.below(4) === 0) return false;
+    const connection = this.#connection;
+    const { tree, sessions } = this.server;
+    const notify = (path: string) => {
+      if (!sessions.has(this)) tree.treeWatchers.delete(notify);
+      else if (paths.some((root) => `${path}/`.startsWith(`${root}/`))) connection.toClient(() => watcher(path));
+    };
+    await this.atServer(() => tree.treeWatchers.add(notify));
+    return true;
+  }
+
   children(path: string, watcher?: Watcher) {
     return this.atServer((tree) => tree.children(path, this.relayed(watcher)));
   }

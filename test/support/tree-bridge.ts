@@ -81,10 +81,11 @@ class TreeBridge {
 
   async startNode(nodeId: number) {
     let bridge: Bridge;
+    let sessions: Sessions;
     const node = await startVoter(this.#workspace, nodeId, this.#properties, ({ config, clock, logger, dial }) => {
       const bridgeConfig = bridgeConfigOf(config);
       const open = () => this.#through(nodeId, "open", [], () => openZooKeeper(bridgeConfig.zookeeper));
-      const sessions = new Sessions(async () => this.#intercepted(nodeId, await open()), clock, logger);
+      sessions = new Sessions(async () => this.#intercepted(nodeId, await open()), clock, logger);
       const closing = new AbortController();
       let keptOpen: Promise<void>;
       bridge = new Bridge(bridgeConfig, sessions, dial);
@@ -99,7 +100,7 @@ class TreeBridge {
         },
       };
     });
-    this.nodes.set(nodeId, { ...node, nodeId, bridge });
+    this.nodes.set(nodeId, { ...node, nodeId, bridge, sessions });
   }
 
   dataDirOf(nodeId: number) {

@@ -3,10 +3,12 @@ import { readdirSync, rmSync } from "node:fs";
 import { stateOf } from "../../../migration/mirror/state.ts";
 import { MigrationCommands } from "../../../migration/phases/commands.ts";
 import { observerAccessOf } from "../../../migration/phases/observer-access.ts";
-import { ZooKeeperError } from "../../../migration/zookeeper/zookeeper.ts";
+import { type ZooKeeper, ZooKeeperError } from "../../../migration/zookeeper/zookeeper.ts";
+import { OperatorError } from "../../../src/base/errors.ts";
 import { systemRandom } from "../../../src/base/random.ts";
 import { randomUuid } from "../../../src/base/uuid.ts";
 import { aclRecord, credentialRecord, quotaRecord } from "../../../src/metadata/access-records.ts";
+import type { Image } from "../../../src/metadata/image.ts";
 import { tcpDial } from "../../../src/network/client.ts";
 import { BrokerHeartbeat } from "../../../src/protocol/messages/broker-heartbeat.ts";
 import { BrokerRegistration } from "../../../src/protocol/messages/broker-registration.ts";
@@ -28,7 +30,7 @@ const topics = (count) =>
 const SCRAM = "salt=a2V5,stored_key=a2V5,server_key=a2V5,iterations=4096";
 /** It brings the metadata.version that holds credentials. */
 const SCRAM_USER = { "/config/users/old": { version: 1, config: { "SCRAM-SHA-256": SCRAM } } };
-const reads = ({ method, args: [paths] }, pattern) => method === "getMany" && pattern.test(paths[0]);
+const reads = ({ method, args: [paths] }, pattern) => method.startsWith("get") && pattern.test([paths].flat()[0]);
 const isClaim = ({ method, args: [operations] }) => method === "multi" && operations[0].type !== "check";
 
 function gate() {
@@ -59,9 +61,9 @@ async function registerUpgradedBroker(bridge) {
 describeWithKafka("an import or a takeover that meets a fault", (kafka) => {
   const start = treeBridgePerTest(kafka);
 
-  for (const [when, readsBefore] of [
-    ["before the claim", 1],
-    ["after the claim", 3],
+  for (const [when, pattern, isClaimed] of [
+    ["before the claim", /\/state$/, false],
+    ["after the claim", /^\/latest_producer_id_block$/, true],
   ] as const) {
     it(`shows no broker half an image when the leader dies ${when}, and the next leader finishes`, async () => {
       const { bridge, tool } = await start(topics(TOPIC_COUNT), { voters: 3 });
@@ -69,13 +71,13 @@ describeWithKafka("an import or a takeover that meets a fault", (kafka) => {
       const death = gate();
       let count = 0;
       bridge.intercept = async (call, proceed) => {
-        if (call.nodeId === doomed.nodeId && reads(call, /\/state$/) && count++ === readsBefore) await death.opened;
+        if (call.nodeId === doomed.nodeId && reads(call, pattern) && count++ === 1) await death.opened;
         return proceed();
       };
       bridge.begin();
-      await waitFor("part of the import", () => count > readsBefore && bridge.image.topics.size > 0);
-      assert.equal(bridge.image.topics.size < TOPIC_COUNT, readsBefore === 1);
-      assert.equal((await tool.json("/controller"))?.brokerid, readsBefore === 1 ? undefined : doomed.nodeId);
+      await waitFor("part of the import", () => count > 1 && bridge.image.topics.size > 0);
+      assert.equal(bridge.image.topics.size === TOPIC_COUNT, isClaimed);
+      assert.equal((await tool.json("/controller"))?.brokerid, isClaimed ? doomed.nodeId : undefined);
       assert.equal(bridge.term.acting, undefined);
       assert.deepEqual(observerAccessOf(7, bridge.image), { admitted: false });
 
@@ -87,6 +89,75 @@ describeWithKafka("an import or a takeover that meets a fault", (kafka) => {
       assert.deepEqual(await bridge.differences(), []);
     });
   }
+
+  for (const [how, fault, readsAll] of [
+    ["and reads only that again", () => {}, false],
+    ["by reading everything again if its watch was cut off", (session) => session.abandon(), true],
+    ["by reading everything again if ZooKeeper gives no second session", undefined, true],
+  ] as const) {
+    it(`finds all that Kafka's controller did between the first reading and the claim, ${how}`, async () => {
+      const state = (leader_epoch) => ({ version: 1, leader: -1, leader_epoch, isr: [7], controller_epoch: 1 });
+      const { bridge, tool } = await start({
+        ...topics(7),
+        "/brokers/topics/t0/partitions/0/state": state(3),
+        "/brokers/topics/t5": { ...topics(7)["/brokers/topics/t5"], partitions: { 0: [8] } },
+        "/brokers/topics/unnamed": { version: 2, partitions: { 0: [7] } },
+      });
+      await waitFor("the controller's own session", () => bridge.leader.sessions.connected);
+      let second: ZooKeeper | undefined;
+      let hasChanged = false;
+      const readAgain = new Set();
+      bridge.intercept = async (call, proceed) => {
+        if (call.method === "open" && !fault) throw new OperatorError("Too many connections.", "");
+        if (call.method === "open") {
+          second = (await proceed()) as ZooKeeper;
+          return second;
+        }
+        if (isClaim(call) && !hasChanged) {
+          hasChanged = true;
+          fault?.(second);
+          await tool.write("/brokers/topics/t0/partitions/0/state", state(4));
+          await tool.write("/config/topics/t1", { version: 1, config: { "retention.ms": "5" } });
+          await tool.write("/admin/delete_topics/t2");
+          await tool.write("/brokers/topics/t3", {
+            ...topics(7)["/brokers/topics/t3"],
+            partitions: { 0: [7], 1: [9] },
+          });
+          await tool.write("/brokers/topics/t7", topics(8)["/brokers/topics/t7"]);
+          await tool.remove("/brokers/topics/t5");
+        }
+        if (hasChanged && bridge.term.state.stage === "importing" && call.method === "getMany") {
+          for (const path of call.args[0] as string[]) readAgain.add(path);
+        }
+        return proceed();
+      };
+      let image: Image;
+      bridge.term.leadership.events.on("committed", (step) => {
+        if (stateOf(step.image).stage === "handshake") image ??= step.image;
+      });
+      bridge.begin();
+      await bridge.untilBridged();
+
+      assert.deepEqual([...image.topics.keys()].sort(), ["t0", "t1", "t3", "t4", "t6", "t7", "unnamed"]);
+      const { leaderEpoch, partitionEpoch } = image.topics.get("t0").partitions.get(0);
+      assert.deepEqual([leaderEpoch, partitionEpoch], [4, 1]);
+      assert.deepEqual([image.topics.get("t1").config.size, image.topics.get("t3").partitions.size], [1, 2]);
+      assert.deepEqual([...image.brokers.keys()].sort(), [7, 9]);
+      assert.equal(readAgain.has("/brokers/topics/t4"), readsAll);
+      assert.deepEqual(await bridge.differences(), []);
+      assert.notEqual(second?.state, "connected");
+    });
+  }
+
+  it("takes no controller for a broker that is down, though a replica was placed on it, and waits for none", async () => {
+    const topic = { ...topics(1)["/brokers/topics/t0"], partitions: { 0: [3000] } };
+    const { bridge, tool } = await start({ "/brokers/topics/t0": topic });
+    bridge.begin();
+    await bridge.untilBridged();
+    assert.deepEqual([...bridge.image.brokers.keys()], []);
+    await tool.write("/admin/delete_topics/t0");
+    await waitFor("the deletion to end", async () => !(await tool.json("/brokers/topics/t0")));
+  });
 
   it("fences no broker when an import outlasts its lease", async () => {
     const { bridge, tool } = await start(topics(1), { properties: { "broker.session.timeout.ms": "1000" } });
@@ -274,7 +345,8 @@ describeWithKafka("an import or a takeover that meets a fault", (kafka) => {
     const { bridge, tool } = await start(topics(1));
     let count = 0;
     bridge.intercept = async (call, proceed) => {
-      if (reads(call, /\/state$/) && ++count === 2) {
+      // The second read of the block is after the import has asked what changed.
+      if (reads(call, /^\/latest_producer_id_block$/) && ++count === 2) {
         await tool.write("/config/topics/t0", { version: 1, config: { "retention.ms": "5" } });
         await tool.announce("/config/changes/config_change_", { version: 2, entity_path: "topics/t0" });
       }

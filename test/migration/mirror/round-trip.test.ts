@@ -43,7 +43,8 @@ async function withPausedBridge(address, znodes, use) {
     const before = await readTree(zookeeper);
     const leadership = await waitFor("a leader", () => node.controller.active());
     const scope = new Scope(leadership.ended);
-    const options = { leadership, zookeeper, entities, levelRule: () => "", signal: scope.signal, onProgress() {} };
+    const rules = { entities, levelRule: () => "", controllerIds: [3000] };
+    const options = { leadership, zookeeper, ...rules, signal: scope.signal, onProgress() {} };
     move(leadership, "importing");
     await importCluster({ ...options, claim: undefined });
     assert.deepEqual(await readTree(zookeeper), before);

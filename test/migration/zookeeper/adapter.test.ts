@@ -109,6 +109,30 @@ describeWithKafka("the ZooKeeper adapter's calls", (kafka) => {
     }
   });
 
+  it("watches thousands of znodes at once, under a chroot, and names each one that changes or goes", async () => {
+    const names = Array.from({ length: 2000 }, (_, at) => [`/n${at}`]);
+    const watching = await openTree(names);
+    const fired = [];
+    await watching.watchMany(
+      names.map(([path]) => path),
+      (path) => fired.push(path),
+    );
+    await watching.multi([set("/n7"), set("/n7"), { type: "delete", path: "/n1999", version: -1 }]);
+    await waitFor("the watches", () => fired.includes("/n1999"));
+    assert.deepEqual(fired, ["/n7", "/n1999"]);
+  });
+
+  it("reports every write below a tree, and only there, before it answers a later call", async () => {
+    const connect = await plantTree(server.address, [["/a"], ["/a/b"], ["/ab"]]);
+    const [watching, writing] = [await open(connect), await open(connect)];
+    const heard = [];
+    assert.equal(await watching.watchTrees(["/a", "/missing"], (path) => heard.push(path)), true);
+    await writing.multi([set("/a/b"), set("/a/b"), set("/ab"), { type: "create", path: "/missing" }]);
+    await writing.multi([{ type: "delete", path: "/a/b", version: ANY_VERSION }]);
+    await watching.sync();
+    assert.deepEqual(heard, ["/a/b", "/a/b", "/missing", "/a/b"]);
+  });
+
   it("refuses a bad path, and carries on", async () => {
     const zookeeper = await openTree();
     for (const path of ["/a//b", "/a/"]) await assert.rejects(zookeeper.get(path), { reason: "refused" });
