@@ -24,7 +24,7 @@ const SERVER_JVM = [
   "-XX:+ExplicitGCInvokesConcurrent",
   "-XX:MaxInlineLevel=15",
 ];
-const CLUSTER_ID = "YmVuY2htYXJrLWNsdXN0ZQ";
+export const CLUSTER_ID = "YmVuY2htYXJrLWNsdXN0ZQ";
 const CONTROLLER_ID = 3000;
 const CLOCK_TICKS_PER_SECOND = 100;
 
