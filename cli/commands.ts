@@ -38,7 +38,7 @@ const VERBS: Readonly<Record<string, { readonly description: string; load(): Pro
     load: async () => (await import("./admin/brokers.ts")).brokersCommand(),
   },
   quorum: {
-    description: "show the controllers and their log, and raise feature levels",
+    description: "show the controllers, raise feature levels, and back up or restore their log",
     load: async () => (await import("./admin/quorum.ts")).quorumCommand(),
   },
   acls: {

@@ -4,6 +4,8 @@ import { wholeNumber } from "../options.ts";
 import { report, table } from "../output.ts";
 import type { RemoteFlags } from "../remote.ts";
 import { type Listing, reportList } from "./list.ts";
+import { backupCommand } from "./quorum-backup.ts";
+import { restoreCommand } from "./quorum-restore.ts";
 import { nameOf } from "./selection.ts";
 import { changingVerb, checkThenChange, connect, readingVerb, reportResults } from "./verb.ts";
 
@@ -51,7 +53,9 @@ export function quorumCommand(): Command {
       )
         .option("--offset <OFFSET>", "print only what has changed since this offset", parseOffset)
         .action(watch),
-    );
+    )
+    .addCommand(backupCommand())
+    .addCommand(restoreCommand());
 }
 
 function known(amount: string): string {

@@ -130,7 +130,7 @@ function listenerOf(settings: Settings, { host, port }: Voter, isCombined: boole
 }
 
 /** As in Kafka, the first log directory stands in for a missing metadata.log.dir. */
-function directoryOf(settings: Settings): string {
+export function directoryOf(settings: Settings): string {
   const fallback = (settings.optional("log.dirs") ?? settings.optional("log.dir"))?.split(",")[0]?.trim();
   return settings.parsed("metadata.log.dir", "a directory on a disk that lasts", (text) => text, fallback);
 }

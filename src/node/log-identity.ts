@@ -18,8 +18,8 @@ export function tieToHistory(directories: readonly string[], identity: Uuid, log
     throw new OperatorError(
       `${file} says that this data belongs to the metadata history ${stored}, but the quorum has the history ` +
         `${identity}. The metadata log was lost or replaced. No partition was touched.`,
-      "Restore the controllers' metadata log. To give this data up, delete that file: the partitions that the " +
-        "quorum does not know are then set aside.",
+      "Give the controllers that history with `pontoon quorum restore`. To give this data up, delete that file: " +
+        "the partitions that the quorum does not know are then set aside.",
     );
   });
   for (const file of untied) {

@@ -10,8 +10,16 @@ import { expectBaseOffset } from "../storage/segment.ts";
 import type { SnapshotId } from "./core/messages.ts";
 import { requireStaticVoters } from "./static-voters.ts";
 
+const SLICE_BYTES = 256 * 1024;
+
 export function snapshotPath(directory: string, { endOffset, epoch }: SnapshotId): string {
   return join(directory, `${offsetName(endOffset)}-${String(epoch).padStart(10, "0")}.checkpoint`);
+}
+
+/** Undefined for any other file, and for the one that Apache's format step leaves at offset 0. */
+export function snapshotIdOf(fileName: string): SnapshotId | undefined {
+  const [, endOffset, epoch] = /^(\d{20})-(\d{10})\.checkpoint$/.exec(fileName) ?? [];
+  return endOffset && BigInt(endOffset) > 0n ? { endOffset: BigInt(endOffset), epoch: Number(epoch) } : undefined;
 }
 
 /** Oldest first. Removes what a crash left half written. */
@@ -19,8 +27,8 @@ export function recoverSnapshots(disk: Disk, directory: string): SnapshotId[] {
   const snapshots: SnapshotId[] = [];
   for (const name of disk.list(directory).sort()) {
     if (/\.checkpoint\.(part|deleted)$/.test(name)) disk.remove(join(directory, name));
-    const [, endOffset, epoch] = /^(\d{20})-(\d{10})\.checkpoint$/.exec(name) ?? [];
-    if (endOffset && BigInt(endOffset) > 0n) snapshots.push({ endOffset: BigInt(endOffset), epoch: Number(epoch) });
+    const snapshotId = snapshotIdOf(name);
+    if (snapshotId) snapshots.push(snapshotId);
   }
   return snapshots;
 }
@@ -50,6 +58,15 @@ export class SnapshotParser {
   finish(): void {
     if (!this.#hasFooter || this.#rest.length > 0) throw new DecodeError("it does not end with its footer");
   }
+}
+
+/** A snapshot's batches, a slice of the file at a time. Throws DecodeError unless it is whole. */
+export function* snapshotSlices(file: DiskFile): Generator<Batch[]> {
+  const parser = new SnapshotParser();
+  for (let position = 0; position < file.size(); position += SLICE_BYTES) {
+    yield parser.push(file.read(position, Math.min(SLICE_BYTES, file.size() - position)));
+  }
+  parser.finish();
 }
 
 /** A snapshot being written, under a name that readers and Apache's nodes pass over. */

@@ -5,6 +5,6 @@ export function damaged(path: string, problem: string): OperatorError {
   return new OperatorError(
     `${path} is damaged: ${problem}. Nothing was removed.`,
     "Check the disk. If the other nodes are healthy, move this node's data directory aside and start it again: " +
-      "it copies the log from them. Otherwise restore the directory from a backup.",
+      "it copies the log from them. Otherwise move it aside and give it to `pontoon quorum restore --from`.",
   );
 }

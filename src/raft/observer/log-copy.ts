@@ -3,15 +3,13 @@
 import { join } from "node:path";
 import { OperatorError } from "../../base/errors.ts";
 import { isUuid, type Uuid } from "../../base/uuid.ts";
-import { readControlRecord } from "../../protocol/control-batch.ts";
-import { LeaderChange, SnapshotHeader } from "../../protocol/messages/control-records.ts";
 import { DecodeError } from "../../protocol/reader.ts";
 import type { Batch } from "../../protocol/record-batch.ts";
-import { readText, replaceFile, withFile } from "../../storage/files.ts";
+import { readText, replaceFile } from "../../storage/files.ts";
 import type { SnapshotId } from "../core/messages.ts";
 import { MetadataLog, type MetadataLogOptions } from "../metadata-log.ts";
-import { recoverSnapshots, SnapshotParser, snapshotPath } from "../snapshot-files.ts";
-import { knownUuid } from "../wire/fields.ts";
+import { recoverSnapshots, snapshotPath, snapshotSlices } from "../snapshot-files.ts";
+import { identityIn } from "../wire/fields.ts";
 
 const IDENTITY_FILE = "pontoon-identity";
 /** Apache's observers keep this, and Pontoon's do not. */
@@ -53,22 +51,19 @@ export class LogCopy {
   /** The batches of a snapshot, a slice of the file at a time. Throws DecodeError unless it is whole. */
   *snapshotSlices(snapshotId: SnapshotId): Generator<Batch[]> {
     const { disk, directory } = this.#options;
-    const parser = new SnapshotParser();
-    for (let position = 0; ; position += SLICE_BYTES) {
-      const bytes = withFile(disk, snapshotPath(directory, snapshotId), "read", (file) =>
-        file.read(position, Math.max(0, Math.min(SLICE_BYTES, file.size() - position))),
-      );
-      if (bytes.length === 0) break;
-      yield parser.push(bytes);
+    const file = disk.open(snapshotPath(directory, snapshotId), "read");
+    try {
+      yield* snapshotSlices(file);
+    } finally {
+      file.close();
     }
-    parser.finish();
   }
 
   #open(): MetadataLog {
     const identities = recoverSnapshots(this.#options.disk, this.#options.directory).map((snapshotId) => {
       let identity: Uuid | undefined;
       for (const batches of this.snapshotSlices(snapshotId)) {
-        for (const batch of batches) identity ??= identityIn(readControlRecord(SnapshotHeader, batch));
+        for (const batch of batches) identity ??= identityIn(batch);
       }
       this.adoptIdentity(identity);
       return identity;
@@ -77,7 +72,7 @@ export class LogCopy {
     try {
       const { endOffset } = log.end;
       const [first] = log.partition.startOffset === 0n ? log.read(0n, endOffset, 0) : [];
-      if (first) this.adoptIdentity(identityIn(readControlRecord(LeaderChange, first)));
+      if (first) this.adoptIdentity(identityIn(first));
       if (this.#options.disk.exists(join(this.#options.directory, STOCK_STATE_FILE))) {
         throw new DecodeError("a stock broker left it, so its end may never have been committed");
       }
@@ -103,8 +98,4 @@ export class LogCopy {
     for (const name of names.sort().sort((a, b) => rank(a) - rank(b))) disk.remove(join(directory, name));
     disk.syncDirectory(directory);
   }
-}
-
-function identityIn(record: { readonly logIdentity: Uuid } | undefined): Uuid | undefined {
-  return record && knownUuid(record.logIdentity);
 }

@@ -1,5 +1,8 @@
 // Kafka's messages say "none" with -1 or a zero, and the core with undefined.
 import { type Uuid, ZERO_UUID } from "../../base/uuid.ts";
+import { readControlRecord } from "../../protocol/control-batch.ts";
+import { LeaderChange, SnapshotHeader } from "../../protocol/messages/control-records.ts";
+import type { Batch } from "../../protocol/record-batch.ts";
 import type { EpochEnd } from "../../storage/partition-log.ts";
 import type { VoterCard } from "../quorum.ts";
 
@@ -13,6 +16,12 @@ export function knownOffset(offset: bigint): bigint | undefined {
 
 export function knownUuid(uuid: Uuid): Uuid | undefined {
   return uuid === ZERO_UUID ? undefined : uuid;
+}
+
+/** The log's identity, if this is a snapshot's header or a leader's first batch, and Pontoon wrote it. */
+export function identityIn(batch: Batch): Uuid | undefined {
+  const record = readControlRecord(LeaderChange, batch) ?? readControlRecord(SnapshotHeader, batch);
+  return record && knownUuid(record.logIdentity);
 }
 
 export function knownEnd(end: EpochEnd): EpochEnd | undefined {

@@ -1,0 +1,200 @@
+import assert from "node:assert/strict";
+import { existsSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { ElectionType, ElectLeaders } from "../../src/protocol/messages/elect-leaders.ts";
+import { InitProducerId } from "../../src/protocol/messages/init-producer-id.ts";
+import { logFolderIn } from "../../src/raft/recovery/copy-history.ts";
+import { runCli } from "../support/cli.ts";
+import { PontoonCluster, type PontoonNode } from "../support/pontoon-cluster.ts";
+import { waitFor } from "../support/wait.ts";
+import { write } from "./writes.ts";
+
+const OFTEN_SNAPSHOTS = {
+  "metadata.log.max.record.bytes.between.snapshots": "300",
+  "metadata.log.segment.bytes": "1024",
+};
+
+describe("recovering the metadata", () => {
+  let cluster: PontoonCluster;
+  afterEach(() => cluster.close());
+
+  const topicNames = () => [...cluster.image().topics.keys()].sort();
+  const endOffsetOf = (node: PontoonNode) => node.controllerNode?.controller.ledger.committed.endOffset;
+
+  async function loseDisk(...nodes: PontoonNode[]) {
+    for (const node of nodes) await node.stop();
+    for (const { dataDir } of nodes) rmSync(dataDir, { recursive: true });
+  }
+
+  async function backUp(node: PontoonNode, name = `backup-${node.id}`) {
+    const out = cluster.workspace.path(name);
+    const { code, stderr } = await runCli(["quorum", "backup", "--config", node.configFile, "--out", out]);
+    assert.equal(code, 0, stderr);
+    return out;
+  }
+
+  function tryRestore(node: PontoonNode, ...from: string[]) {
+    return runCli(["quorum", "restore", "--config", node.configFile, "--yes", "--json", "--from", ...from]);
+  }
+
+  async function restore(node: PontoonNode, ...from: string[]) {
+    const { code, stdout, stderr } = await tryRestore(node, ...from);
+    assert.equal(code, 0, stderr);
+    return { ...JSON.parse(stdout), stderr };
+  }
+
+  function allInStep() {
+    return waitFor("every controller to hold the leader's log", () =>
+      cluster.controllers.every((node) => endOffsetOf(node) === cluster.image().endOffset),
+    );
+  }
+
+  function damage(path: string) {
+    const bytes = readFileSync(path);
+    bytes[bytes.length - 10] ^= 0xff;
+    writeFileSync(path, bytes);
+  }
+
+  function filesOf({ dataDir }: PontoonNode, suffix: string) {
+    const names = readdirSync(logFolderIn(dataDir)).filter((name) => name.endsWith(suffix));
+    return names.sort().map((name) => join(logFolderIn(dataDir), name));
+  }
+
+  it("replaces each controller's disk in turn, and refuses a restore while the quorum lives", async () => {
+    cluster = await PontoonCluster.start({ controllers: 3, controllerProperties: OFTEN_SNAPSHOTS });
+    for (const node of cluster.controllers) {
+      await loseDisk(node);
+      await cluster.createTopic(`without-${node.id}`);
+      if (node === cluster.controllers[0]) {
+        const { code, stderr } = await tryRestore(node, cluster.broker(1).dataDir);
+        assert.deepEqual([code, existsSync(node.dataDir)], [3, false]);
+        assert.match(stderr, /The quorum is alive/);
+      }
+      await node.start();
+      const standing = join(logFolderIn(node.dataDir), "pontoon-voter");
+      await waitFor("it to count again", () => readFileSync(standing, "utf8").includes("member"));
+    }
+    await allInStep();
+    assert.deepEqual(topicNames(), ["without-3000", "without-3001", "without-3002"]);
+  });
+
+  it("rebuilds a lost majority from a broker that knows more than the survivor, and no broker restarts", async () => {
+    cluster = await PontoonCluster.start({ controllers: 3, brokers: 2 });
+    const [survivor, ...lost] = cluster.controllers;
+    await cluster.createTopic("early", { replicationFactor: 2 });
+    await survivor.stop();
+    await cluster.createTopic("late", { assignment: [[1, 2]] });
+    assert.equal(await write(cluster.client(1), "late"), 0);
+    const newProducerId = async (brokerId: number) => {
+      const request = { transactionalId: null, transactionTimeoutMs: 60_000 };
+      const { errorCode, producerId } = await cluster.client(brokerId).call(InitProducerId, request);
+      return errorCode === 0 && { producerId };
+    };
+    await waitFor("a producer id", () => newProducerId(1));
+    const { endOffset } = cluster.image();
+    await waitFor("the brokers", () => cluster.brokers.every((node) => node.context.image().endOffset >= endOffset));
+    await loseDisk(...lost);
+
+    await survivor.start();
+    const sources = await Promise.all([survivor, ...cluster.brokers].map((node) => backUp(node)));
+    const reports = await Promise.all(lost.map((node) => restore(node, ...sources)));
+    for (const { from, topics, stderr } of reports) {
+      assert.deepEqual([from === sources[0], topics], [false, 2]);
+      assert.match(stderr, /Any later change is lost/);
+    }
+    for (const node of lost) await node.start();
+
+    await cluster.createTopic("after", { replicationFactor: 2 });
+    await allInStep();
+    assert.deepEqual(topicNames(), ["after", "early", "late"]);
+    assert.equal(await write(cluster.client(1), "late"), 1);
+    assert.ok(cluster.partition("late", 0).leaderEpoch >= 100_000);
+    assert.ok((await waitFor("a producer id", () => newProducerId(2))).producerId >= 2n ** 32n);
+  });
+
+  it("stops a broker that knows more than an old backup, with its data untouched", async () => {
+    cluster = await PontoonCluster.start();
+    const [[controller], broker] = [cluster.controllers, cluster.broker(1)];
+    const backup = await backUp(controller);
+    await cluster.createTopic("later");
+    assert.equal(await write(cluster.client(1), "later"), 0);
+    await broker.stop();
+    await loseDisk(controller);
+    await restore(controller, backup);
+    await controller.start();
+    await assert.rejects(broker.start(), /some of which the quorum lacks/);
+
+    await loseDisk(controller);
+    await restore(controller, backup, broker.dataDir);
+    await controller.start();
+    await broker.start();
+    await waitFor("the next offset", async () => (await write(cluster.client(1), "later")) === 1);
+  });
+
+  it("brings back topics and configs from a backup when every disk is lost", async () => {
+    cluster = await PontoonCluster.start({ controllerProperties: OFTEN_SNAPSHOTS });
+    const [[controller], broker] = [cluster.controllers, cluster.broker(1)];
+    const id = await cluster.createTopic("orders", { configs: { "retention.ms": "1234567" } });
+    await broker.stop();
+    const backup = await backUp(controller);
+    assert.equal(statSync(backup).mode & 0o777, 0o700);
+    await loseDisk(broker, controller);
+    await restore(controller, backup);
+    await controller.start();
+    await broker.start();
+
+    const topic = cluster.image().topics.get("orders");
+    assert.deepEqual([topic.id, topic.config.get("retention.ms")], [id, "1234567"]);
+    await cluster.client(1).call(ElectLeaders, { electionType: ElectionType.UNCLEAN, topicPartitions: null });
+    await waitFor("a write", async () => (await write(cluster.client(1), "orders")) === 0);
+  });
+
+  it("stops on a corrupt snapshot, and loses nothing when restored from the one before", async () => {
+    cluster = await PontoonCluster.start({ controllerProperties: OFTEN_SNAPSHOTS });
+    const [controller] = cluster.controllers;
+    for (let index = 0; filesOf(controller, ".checkpoint").length < 2 || index < 12; index++) {
+      await cluster.createTopic(`topic-${index}`);
+    }
+    const names = topicNames();
+    await cluster.broker(1).stop();
+    await controller.stop();
+    const snapshot = filesOf(controller, ".checkpoint").at(-1);
+    damage(snapshot);
+    await controller.start().catch((error) => Object.assign(controller, { failure: error }));
+    assert.ok(String(await waitFor("it to stop", () => controller.failure)).includes(`${snapshot} is damaged`));
+    controller.failure = undefined;
+    await controller.stop();
+
+    assert.equal((await tryRestore(controller, controller.dataDir)).code, 3);
+    const aside = `${controller.dataDir}.damaged`;
+    renameSync(controller.dataDir, aside);
+    assert.match((await restore(controller, aside)).damage.join(), /^the snapshot .* was passed over/);
+    await controller.start();
+    await cluster.broker(1).start();
+    assert.deepEqual(topicNames(), names);
+  });
+
+  it("says where a damaged log ends, and refuses sources that are no log or another cluster's", async () => {
+    cluster = await PontoonCluster.start();
+    const other = await PontoonCluster.start({ brokers: 0 });
+    const [controller] = cluster.controllers;
+    try {
+      await cluster.broker(1).stop();
+      await controller.stop();
+      damage(filesOf(controller, ".log").at(-1));
+      const aside = `${controller.dataDir}.damaged`;
+      renameSync(controller.dataDir, aside);
+      const [mixed, foreign, empty] = await Promise.all([
+        tryRestore(controller, aside, other.controllers[0].dataDir),
+        tryRestore(controller, other.controllers[0].dataDir),
+        tryRestore(controller, cluster.workspace.path()),
+      ]);
+      assert.deepEqual([mixed.code, foreign.code, empty.code, existsSync(controller.dataDir)], [3, 3, 1, false]);
+      for (const { stderr } of [mixed, foreign]) assert.ok(stderr.includes(other.clusterId), stderr);
+      assert.match(empty.stderr, /holds no metadata log/);
+      assert.match((await restore(controller, aside)).stderr, /the log cannot be read past offset \d+: .*checksum/);
+    } finally {
+      await other.close();
+    }
+  });
+});
