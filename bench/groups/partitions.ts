@@ -3,7 +3,9 @@ import { readFileSync } from "node:fs";
 import type { Child } from "../../migration/rehearsal/child.ts";
 import { Workspace } from "../../migration/rehearsal/workspace.ts";
 import { errorNameOf } from "../../src/protocol/error-codes.ts";
+import { DescribeLogDirs } from "../../src/protocol/messages/describe-log-dirs.ts";
 import { ElectLeaders } from "../../src/protocol/messages/elect-leaders.ts";
+import { Metadata } from "../../src/protocol/messages/metadata.ts";
 import type { Group, Row, Run } from "../frame/group.ts";
 import { findLimit } from "../partitions/apache-limit.ts";
 import { BROKER_IDS, FilledCluster } from "../partitions/filled-cluster.ts";
@@ -83,9 +85,13 @@ async function measurePontoon({ quick, record, progress }: Run, cluster: FilledC
   await cluster.spotCheck();
   progress("written and read back");
 
+  await timed({ work: "Metadata for every topic", unit: "s" }, () => cluster.client.call(Metadata, { topics: null }));
+  await timed({ work: "DescribeLogDirs for every replica", unit: "s" }, () =>
+    cluster.client.call(DescribeLogDirs, { topics: null }),
+  );
   record(
     { work: "Idle broker, share of a core", unit: "%", target: { atMost: 5 } },
-    await cluster.cpuPercentOver(10_000),
+    await cluster.cpuPercentOver(quick ? 2_000 : 30_000),
   );
   record(RESIDENT, Math.max(...cluster.brokers.map(residentBytesOf)) / 1e6);
   const peakBytes = Math.max(...peaksBytes, ...cluster.brokers.map(peakBytesOf));

@@ -2,6 +2,7 @@ import { formatAddress } from "../../base/address.ts";
 import { Loan } from "../../base/buffer-pool.ts";
 import { delay } from "../../base/clock.ts";
 import type { Logger } from "../../base/logger.ts";
+import { Pace, SLOW_STEP } from "../../base/pace.ts";
 import type { Endpoint } from "../../metadata/image.ts";
 import type { Client } from "../../network/client.ts";
 import { NetworkError } from "../../network/connection.ts";
@@ -203,9 +204,12 @@ export class Fetcher {
     this.#onInvitations(reply.invitations);
 
     const outOfRange: Followed[] = [];
+    // A first write or a truncation syncs files, and one reply can bring thousands.
+    const pace = new Pace(context.clock);
     for (const { topic, topicId, partitions } of reply.responses) {
       const topicName = usesTopicIds ? (this.#holdings.image.topicNames.get(topicId) ?? "") : topic;
       for (const fetched of partitions) {
+        if (pace.isDue(SLOW_STEP)) await pace.rest();
         const followed = this.#session.get(topicName, fetched.partitionIndex);
         if (!followed || !this.#awaitsReply(followed)) continue;
         if (fetched.errorCode === ErrorCode.OFFSET_OUT_OF_RANGE) outOfRange.push(followed);

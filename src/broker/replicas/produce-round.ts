@@ -1,4 +1,5 @@
 // What one Produce request does to its partitions.
+import { Pace, SLOW_STEP } from "../../base/pace.ts";
 import { isInternalTopic } from "../../metadata/topic-names.ts";
 import { ErrorCode, KafkaError } from "../../protocol/error-codes.ts";
 import type { RequestOf } from "../../protocol/message.ts";
@@ -23,6 +24,8 @@ type Request = RequestOf<typeof Produce>;
 
 export const Acks = { NONE: 0, LEADER: 1, ALL: -1 } as const;
 const FIRST_VERSION = 3;
+/** A log's first write syncs several files. A request with more of them takes turns with other work. */
+const MAX_FIRST_WRITES_AT_ONCE = 16;
 const NO_RECORD_ERRORS: readonly RecordError[] = [];
 
 /** A partition's entry in the reply. It holds no records, so that a reply that waits does not keep the request's frame. */
@@ -64,10 +67,11 @@ export class ProduceRound {
   readonly #gate: TransactionGate;
   readonly #request: Request;
   readonly #terms: ProduceTerms;
-  /** From the first batch that needs a codec on, since a request may name one partition twice. */
+  /** From the first batch that cannot be written at once on, since a request may name one partition twice. */
   readonly #putOff: PutOff[] = [];
   /** Of a transaction's batches, which may have to wait for their coordinator. */
   readonly #admissions: Promise<void>[] = [];
+  #firstWrites = 0;
 
   constructor(leaders: Leaders, gate: TransactionGate, request: Request, produceVersion: number) {
     this.#leaders = leaders;
@@ -94,7 +98,8 @@ export class ProduceRound {
       const leader = this.#leaderFor(topicName, outcome);
       if (!leader) return outcome;
       const rules = leader.settings;
-      if (records && (this.#putOff.length > 0 || needsCodec(records, rules))) {
+      const isOneTooMany = !leader.log.isOnDisk && ++this.#firstWrites > MAX_FIRST_WRITES_AT_ONCE;
+      if (records && (this.#putOff.length > 0 || isOneTooMany || needsCodec(records, rules))) {
         this.#putOff.push({ topicName, records, rules, outcome });
       } else this.#admit(leader, checkProducedBatch(records, rules, this.#terms), outcome);
     } catch (error) {
@@ -104,14 +109,17 @@ export class ProduceRound {
   }
 
   async #writePutOff(): Promise<void> {
-    const verdicts = await checkOnWorker(this.#leaders.holdings.context.workers, this.#putOff, this.#terms);
-    this.#putOff.forEach((one, index) => {
+    const { workers, clock } = this.#leaders.holdings.context;
+    const verdicts = await checkOnWorker(workers, this.#putOff, this.#terms);
+    const pace = new Pace(clock);
+    for (const [index, one] of this.#putOff.entries()) {
+      if (pace.isDue(SLOW_STEP)) await pace.rest();
       try {
         this.#resume(one, verdicts[index]);
       } catch (error) {
         one.outcome.fail(error);
       }
-    });
+    }
     await Promise.all(this.#admissions);
   }
 

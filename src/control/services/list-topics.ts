@@ -1,10 +1,11 @@
 // Pages of topics and of partitions, from the released image.
+
+import { Pace } from "../../base/pace.ts";
 import { healthOf } from "../../metadata/health.ts";
 import type { Topic } from "../../metadata/image.ts";
 import type { Partition } from "../../metadata/partition-table.ts";
 import { NO_LEADER } from "../../metadata/records.ts";
 import type * as Message from "../messages.ts";
-import { Pace } from "./pace.ts";
 import { pageSizeOf } from "./paging.ts";
 import { invalidRequest, throwIfFailed } from "./results.ts";
 import type { Session } from "./session.ts";

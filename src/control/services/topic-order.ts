@@ -1,8 +1,8 @@
 // The image keeps topics in hash order. This sorts their names when a list is asked for, without holding up the thread.
 import type { Clock } from "../../base/clock.ts";
+import { Pace } from "../../base/pace.ts";
 import type { Leadership } from "../../controller/leadership.ts";
 import type { Image } from "../../metadata/image.ts";
-import { Pace } from "./pace.ts";
 
 /** Sorted in one go. */
 const RUN_LENGTH = 8_192;

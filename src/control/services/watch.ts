@@ -1,6 +1,7 @@
 import { TOPIC_SETTINGS } from "../../admin/topic-settings.ts";
 import { Wakeup } from "../../base/concurrency.ts";
 import { OperatorError } from "../../base/errors.ts";
+import { Pace } from "../../base/pace.ts";
 import type { Delta } from "../../metadata/delta.ts";
 import type { Topic } from "../../metadata/image.ts";
 import { OffsetOutOfRange } from "../errors.ts";
@@ -8,7 +9,6 @@ import type { MetadataUpdate, WatchedTopic } from "../messages.ts";
 import { METADATA } from "../methods.ts";
 import { type ControlService, READS_CLUSTER, serverStream, streamLimit } from "../service.ts";
 import type { History } from "./history.ts";
-import { Pace } from "./pace.ts";
 import type { OpenSession, Session } from "./session.ts";
 import { brokerView, partitionView } from "./views.ts";
 

@@ -5,6 +5,7 @@ import { LOOPBACK } from "../../../migration/rehearsal/ports.ts";
 import { MAX_BLANK_ISR_CHANGES } from "../../../src/broker/replicas/blank-isrs.ts";
 import { DescribeLogDirs } from "../../../src/protocol/messages/describe-log-dirs.ts";
 import { Fetch } from "../../../src/protocol/messages/fetch.ts";
+import { Produce } from "../../../src/protocol/messages/produce.ts";
 import { PontoonCluster } from "../../support/pontoon-cluster.ts";
 import { FaultProxy } from "../../support/proxy.ts";
 import { waitFor } from "../../support/wait.ts";
@@ -135,6 +136,30 @@ describe("partitions that were never written", () => {
       assert.equal(readdirSync(cluster.broker(id).dataDir).filter((name) => name.startsWith("t-")).length, 4);
     }
     assert.equal(await write(client, "t", ["after"]), 0n);
+  });
+
+  it("get their folders in turns with other work, on the leader and on a follower, in the order written", async () => {
+    cluster = await PontoonCluster.start({ brokers: 2 });
+    const count = 100;
+    await cluster.createTopic("t", { assignment: Array(count).fill([1, 2]) });
+    /** How many folders the broker has when this thread first sees more than that many. */
+    async function foldersAfter(id: number, least: number) {
+      const folders = () => readdirSync(cluster.broker(id).dataDir).filter((name) => name.startsWith("t-")).length;
+      while (folders() <= least) await new Promise(setImmediate);
+      return folders();
+    }
+    await cluster.broker(2).stop();
+    const partitionData = [...Array(count).keys(), count - 1, 0].map((index, at) => ({
+      index,
+      records: batch([`${at}`]),
+    }));
+    const writing = cluster.client(1).call(Produce, { acks: 1, topicData: [{ name: "t", partitionData }] });
+    assert.ok((await foldersAfter(1, 16)) < count);
+    await writing;
+    const [, copied] = await Promise.all([cluster.broker(2).start(), foldersAfter(2, 0)]);
+    assert.ok(copied < count);
+    await waitFor("every ISR to be full", () => partitions().every(({ isr }) => isr.length === 2));
+    assert.deepEqual([...valuesOn(2, 0), ...valuesOn(2, count - 1)], ["0", "101", "99", "100"]);
   });
 
   it("are all fetched from a leader that sends no invitations", async () => {

@@ -1,14 +1,12 @@
 // Lists the replicas in each log directory, with their sizes, and the copies of those that are moving. Version 4 adds the size of the volume.
 import { statfs } from "node:fs/promises";
-import { delay } from "../../../base/clock.ts";
+import { Pace } from "../../../base/pace.ts";
 import type { Topic } from "../../../metadata/image.ts";
 import { type Route, route } from "../../../network/dispatch.ts";
 import { ErrorCode } from "../../../protocol/error-codes.ts";
 import type { RequestOf } from "../../../protocol/message.ts";
 import { DescribeLogDirs } from "../../../protocol/messages/describe-log-dirs.ts";
 import { type Holdings, partitionIdOf } from "../holdings.ts";
-
-const VISITS_PER_TURN = 10_000;
 
 interface Replica {
   readonly partitionIndex: number;
@@ -40,13 +38,13 @@ export function describeLogDirsRoute(holdings: Holdings): Route {
 /** Each replica is judged by the image of its turn, since the store sets aside a log that is asked for by another id. */
 async function list(holdings: Holdings, request: RequestOf<typeof DescribeLogDirs>): Promise<Listing> {
   const listing: Listing = new Map();
-  let visits = 0;
+  const pace = new Pace(holdings.context.clock);
   for (const [name, indexes] of askedFor(holdings, request)) {
     let topic = holdings.image.topics.get(name);
     for (const index of indexes) {
       if (topic) addReplica(listing, holdings, topic, index);
-      if (++visits % VISITS_PER_TURN !== 0) continue;
-      await delay(holdings.context.clock, 0);
+      if (!pace.isDue()) continue;
+      await pace.rest();
       topic = holdings.image.topics.get(name);
     }
   }

@@ -1,8 +1,10 @@
-import { type Clock, delay } from "../../base/clock.ts";
+import { type Clock, delay } from "./clock.ts";
 
 const SLICE_MS = 10;
 /** Reading the clock costs more than a step does. */
 const STEPS_PER_LOOK = 256;
+/** What a step that may wait for a disk counts as. */
+export const SLOW_STEP = STEPS_PER_LOOK;
 
 /** Lets a long walk share the thread with heartbeats and fetches: `if (pace.isDue()) await pace.rest()`. */
 export class Pace {
