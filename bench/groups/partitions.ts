@@ -8,16 +8,18 @@ import { ElectLeaders } from "../../src/protocol/messages/elect-leaders.ts";
 import { Metadata } from "../../src/protocol/messages/metadata.ts";
 import type { Group, Row, Run } from "../frame/group.ts";
 import { findLimit } from "../partitions/apache-limit.ts";
-import { BROKER_IDS, FilledCluster } from "../partitions/filled-cluster.ts";
+import { FilledCluster } from "../partitions/filled-cluster.ts";
 import { cpuSecondsOf, residentBytesOf } from "../products.ts";
 
 const STEP_PARTITIONS = 5_000;
 const TIMEOUT_MS = 120_000;
-const PROBE_MS = 170_000;
+const PROBE_MS = 150_000;
 const RESTARTED_ID = 3;
+const RESTART_TARGET = { atMost: 15 };
 
 const HELD: Row = { work: "Partitions held at replication factor 3", unit: "", higherIsBetter: true };
 const FILLING: Row = { work: "Partitions added a second", unit: "", higherIsBetter: true };
+const IDLE: Row = { work: "Idle broker, share of a core", unit: "%", target: { atMost: 5 } };
 const RESIDENT: Row = { work: "Broker memory at that size, resident", unit: "MB", target: { atMost: 1_500 } };
 
 async function probeApache(
@@ -43,68 +45,62 @@ async function probeApache(
   );
 }
 
-async function measurePontoon({ quick, record, progress }: Run, cluster: FilledCluster): Promise<void> {
-  const timed = async (row: Row, work: () => Promise<unknown>): Promise<void> => {
+async function measurePontoon(run: Run, cluster: FilledCluster): Promise<void> {
+  const record = (row: Row, value: number): void => {
+    run.record(row, value);
+    const nodes = [cluster.controller, ...cluster.brokers].filter(({ running }) => running);
+    run.progress(`${row.work}: ${value.toFixed(1)} (CPU seconds so far: ${nodes.map(cpuSecondsOf).join(", ")})`);
+  };
+  const timed = async (row: Omit<Row, "unit">, work: () => Promise<unknown>): Promise<void> => {
     const startMs = performance.now();
     await work();
-    record(row, (performance.now() - startMs) / 1000);
-    const running = [cluster.controller, ...cluster.brokers].filter((node) => node.running);
-    progress(`${row.work}; the nodes have used ${running.map(cpuSecondsOf).join(", ")} s of CPU`);
+    record({ unit: "s", ...row }, (performance.now() - startMs) / 1000);
   };
-  const peaksBytes: number[] = [];
-  const start = async (): Promise<void> => {
-    const broker = cluster.relaunch(RESTARTED_ID);
-    await broker.waitUntil("the broker to serve", () => broker.log().includes('"msg":"started"'), TIMEOUT_MS);
+  let peakBytes = 0;
+  const notePeak = (): void => {
+    peakBytes = Math.max(peakBytes, ...cluster.brokers.map(peakBytesOf));
   };
-  const untilInSync = (): Promise<void> =>
-    cluster.untilAll("full ISRs", ({ isrNodes }) => isrNodes.length === BROKER_IDS.length);
-  const restartTarget = { unit: "s", target: { atMost: 15 } };
+  const { client } = cluster;
 
   const startMs = performance.now();
-  while (cluster.partitionCount < (quick ? 100_000 : 1_000_000)) await cluster.grow(STEP_PARTITIONS, TIMEOUT_MS);
+  while (cluster.partitionCount < (run.quick ? 100_000 : 1_000_000)) await cluster.grow(STEP_PARTITIONS, TIMEOUT_MS);
   record(HELD, cluster.partitionCount);
   record(FILLING, (cluster.partitionCount * 1000) / (performance.now() - startMs));
-  progress("filled");
   await cluster.spotCheck();
-  progress("written and read back");
 
-  peaksBytes.push(peakBytesOf(cluster.broker(RESTARTED_ID)));
-  await timed({ work: "Controlled shutdown of a broker", unit: "s" }, () =>
-    cluster.broker(RESTARTED_ID).stop(TIMEOUT_MS),
-  );
-  await timed({ work: "Its restart, from launch until it serves", ...restartTarget }, start);
+  notePeak();
+  await timed({ work: "Controlled shutdown of a broker" }, () => cluster.broker(RESTARTED_ID).stop(TIMEOUT_MS));
+  await timed({ work: "Its restart, from launch until it serves", target: RESTART_TARGET }, () => restart(cluster));
   // Its log goes on into the next run's.
   const restarted = cluster.broker(RESTARTED_ID);
-  await timed({ work: "From then until it is in every ISR", unit: "s" }, untilInSync);
-  await timed({ work: "Giving it back its leaderships", unit: "s" }, () => electPreferredLeaders(cluster));
-
-  peaksBytes.push(peakBytesOf(cluster.broker(RESTARTED_ID)));
-  await cluster.broker(RESTARTED_ID).kill();
-  await timed({ work: "Its restart straight after kill -9", ...restartTarget }, start);
-  await untilInSync();
-  await cluster.spotCheck();
-  progress("written and read back");
-
-  await timed({ work: "Metadata for every topic", unit: "s" }, () => cluster.client.call(Metadata, { topics: null }));
-  await timed({ work: "DescribeLogDirs for every replica", unit: "s" }, () =>
-    cluster.client.call(DescribeLogDirs, { topics: null }),
-  );
-  record(
-    { work: "Idle broker, share of a core", unit: "%", target: { atMost: 5 } },
-    await cluster.cpuPercentOver(quick ? 2_000 : 30_000),
-  );
+  await timed({ work: "From then until it is in every ISR" }, () => cluster.untilInSync());
+  await timed({ work: "Giving it back its leaderships" }, () => electPreferredLeaders(cluster));
+  await timed({ work: "Metadata for every topic" }, () => client.call(Metadata, { topics: null }));
+  await timed({ work: "DescribeLogDirs for every replica" }, () => client.call(DescribeLogDirs, { topics: null }));
+  record(IDLE, await cluster.cpuPercentOver(run.quick ? 2_000 : 10_000));
   record(RESIDENT, Math.max(...cluster.brokers.map(residentBytesOf)) / 1e6);
-  const peakBytes = Math.max(...peaksBytes, ...cluster.brokers.map(peakBytesOf));
+
+  notePeak();
+  await cluster.broker(RESTARTED_ID).kill();
+  await timed({ work: "Its restart straight after kill -9", target: RESTART_TARGET }, () => restart(cluster));
+  await cluster.spotCheck();
+  notePeak();
   record({ ...RESIDENT, work: "Broker memory, peak of the whole run" }, peakBytes / 1e6);
   const none = { unit: "", target: { atMost: 0 } };
   record({ work: "Snapshots that the restarts fetched", ...none }, countLines(restarted, "took a snapshot from"));
   record({ work: "Leases that ran out", ...none }, countLines(cluster.controller, "stopped heartbeating"));
 }
 
-async function electPreferredLeaders(cluster: FilledCluster): Promise<void> {
-  const { errorCode } = await cluster.client.call(ElectLeaders, { topicPartitions: null }, { timeoutMs: TIMEOUT_MS });
-  if (errorCode !== 0) throw new Error(`The elections got ${errorNameOf(errorCode)}.`);
-  await cluster.untilAll("preferred leaders", ({ leaderId, replicaNodes }) => leaderId === replicaNodes[0]);
+async function restart(cluster: FilledCluster): Promise<void> {
+  const broker = cluster.relaunch(RESTARTED_ID);
+  await broker.waitUntil("the broker to serve", () => broker.log().includes('"msg":"started"'), TIMEOUT_MS);
+}
+
+async function electPreferredLeaders({ client }: FilledCluster): Promise<void> {
+  const reply = await client.call(ElectLeaders, { topicPartitions: null }, { timeoutMs: TIMEOUT_MS });
+  const results = [reply, ...reply.replicaElectionResults.flatMap(({ partitionResult }) => partitionResult)];
+  const failed = results.find(({ errorCode }) => errorCode !== 0);
+  if (failed) throw new Error(`An election got ${errorNameOf(failed.errorCode)}.`);
 }
 
 function peakBytesOf({ pid }: Child): number {

@@ -15,7 +15,7 @@ import { DescribeLogDirs } from "../../src/protocol/messages/describe-log-dirs.t
 import { Metadata } from "../../src/protocol/messages/metadata.ts";
 import { BenchCluster, cpuSecondsOf, fullSpeedJava, type Product } from "../products.ts";
 
-export const BROKER_IDS = [1, 2, 3];
+const BROKER_IDS = [1, 2, 3];
 const TOPIC_PARTITIONS = 10;
 const SAMPLE_SIZE = 200;
 const POLL_MS = 200;
@@ -109,7 +109,8 @@ export class FilledCluster {
   }
 
   /** Asks about a sample until that is right, which costs the brokers little, and then about every partition. */
-  async untilAll(what: string, isRight: (partition: DescribedPartition) => boolean): Promise<void> {
+  async untilInSync(): Promise<void> {
+    const isRight = ({ isrNodes }: DescribedPartition): boolean => isrNodes.length === BROKER_IDS.length;
     const areRight = async (names: readonly string[]): Promise<boolean> => {
       const request = { topics: names.map((name) => ({ name })), allowAutoTopicCreation: false };
       const { topics } = await this.client.call(Metadata, request);
@@ -117,10 +118,10 @@ export class FilledCluster {
       await delay(systemClock, POLL_MS);
       return false;
     };
-    await waitUntil(what, () => areRight(this.#sample()), 180_000);
+    await waitUntil("full ISRs", () => areRight(this.#sample()), 180_000);
     for (let first = 0; first < this.#topicCount; first += 1_000) {
       const names = Array.from({ length: Math.min(1_000, this.#topicCount - first) }, (_, at) => `t${first + at}`);
-      await waitUntil(what, () => areRight(names));
+      await waitUntil("full ISRs", () => areRight(names));
     }
   }
 

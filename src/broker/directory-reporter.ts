@@ -5,10 +5,11 @@ import { Wakeup } from "../base/concurrency.ts";
 import { OperatorError } from "../base/errors.ts";
 import { groupBy } from "../base/group-by.ts";
 import type { Uuid } from "../base/uuid.ts";
-import { Directory } from "../metadata/directories.ts";
+import { Directory, directoryNumber } from "../metadata/directories.ts";
 import { EMPTY_IMAGE, type Image, metadataLevelOf, type Topic } from "../metadata/image.ts";
 import type { Release } from "../metadata/ledger.ts";
 import { MetadataLevel } from "../metadata/metadata-version.ts";
+import type { ReplicaTest } from "../metadata/partition-page.ts";
 import type { Partition } from "../metadata/partition-table.ts";
 import { isReliedOn } from "../metadata/replica-state.ts";
 import { NetworkError } from "../network/connection.ts";
@@ -51,9 +52,14 @@ export class DirectoryReporter {
 
   /** Before the parts get the release. */
   apply({ before, after, delta }: Release): void {
+    const lost = directoryNumber(Directory.LOST);
+    const isMark: ReplicaTest = (id, directory) => directory === lost && id === this.#context.nodeId;
     for (const [name, { partitions }] of delta.topics) {
       const table = after.topics.get(name)?.partitions;
-      for (const index of partitions) this.#hasMarksToReview ||= this.#isMarkedLost(table?.get(index));
+      if (!table) continue;
+      for (const index of partitions) {
+        this.#hasMarksToReview ||= index < table.size && table.firstHolding(index, index + 1, isMark) === index;
+      }
     }
     if (this.#hasMarksToReview) this.checkSoon();
     if (!this.#hasFailures) return;
@@ -109,9 +115,13 @@ export class DirectoryReporter {
     const moves: Move[] = [];
     let visits = 0;
     let { directories } = this.#logs;
+    const mayBeWrong = mayBeLoggedWrongly(this.#context.nodeId, directories);
     for (const name of image().topics.keys()) {
       for (let index = 0, topic = image().topics.get(name); topic && index < topic.partitions.size; index++) {
-        const partition = isFirst || hasFaults || this.#logs.has(name, index) ? topic.partitions.get(index) : undefined;
+        const isWorthALook =
+          (isFirst || hasFaults || this.#logs.has(name, index)) &&
+          topic.partitions.firstHolding(index, index + 1, mayBeWrong) === index;
+        const partition = isWorthALook ? topic.partitions.get(index) : undefined;
         const directoryId = partition && this.#correctionOf(topic, index, partition, directories, hasIds);
         if (directoryId) moves.push({ directoryId, topicId: topic.id, index });
         else if (isFirst && this.#isMarkedLost(partition)) awaited.push(`${name}-${index}`);
@@ -142,10 +152,8 @@ export class DirectoryReporter {
     hasIds: boolean,
   ): Uuid | undefined {
     const slot = partition.replicas.indexOf(this.#context.nodeId);
-    if (slot < 0) return undefined;
     const logged = partition.directories[slot] ?? Directory.MIGRATING;
     const isOpen = isUndecided(logged);
-    if (directories.length === 1 && (isOpen || logged === directories[0]?.id)) return undefined;
     if (isOpen && !this.#logs.has(topic.name, index) && directories.every(({ isOnline }) => isOnline)) return undefined;
 
     const log = this.#logs.peek(partitionIdOf(topic, index), this.directoryOf(topic, index, partition));
@@ -197,6 +205,13 @@ function unreportable({ directories }: LogStore): OperatorError {
     `${failed.join(", ")} has failed, which Apache's controllers cannot be told below metadata.version ${MetadataLevel.DIRECTORIES}.`,
     `Mend the disk, or raise metadata.version to ${MetadataLevel.DIRECTORIES}, and start the broker again.`,
   );
+}
+
+/** Picks the broker's replicas, less those that the image cannot have wrong because there is only one directory. */
+function mayBeLoggedWrongly(brokerId: number, directories: readonly LogDirectoryStatus[]): ReplicaTest {
+  const only = directories.length === 1 ? directories[0]?.id : undefined;
+  const right = only ? [only, Directory.MIGRATING, Directory.UNASSIGNED].map(directoryNumber) : [];
+  return (id, directory) => id === brokerId && !right.includes(directory);
 }
 
 function isUndecided(directoryId: Uuid): boolean {

@@ -1,8 +1,10 @@
 import { invariant } from "../base/errors.ts";
 import {
+  cell,
   copyPage,
   hasReplica,
   isSettledRow,
+  LEADER,
   narrowed,
   PAGE_ROWS,
   type Partition,
@@ -10,6 +12,7 @@ import {
   type ReplicaTest,
   readRow,
   rowCountOf,
+  rowStart,
   writeRow,
 } from "./partition-page.ts";
 
@@ -62,6 +65,16 @@ export class PartitionTable {
     for (const page of this.#pages) {
       for (let row = 0; row < PAGE_ROWS && index < this.size; row++) yield [index++, readRow(page, row)];
     }
+  }
+
+  /** Unpacks no partition. */
+  indexesLedBy(brokerId: number): number[] {
+    const indexes: number[] = [];
+    for (let index = 0; index < this.size; index++) {
+      const page = this.pageOf(index) as Int32Array;
+      if (cell(page, rowStart(cell(page, 0), index % PAGE_ROWS) + LEADER) === brokerId) indexes.push(index);
+    }
+    return indexes;
   }
 
   /** The partitions that are being reassigned. It costs nothing when there are none. */

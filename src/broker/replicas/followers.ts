@@ -70,9 +70,8 @@ export class Followers implements FetcherHost {
 
   followAllOf(leaderId: number): void {
     for (const topic of this.#holdings.image.topics.values()) {
-      for (const [index, partition] of topic.partitions.entries()) {
-        if (partition.leader === leaderId) this.update(topic, index, partition);
-      }
+      const { partitions } = topic;
+      for (const index of partitions.indexesLedBy(leaderId)) this.update(topic, index, partitions.get(index));
     }
   }
 

@@ -91,9 +91,10 @@ class Replicas implements BrokerPart, InternalTopics, MarkerWriter {
     if (before === EMPTY_IMAGE) logs.serve(catalogOf(holdings));
     for (const [name, { configKeys }] of delta.topics) if (configKeys.size > 0) logs.onTopicConfigChange(name);
 
-    const visitsAll = this.#leaders.checkRegistration();
-    for (const name of visitsAll ? new Set([...delta.topics.keys(), ...after.topics.keys()]) : delta.topics.keys()) {
-      this.#updateTopic(name, before, visitsAll ? undefined : delta.topics.get(name)?.partitions);
+    const hasNewStanding = this.#leaders.checkRegistration();
+    for (const [name, { partitions }] of delta.topics) this.#updateTopic(name, before, partitions);
+    for (const topic of hasNewStanding ? after.topics.values() : []) {
+      for (const index of topic.partitions.indexesLedBy(context.nodeId)) this.#updatePartition(topic, index, undefined);
     }
     if (delta.brokers.size > 0) this.#leaders.onBrokerChange();
     this.#followers.reviewFetchers(delta.brokers);
@@ -123,17 +124,14 @@ class Replicas implements BrokerPart, InternalTopics, MarkerWriter {
     await this.#followers.close();
   }
 
-  /** Without `changed`, it visits every partition. */
-  #updateTopic(name: string, previous: Image, changed: Iterable<number> | undefined): void {
+  #updateTopic(name: string, previous: Image, changed: Iterable<number>): void {
     const old = previous.topics.get(name);
     const topic = this.#holdings.image.topics.get(name);
     const isSame = old?.id === topic?.id;
     if (old && !isSame) this.#removeTopic(old);
     if (!topic) return;
-    if (changed && isSame) for (const index of changed) this.#updatePartition(topic, index, old);
-    else
-      for (let index = 0; index < topic.partitions.size; index++)
-        this.#updatePartition(topic, index, isSame ? old : undefined);
+    if (isSame) for (const index of changed) this.#updatePartition(topic, index, old);
+    else for (let index = 0; index < topic.partitions.size; index++) this.#updatePartition(topic, index, undefined);
   }
 
   #removeTopic(topic: Topic): void {
