@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { LOOPBACK } from "../../../migration/rehearsal/ports.ts";
+import { delay, systemClock } from "../../../src/base/clock.ts";
 import { MAX_BLANK_ISR_CHANGES } from "../../../src/broker/replicas/blank-isrs.ts";
 import { DescribeLogDirs } from "../../../src/protocol/messages/describe-log-dirs.ts";
 import { Fetch } from "../../../src/protocol/messages/fetch.ts";
@@ -145,7 +146,7 @@ describe("partitions that were never written", () => {
     /** How many folders the broker has when this thread first sees more than that many. */
     async function foldersAfter(id: number, least: number) {
       const folders = () => readdirSync(cluster.broker(id).dataDir).filter((name) => name.startsWith("t-")).length;
-      while (folders() <= least) await new Promise(setImmediate);
+      while (folders() <= least) await delay(systemClock, 1);
       return folders();
     }
     await cluster.broker(2).stop();
