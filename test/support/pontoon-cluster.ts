@@ -271,7 +271,7 @@ function beginningAt(level: number): PluginFactory {
       },
     },
     listeners: [],
-    services: [],
+    services: async () => [],
     fitToLead: () => true,
     start() {},
     async close() {},

@@ -47,7 +47,7 @@ export function startVoter(workspace: Workspace, id: number, properties, pluginO
   const idle = {
     clusterId: undefined,
     listeners: [],
-    services: [],
+    services: async () => [],
     fitToLead: () => true,
     start() {},
     async close() {},
