@@ -7,9 +7,19 @@ export interface Random {
   bytes(length: number): Buffer;
 }
 
+/** A call for a few bytes costs as much as one for this many, and each new topic needs an id. */
+const SUPPLY_BYTES = 4096;
+
+let supply = Buffer.alloc(0);
+
 export const systemRandom: Random = {
   below: (bound) => randomInt(bound),
-  bytes: (length) => randomBytes(length),
+  bytes(length) {
+    if (supply.length < length) supply = randomBytes(Math.max(length, SUPPLY_BYTES));
+    const bytes = supply.subarray(0, length);
+    supply = supply.subarray(length);
+    return bytes;
+  },
 };
 
 /** A xorshift generator: the same seed gives the same run on every machine. */

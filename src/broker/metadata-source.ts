@@ -6,7 +6,7 @@ import { requireImplemented } from "../metadata/feature-levels.ts";
 import { EMPTY_IMAGE, type Image, metadataLevelOf } from "../metadata/image.ts";
 import { MetadataLevel } from "../metadata/metadata-version.ts";
 import { replayValues } from "../metadata/replay.ts";
-import { imageLoader, snapshotValues } from "../metadata/snapshot.ts";
+import { captureSnapshot, imageLoader } from "../metadata/snapshot.ts";
 import { TransactionGate } from "../metadata/transactions.ts";
 import { Observer, type ObserverOptions } from "../raft/observer/observer.ts";
 import type { Quorum } from "../raft/quorum.ts";
@@ -46,7 +46,7 @@ export function observeLog(options: Omit<ObserverOptions, "machine">, onImage: I
         // Such a level is for good, and the records that follow it could not be read.
         if (metadataLevelOf(image) > MetadataLevel.LATEST) requireImplemented(image.features, WITNESS);
       },
-      captureSnapshot: () => ({ endOffset: image.endOffset, values: snapshotValues(image) }),
+      captureSnapshot: () => captureSnapshot(image),
       caughtUp() {
         requireImplemented(image.features, WITNESS);
         onImage(image, delta);

@@ -4,7 +4,7 @@ import type { Delta } from "../metadata/delta.ts";
 import { type Image, metadataLevelOf } from "../metadata/image.ts";
 import { Ledger } from "../metadata/ledger.ts";
 import { MetadataLevel } from "../metadata/metadata-version.ts";
-import { imageLoader, snapshotValues } from "../metadata/snapshot.ts";
+import { captureSnapshot, imageLoader } from "../metadata/snapshot.ts";
 import type { CommittedBatch, ObserverAccess, Quorum, SnapshotLoader, StateMachine } from "../raft/quorum.ts";
 import { mayControl, requireControllable } from "./controllable.ts";
 import { startDuties } from "./duties.ts";
@@ -53,8 +53,9 @@ export class Controller implements StateMachine {
     });
   }
 
-  commit({ values, endOffset }: CommittedBatch): void {
-    const step = this.ledger.commit(values, endOffset);
+  commit(batch: CommittedBatch): void {
+    const { endOffset } = batch;
+    const step = this.ledger.commitProposed(endOffset) ?? this.ledger.commit(batch.values, endOffset);
     if (!step) return;
     this.#checkLevels(step.image);
     this.#release(this.#context.plugin.holdsRelease(step.image) ? step.releasedOffset : endOffset);
@@ -62,8 +63,7 @@ export class Controller implements StateMachine {
   }
 
   captureSnapshot(): ReturnType<StateMachine["captureSnapshot"]> {
-    const image = this.ledger.released;
-    return { endOffset: image.endOffset, values: snapshotValues(image) };
+    return captureSnapshot(this.ledger.released);
   }
 
   startLeading(epoch: number): void {

@@ -7,7 +7,7 @@ import { ALL_BROKERS, type Broker, type Image, type Topic } from "../metadata/im
 import type { ReplicaTest } from "../metadata/partition-page.ts";
 import { hasStarted, type Partition, targetReplicas } from "../metadata/partition-table.ts";
 import { NO_LEADER } from "../metadata/records.ts";
-import { isOnline, isOnlineIn } from "../metadata/replica-state.ts";
+import { directoryOf, isOnline, isOnlineIn } from "../metadata/replica-state.ts";
 import type { ControllerConfig } from "./config.ts";
 import type { Slices } from "./decision.ts";
 import { type Seek, sweep } from "./sweep.ts";
@@ -16,14 +16,20 @@ export const UNCLEAN_ELECTION_KEY = "unclean.leader.election.enable";
 
 /** The replica may lead, or join the ISR. */
 export function isEligible(image: Image, partition: Partition, brokerId: number): boolean {
-  return isOnline(image, partition, brokerId) && !image.brokers.get(brokerId)?.shuttingDown;
+  return isEligibleIn(image.brokers.get(brokerId), directoryOf(partition, brokerId));
+}
+
+function isEligibleIn(broker: Broker | undefined, directory: Uuid): boolean {
+  return isOnlineIn(broker, directory) && !broker?.shuttingDown;
 }
 
 /** It starts at once on its eligible replicas. With none, it waits unstarted, and no ISR is invented. */
 export function newPartition(image: Image, replicas: readonly number[]): Partition {
   const waiting = unstartedPartition(image, replicas);
   const isr = replicas.filter((id) => isEligible(image, waiting, id));
-  return isr[0] === undefined ? waiting : { ...waiting, isr, leader: isr[0], leaderEpoch: 0, partitionEpoch: 0 };
+  const { directories } = waiting;
+  if (isr[0] === undefined) return waiting;
+  return { replicas, directories, isr, leader: isr[0], leaderEpoch: 0, partitionEpoch: 0, recovering: false };
 }
 
 export function unstartedPartition(image: Image, replicas: readonly number[]): Partition {
@@ -32,8 +38,8 @@ export function unstartedPartition(image: Image, replicas: readonly number[]): P
 }
 
 function defaultDirectory(broker: Broker | undefined): string {
-  const [first = Directory.MIGRATING, second] = broker?.logDirs ?? [];
-  return second === undefined ? first : Directory.UNASSIGNED;
+  const logDirs = broker?.logDirs ?? [];
+  return logDirs.length > 1 ? Directory.UNASSIGNED : (logDirs[0] ?? Directory.MIGRATING);
 }
 
 /** The change that gives a partition these replicas, and no reassignment. Those that stay keep their directories. */
@@ -101,8 +107,7 @@ function unsettledIn({ brokers }: Image): Seek {
   const lastGoodDirectory = new Map<number, number>();
   const mayServe: ReplicaTest = (brokerId, directoryNumber) => {
     if (lastGoodDirectory.get(brokerId) === directoryNumber) return true;
-    const broker = brokers.get(brokerId);
-    if (!isOnlineIn(broker, directoryId(directoryNumber)) || broker?.shuttingDown) return false;
+    if (!isEligibleIn(brokers.get(brokerId), directoryId(directoryNumber))) return false;
     lastGoodDirectory.set(brokerId, directoryNumber);
     return true;
   };

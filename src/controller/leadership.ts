@@ -6,7 +6,8 @@ import type { Random } from "../base/random.ts";
 import { NO_OP } from "../metadata/build-records.ts";
 import { type Image, metadataLevelOf } from "../metadata/image.ts";
 import type { Ledger, Release } from "../metadata/ledger.ts";
-import { encodeRecords, type MetadataRecord } from "../metadata/records.ts";
+import { encodeValues } from "../metadata/plain/encode.ts";
+import type { MetadataRecord } from "../metadata/records.ts";
 import type { Step } from "../metadata/replay.ts";
 import { ErrorCode, KafkaError } from "../protocol/error-codes.ts";
 import { MAX_BATCH_VALUE_BYTES, type Quorum } from "../raft/quorum.ts";
@@ -114,7 +115,7 @@ export class Leadership implements Rules {
       if (next.done) return next.value;
       const records = next.value;
       this.check({ kind: "records", records }, this.ledger.working);
-      this.append([...records, ...this.context.plugin.companionsOf(records, this.ledger.working)]);
+      this.append(records.concat(this.context.plugin.companionsOf(records, this.ledger.working)));
       // A change to one broker goes straight on to its consequences, so that they are committed together.
       if (records.length !== 1) await delay(this.context.clock, 0);
       this.checkOpen();
@@ -141,7 +142,7 @@ export class Leadership implements Rules {
     const releasedOffset = attests ? this.ledger.released.endOffset : -1n;
     const batch = adopted || attests ? [{ ...NO_OP, adopted, releasedOffset }, ...records] : records;
     const values =
-      records.length <= MAX_ATOMIC_RECORDS ? encodeRecords(batch, metadataLevelOf(this.ledger.working)) : [];
+      records.length <= MAX_ATOMIC_RECORDS ? encodeValues(batch, metadataLevelOf(this.ledger.working)) : [];
     const bytes = values.reduce((sum, value) => sum + value.length, 0);
     if (records.length > 1 && (values.length === 0 || bytes > MAX_BATCH_VALUE_BYTES)) {
       const half = Math.ceil(records.length / 2);

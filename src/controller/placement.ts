@@ -4,31 +4,77 @@ import { KafkaError } from "../protocol/error-codes.ts";
 
 export type Assignment = readonly (readonly number[])[];
 
+/** A layout forgets its choices when it has this many. */
+const MAX_KEPT_CHOICES = 10_000;
+
+/** All that placement takes from the brokers, and the replicas chosen from them so far. */
+interface Layout {
+  readonly active: readonly Broker[];
+  readonly resting: readonly Broker[];
+  readonly choices: Map<number, readonly number[]>;
+}
+
+const layouts = new WeakMap<Image["brokers"], Layout>();
+
 /**
  * Chooses replicas for new partitions. Leaders go round the active brokers, and a partition's replicas share a rack only
  * when it has used every rack. Brokers that are down are a last resort, so that topics can be made during a restart.
  */
 export function placeReplicas(image: Image, partitions: number, replicationFactor: number, random: Random): Assignment {
-  const known = [...image.brokers.values()].filter((broker) => broker.endpoints.length > 0);
-  const active = alternateRacks(known.filter((broker) => !broker.fenced && !broker.shuttingDown));
-  const resting = alternateRacks(known.filter((broker) => broker.fenced || broker.shuttingDown));
+  const layout = layoutOf(image.brokers);
+  const { active, resting } = layout;
+  const known = active.length + resting.length;
   if (active.length === 0) throw new KafkaError("INVALID_REPLICATION_FACTOR", "No broker is running.");
-  if (replicationFactor > known.length) {
-    const message = `The replication factor is ${replicationFactor}, but only ${known.length} broker(s) are registered.`;
+  if (replicationFactor > known) {
+    const message = `The replication factor is ${replicationFactor}, but only ${known} broker(s) are registered.`;
     throw new KafkaError("INVALID_REPLICATION_FACTOR", message);
   }
 
   const firstLeader = random.below(active.length);
   const firstShift = random.below(active.length);
-  return Array.from({ length: partitions }, (_, index) => {
-    const [leader, ...others] = rotate(active, firstLeader + index) as [Broker, ...Broker[]];
+  const assignment: (readonly number[])[] = [];
+  for (let index = 0; index < partitions; index++) {
     // Followers shift with each lap, so that a failed broker's leaderships spread over all the others.
-    const followers = rotate(others, firstShift + Math.floor(index / active.length));
-    const chosen = [leader];
-    fillAcrossRacks(chosen, followers, replicationFactor);
-    fillAcrossRacks(chosen, rotate(resting, index), replicationFactor);
-    return chosen.map((broker) => broker.id);
-  });
+    const shift = (firstShift + Math.floor(index / active.length)) % Math.max(1, active.length - 1);
+    const restingShift = replicationFactor > active.length ? index % resting.length : 0;
+    assignment.push(choose(layout, replicationFactor, (firstLeader + index) % active.length, shift, restingShift));
+  }
+  return assignment;
+}
+
+function layoutOf(brokers: Image["brokers"]): Layout {
+  const kept = layouts.get(brokers);
+  if (kept) return kept;
+  const known = [...brokers.values()].filter((broker) => broker.endpoints.length > 0);
+  const layout = {
+    active: alternateRacks(known.filter((broker) => !broker.fenced && !broker.shuttingDown)),
+    resting: alternateRacks(known.filter((broker) => broker.fenced || broker.shuttingDown)),
+    choices: new Map(),
+  };
+  layouts.set(brokers, layout);
+  return layout;
+}
+
+function choose(
+  layout: Layout,
+  wanted: number,
+  leaderPlace: number,
+  shift: number,
+  restingShift: number,
+): readonly number[] {
+  const { active, resting, choices } = layout;
+  const base = active.length + resting.length;
+  const key = ((wanted * base + leaderPlace) * base + shift) * base + restingShift;
+  const kept = choices.get(key);
+  if (kept) return kept;
+  const [leader, ...others] = rotate(active, leaderPlace) as [Broker, ...Broker[]];
+  const chosen = [leader];
+  fillAcrossRacks(chosen, rotate(others, shift), wanted);
+  fillAcrossRacks(chosen, rotate(resting, restingShift), wanted);
+  const replicas = chosen.map((broker) => broker.id);
+  if (choices.size >= MAX_KEPT_CHOICES) choices.clear();
+  choices.set(key, replicas);
+  return replicas;
 }
 
 /** Moves candidates to `chosen`, each time the first from a rack that has the fewest so far. */

@@ -1,7 +1,7 @@
 // What makes a topic's name and replicas acceptable.
 import { partitionRecord } from "../metadata/build-records.ts";
 import { type Image, metricNameOf } from "../metadata/image.ts";
-import { hasStarted } from "../metadata/partition-table.ts";
+import { hasStarted, type Partition } from "../metadata/partition-table.ts";
 import type { MetadataRecord } from "../metadata/records.ts";
 import { checkTopicName } from "../metadata/topic-names.ts";
 import { KafkaError } from "../protocol/error-codes.ts";
@@ -58,6 +58,19 @@ function badReplicas(replicas: readonly number[], problem: string): KafkaError {
   return new KafkaError("INVALID_REPLICA_ASSIGNMENT", `The replicas [${replicas.slice(0, 50)}] ${problem}.`);
 }
 
+/** Placement gives the same few lists of replicas again and again, and each starts alike under the same brokers. */
+const newPartitions = new WeakMap<
+  readonly number[],
+  { readonly under: Image["brokers"]; readonly partition: Partition }
+>();
+
 export function newPartitionRecords(image: Image, topicId: string, first: number, added: Assignment): MetadataRecord[] {
-  return added.map((replicas, index) => partitionRecord(topicId, first + index, newPartition(image, replicas)));
+  return added.map((replicas, index) => {
+    let known = newPartitions.get(replicas);
+    if (known?.under !== image.brokers) {
+      known = { under: image.brokers, partition: newPartition(image, replicas) };
+      newPartitions.set(replicas, known);
+    }
+    return partitionRecord(topicId, first + index, known.partition);
+  });
 }

@@ -6,6 +6,8 @@ import { METADATA_VERSION } from "./metadata-version.ts";
 import type { Partition } from "./partition-table.ts";
 import { LEADER_UNCHANGED, type RecordOf } from "./records.ts";
 
+const NONE: readonly number[] = [];
+
 export function registerBrokerRecord(broker: Broker): RecordOf<"RegisterBroker"> {
   const { firstEpoch, incarnationId, features, rack, logDirs, fenced, vouched, lockId } = broker;
   return {
@@ -57,8 +59,8 @@ export function partitionRecord(topicId: Uuid, partitionId: number, partition: P
     leader,
     leaderEpoch,
     partitionEpoch,
-    removingReplicas: partition.reassignment?.removing ?? [],
-    addingReplicas: partition.reassignment?.adding ?? [],
+    removingReplicas: partition.reassignment?.removing ?? NONE,
+    addingReplicas: partition.reassignment?.adding ?? NONE,
     leaderRecoveryState: Number(partition.recovering),
   };
 }
@@ -96,6 +98,7 @@ export function configRecords(
   after: Config,
   restated: readonly string[] = [],
 ): RecordOf<"Config">[] {
+  if (before === after && restated.length === 0) return [];
   const differing = [...before.keys(), ...after.keys()].filter((name) => before.get(name) !== after.get(name));
   return [...new Set([...differing, ...restated])].map((name) => ({
     type: "Config",

@@ -1,6 +1,6 @@
 import { type Uuid, ZERO_UUID } from "../base/uuid.ts";
 import { UNASSIGNED_DIRECTORY } from "../protocol/messages/assign-replicas-to-dirs.ts";
-import { isUuidAt, type PackedUuid, packUuid, UUID_BYTES } from "./packed-uuid.ts";
+import { int32At, isUuidAt, type PackedUuid, packUuid, UUID_BYTES } from "./packed-uuid.ts";
 
 /** Kafka's reserved ids for the log directory of a replica. */
 export const Directory = {
@@ -11,14 +11,16 @@ export const Directory = {
   LOST: "AAAAAAAAAAAAAAAAAAAAAg",
 } as const;
 
+const NO_SLOTS: readonly number[] = [];
+
 export function isReservedDirectory(id: Uuid): boolean {
   const bytes = Buffer.from(id, "base64url");
   return bytes.readBigUInt64BE(0) === 0n && bytes.readBigUInt64BE(8) < 100n;
 }
 
 /** Below MetadataLevel.DIRECTORIES this is all that the log says of a partition's directories. */
-export function lostSlotsOf(directories: readonly Uuid[]): number[] {
-  if (!directories.includes(Directory.LOST)) return [];
+export function lostSlotsOf(directories: readonly Uuid[]): readonly number[] {
+  if (!directories.includes(Directory.LOST)) return NO_SLOTS;
   return directories.flatMap((id, slot) => (id === Directory.LOST ? [slot] : []));
 }
 
@@ -49,7 +51,7 @@ export function directoryId(number: number): Uuid {
 
 /** Of the id whose 16 bytes are at the position. */
 export function directoryNumberAt(bytes: Buffer, position: number): number {
-  const lastWord = bytes.readInt32BE(position + UUID_BYTES - 4);
+  const lastWord = int32At(bytes, position + UUID_BYTES - 4);
   const likely = numbersByLastWord.get(lastWord) ?? 0;
   if (isUuidAt(bytes, position, packedDirectory(likely))) return likely;
   const number = directoryNumber(bytes.toString("base64url", position, position + UUID_BYTES));

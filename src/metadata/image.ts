@@ -6,6 +6,7 @@ import { type Access, NO_ACCESS_DATA } from "./access.ts";
 import { METADATA_VERSION } from "./metadata-version.ts";
 import type { PartitionTable } from "./partition-table.ts";
 import type { RecordOf } from "./records.ts";
+import { TopicMap } from "./topic-map.ts";
 
 export interface Endpoint extends Listener {
   readonly securityProtocol: number;
@@ -79,8 +80,9 @@ export interface Image {
   readonly otherConfigs: OtherConfigs;
   /** Of Apache's own migration: 0 if there never was one, and 3 once it is over. */
   readonly zkMigrationState: number;
-  readonly topics: PersistentMap<string, Topic>;
-  readonly topicNames: PersistentMap<Uuid, string>;
+  readonly topics: TopicMap<Topic>;
+  /** By id. */
+  readonly topicNames: TopicMap<string>;
   /** How many topics with a dot in their name have each metric name. */
   readonly dottedNames: PersistentMap<string, number>;
   readonly partitionCount: number;
@@ -98,8 +100,8 @@ export const EMPTY_IMAGE: Image = {
   brokerConfigs: new Map(),
   otherConfigs: PersistentMap(),
   zkMigrationState: 0,
-  topics: PersistentMap(),
-  topicNames: PersistentMap(),
+  topics: new TopicMap(),
+  topicNames: new TopicMap(),
   dottedNames: PersistentMap(),
   partitionCount: 0,
   nextProducerId: 0n,
@@ -114,7 +116,7 @@ export function metadataLevelOf(image: Image): number {
 
 /** Kafka's metrics write "." as "_", so it refuses a new topic whose metric name is taken. */
 export function metricNameOf(topicName: string): string {
-  return topicName.replaceAll(".", "_");
+  return topicName.includes(".") ? topicName.replaceAll(".", "_") : topicName;
 }
 
 export function topicById(image: Image, id: Uuid): Topic | undefined {

@@ -75,6 +75,14 @@ export class Ledger {
     this.#uncommitted = [];
   }
 
+  /** Commits the leader's next batch, if it ends here, without a look at its values. */
+  commitProposed(endOffset: bigint): Step | undefined {
+    const [step] = this.#uncommitted;
+    if (step?.image.endOffset !== endOffset || this.hasOpenTransaction) return undefined;
+    this.#unreleased.push(step);
+    return this.#uncommitted.shift();
+  }
+
   /**
    * A leader has replayed its own batches already. The quorum may put an empty one of its own between them. A batch
    * that ends inside a transaction makes no step.

@@ -9,7 +9,7 @@ import { PONTOON_BROKER_FEATURE } from "./feature-levels.ts";
 import { type Broker, type Config, EMPTY_CONFIG, type Image, metricNameOf, type Topic, topicById } from "./image.ts";
 import { otherConfigKey, withOtherConfig } from "./other-configs.ts";
 import { PartitionTable } from "./partition-table.ts";
-import { topicIdIn } from "./plain-records.ts";
+import { topicIdIn } from "./plain/replay.ts";
 import { decodeRecord, type MetadataRecord, type RecordOf } from "./records.ts";
 import { replayAccess } from "./replay-access.ts";
 import { TopicDraft } from "./topic-draft.ts";
@@ -36,10 +36,12 @@ export function replayValues(image: Image, values: readonly Buffer[], endOffset:
   return draft.finish(endOffset);
 }
 
-/** The next image. The maps of topics are mutable from the draft's first change to them until `finish`. */
+/** The next image. It must not be used again after `finish`. */
 export class ImageDraft {
   readonly #image: { -readonly [K in keyof Image]: Image[K] };
   readonly #topics = new Map<Uuid, TopicDraft>();
+  /** The maps' nodes keep it alive, so it is not the draft itself. */
+  readonly #editor = {};
   #delta = new Delta();
   #adopted = false;
   #releasedOffset = -1n;
@@ -129,8 +131,6 @@ export class ImageDraft {
   finish(endOffset: bigint): Step {
     const image = this.#image;
     this.#finishTopics();
-    image.topics = image.topics.asImmutable();
-    image.topicNames = image.topicNames.asImmutable();
     image.endOffset = endOffset;
     return { image, delta: this.#delta, adopted: this.#adopted, releasedOffset: this.#releasedOffset };
   }
@@ -151,7 +151,7 @@ export class ImageDraft {
   #beginDraft(topic: Topic): TopicDraft {
     const draft = new TopicDraft(topic, this.#delta.topic(topic.name));
     this.#topics.set(topic.id, draft);
-    this.#image.topics = this.#image.topics.asMutable().set(topic.name, draft.topic);
+    this.#image.topics = this.#image.topics.set(topic.name, draft.topic, this.#editor);
     return draft;
   }
 
@@ -161,7 +161,7 @@ export class ImageDraft {
     // Early releases of KRaft wrote a topic's config before the topic.
     const early = image.otherConfigs.size > 0 ? this.#takeEarlyConfig(name) : undefined;
     this.#beginDraft({ id, name, partitions: PartitionTable.EMPTY, config: early ?? EMPTY_CONFIG });
-    image.topicNames = image.topicNames.asMutable().set(id, name);
+    image.topicNames = image.topicNames.set(id, name, this.#editor);
     invariant(image.topics.size === count && image.topicNames.size === count, `topic ${name} (${id}) is created twice`);
     this.#countDottedName(name, 1);
   }
@@ -177,8 +177,8 @@ export class ImageDraft {
     const image = this.#image;
     const { topic, sizeBefore } = this.#topic(id);
     this.#topics.delete(id);
-    image.topics = image.topics.delete(topic.name);
-    image.topicNames = image.topicNames.delete(id);
+    image.topics = image.topics.delete(topic.name, this.#editor);
+    image.topicNames = image.topicNames.delete(id, this.#editor);
     image.partitionCount -= sizeBefore;
     this.#countDottedName(topic.name, -1);
   }

@@ -5,8 +5,12 @@ import type { Partition } from "./partition-table.ts";
 
 /** The broker runs, and the replica's directory is online. */
 export function isOnline(image: Image, partition: Partition, brokerId: number): boolean {
-  const directory = partition.directories[partition.replicas.indexOf(brokerId)] ?? Directory.MIGRATING;
-  return isOnlineIn(image.brokers.get(brokerId), directory);
+  return isOnlineIn(image.brokers.get(brokerId), directoryOf(partition, brokerId));
+}
+
+export function directoryOf({ replicas, directories }: Partition, brokerId: number): Uuid {
+  const slot = replicas.indexOf(brokerId);
+  return (slot < 0 ? undefined : directories[slot]) ?? Directory.MIGRATING;
 }
 
 export function isOnlineIn(broker: Broker | undefined, directory: Uuid): boolean {

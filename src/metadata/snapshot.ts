@@ -1,5 +1,5 @@
 import { ResourceType } from "../protocol/messages/describe-configs.ts";
-import type { SnapshotLoader } from "../raft/quorum.ts";
+import type { SnapshotLoader, StateMachine } from "../raft/quorum.ts";
 import { accessRecordsOf } from "./access-records.ts";
 import {
   configRecords,
@@ -12,14 +12,23 @@ import { EMPTY_CONFIG, EMPTY_IMAGE, type Image, metadataLevelOf, type Topic } fr
 import { METADATA_VERSION } from "./metadata-version.ts";
 import { packUuid } from "./packed-uuid.ts";
 import type { Partition } from "./partition-table.ts";
-import { encodePlainPartition } from "./plain-records.ts";
-import { encodeRecords, type MetadataRecord, RECORD_TYPES, versionAt } from "./records.ts";
+import { RowEncoder } from "./plain/encode.ts";
+import { encodeRecords, type MetadataRecord } from "./records.ts";
 import { ImageDraft } from "./replay.ts";
 
 /** The values of a snapshot of the image, in the order that Kafka writes them, encoded as they are asked for. */
 export function* snapshotValues(image: Image): Generator<Buffer> {
+  for (const value of lentValues(image)) yield Buffer.from(value);
+}
+
+/** As a state machine gives its state to the log, which copies each value before it asks for the next. */
+export function captureSnapshot(image: Image): ReturnType<StateMachine["captureSnapshot"]> {
+  return { endOffset: image.endOffset, values: lentValues(image) };
+}
+
+function* lentValues(image: Image): Generator<Buffer> {
   const level = metadataLevelOf(image);
-  const version = versionAt(RECORD_TYPES.Partition, level);
+  const rows = new RowEncoder(level);
   const encode = (record: MetadataRecord): Buffer => encodeRecords([record], level)[0] as Buffer;
   for (const record of recordsBeforeTopics(image)) yield encode(record);
   const configured: Topic[] = [];
@@ -28,7 +37,7 @@ export function* snapshotValues(image: Image): Generator<Buffer> {
     const packedId = packUuid(id);
     yield encode({ type: "Topic", name, topicId: id });
     for (let index = 0; index < partitions.size; index++) {
-      yield encodePlainPartition(partitions, packedId, index, version) ??
+      yield rows.encode(partitions, index, packedId) ??
         encode(partitionRecord(id, index, partitions.get(index) as Partition));
     }
     if (topic.config.size > 0) configured.push(topic);

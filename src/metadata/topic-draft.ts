@@ -3,7 +3,7 @@ import type { TopicDelta } from "./delta.ts";
 import { directoriesOf } from "./directories.ts";
 import type { Topic } from "./image.ts";
 import { type Partition, type PartitionTable, reassignmentOf } from "./partition-table.ts";
-import { replayPlainRun } from "./plain-records.ts";
+import { replayPlainRun } from "./plain/replay.ts";
 import { LEADER_UNCHANGED, type RecordOf } from "./records.ts";
 
 /** One topic while a batch is replayed. Changes are gathered, so that a page of its table is not copied for each. */

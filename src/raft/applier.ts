@@ -3,11 +3,13 @@ import { type Uuid, ZERO_UUID } from "../base/uuid.ts";
 import { readControlRecord } from "../protocol/control-batch.ts";
 import { LeaderChange, SnapshotHeader } from "../protocol/messages/control-records.ts";
 import { DecodeError } from "../protocol/reader.ts";
-import { type Batch, recordsOf } from "../protocol/record-batch.ts";
+import { AT, BATCH_HEADER_BYTES, type Batch } from "../protocol/record-batch.ts";
+import { RecordCursor } from "../protocol/record-cursor.ts";
+import { codecOf } from "../protocol/records.ts";
 import { damaged } from "../storage/damage.ts";
 import type { SnapshotId } from "./core/messages.ts";
 import type { Replica } from "./core/replica.ts";
-import type { SnapshotLoader, StateMachine } from "./quorum.ts";
+import type { CommittedBatch, SnapshotLoader, StateMachine } from "./quorum.ts";
 import { SnapshotParser, snapshotPath } from "./snapshot-files.ts";
 
 /** How much the state machine is given in one turn of the event loop, unless one batch is larger. */
@@ -58,7 +60,7 @@ export class Applier {
     for (const batch of log.read(this.#appliedOffset, endOffset, SLICE_BYTES)) {
       this.#adoptIdentity(readControlRecord(LeaderChange, batch)?.logIdentity);
       this.#appliedOffset = batch.endOffset;
-      this.#stateMachine.commit({ endOffset: batch.endOffset, values: valuesOf(batch) });
+      this.#stateMachine.commit(new StoredBatch(batch));
       if (!this.isLeading) this.stopLeading();
     }
 
@@ -120,10 +122,34 @@ export class Applier {
   }
 }
 
-export function valuesOf(batch: Batch): Buffer[] {
-  if (batch.isControl) return [];
-  return recordsOf(batch).map(({ value }) => {
-    if (!value) throw new DecodeError(`a record in the batch at offset ${batch.baseOffset} has no value`);
-    return value;
-  });
+/** A leader knows its own batches, so the values are found only if they are asked for. */
+class StoredBatch implements CommittedBatch {
+  readonly endOffset: bigint;
+  readonly #batch: Batch;
+  #values: Buffer[] | undefined;
+
+  constructor(batch: Batch) {
+    this.endOffset = batch.endOffset;
+    this.#batch = batch;
+  }
+
+  get values(): readonly Buffer[] {
+    this.#values ??= valuesOf(this.#batch);
+    return this.#values;
+  }
+}
+
+export function valuesOf({ bytes, baseOffset, isControl }: Batch): Buffer[] {
+  if (isControl) return [];
+  if (codecOf(bytes) !== "none") throw new DecodeError("a batch is compressed");
+  const cursor = new RecordCursor(bytes.subarray(BATCH_HEADER_BYTES));
+  const values: Buffer[] = [];
+  for (let count = bytes.readInt32BE(AT.recordCount); count > 0; count--) {
+    cursor.next();
+    const value = cursor.value();
+    if (!value) throw new DecodeError(`a record in the batch at offset ${baseOffset} has no value`);
+    values.push(value);
+  }
+  cursor.expectEnd();
+  return values;
 }

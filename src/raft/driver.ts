@@ -6,7 +6,6 @@ import type { Cancel, Clock } from "../base/clock.ts";
 import { invariant } from "../base/errors.ts";
 import type { Logger } from "../base/logger.ts";
 import type { Random } from "../base/random.ts";
-import { encodeBatch } from "../protocol/record-batch.ts";
 import type { Disk } from "../storage/disk.ts";
 import { Applier } from "./applier.ts";
 import type { Call, Effect, Input, Outcome, Reply, Request } from "./core/messages.ts";
@@ -23,6 +22,7 @@ import {
   type VoterCard,
 } from "./quorum.ts";
 import { Snapshotter } from "./snapshotter.ts";
+import { ValueBatch } from "./value-batch.ts";
 import { VoterFiles } from "./voter-files.ts";
 
 export interface Tuning extends Timeouts {
@@ -123,9 +123,10 @@ export class Driver implements Quorum {
     );
     if (this.#state !== "running" || !this.#applier.isLeading) return undefined;
     this.#wakeSoon();
-    const records = values.map((value) => ({ key: null, value }));
+    const batch = new ValueBatch(valueBytes, values.length);
+    for (const value of values) batch.add(value);
     try {
-      return this.#log.appendAsLeader(encodeBatch(records, BigInt(this.#now().wallMs)), this.#replica.context.epoch);
+      return this.#log.appendAsLeader(batch.take(BigInt(this.#now().wallMs)), this.#replica.context.epoch);
     } catch (error) {
       this.#fail(error);
       return undefined;

@@ -36,7 +36,10 @@ export interface StateMachine {
   loadSnapshot(): SnapshotLoader;
   /** Each committed batch once, in order. */
   commit(batch: CommittedBatch): void;
-  /** The state at the offset last passed to `Quorum.release`. It is read lazily, in slices, and must not change. */
+  /**
+   * The state at the offset last passed to `Quorum.release`. It is read lazily, in slices, and must not change.
+   * Each value is copied before the next is asked for.
+   */
   captureSnapshot(): { readonly endOffset: bigint; readonly values: Iterable<Buffer> };
   /** Only once everything in the log, this epoch's first batch included, has been passed to `commit`. */
   startLeading(epoch: number): void;

@@ -2,17 +2,20 @@ import { invariant } from "../base/errors.ts";
 import type { Logger } from "../base/logger.ts";
 import { encodeControlBatch } from "../protocol/control-batch.ts";
 import { SnapshotFooter, SnapshotHeader } from "../protocol/messages/control-records.ts";
-import { encodeBatch, placeBatch } from "../protocol/record-batch.ts";
+import { placeBatch } from "../protocol/record-batch.ts";
 import type { Context } from "./core/context.ts";
 import type { SnapshotId } from "./core/messages.ts";
 import type { Membership } from "./core/ports.ts";
 import type { MetadataLog } from "./metadata-log.ts";
 import type { StateMachine } from "./quorum.ts";
 import type { PartialSnapshot } from "./snapshot-files.ts";
+import { ValueBatch } from "./value-batch.ts";
 
 /** One slice is one batch, and ends at whichever limit it reaches first. */
 const SLICE_BYTES = 256 * 1024;
 const SLICE_RECORDS = 4000;
+/** One sync of a whole large snapshot would hold up the log's own syncs. */
+const SYNC_EVERY_BYTES = 8 * 1024 * 1024;
 const DEFAULT_MIN_LOG_BYTES = 20 * 1024 * 1024;
 
 export interface SnapshotterOptions {
@@ -32,7 +35,9 @@ interface Job {
   readonly partial: PartialSnapshot;
   readonly values: Iterator<Buffer>;
   readonly timestampMs: bigint;
+  readonly batch: ValueBatch;
   nextOffset: bigint;
+  syncedBytes: number;
   stage: "writing" | "syncing" | "synced";
 }
 
@@ -98,7 +103,9 @@ export class Snapshotter {
       partial: log.beginSnapshot({ endOffset, epoch: last.leaderEpoch }),
       values: values[Symbol.iterator](),
       timestampMs: BigInt(context.wallMs),
+      batch: new ValueBatch(SLICE_BYTES, 0),
       nextOffset: 0n,
+      syncedBytes: 0,
       stage: "writing",
     };
     const header = { lastContainedLogTimestamp: last.maxTimestampMs, logIdentity: context.store.membership.identity };
@@ -107,23 +114,20 @@ export class Snapshotter {
   }
 
   #writeSlice(job: Job): void {
-    const records: { key: null; value: Buffer }[] = [];
+    const { batch, partial } = job;
     let isDone = false;
-    for (let bytes = 0; bytes < SLICE_BYTES && records.length < SLICE_RECORDS; ) {
+    while (!isDone && batch.sizeBytes < SLICE_BYTES && batch.count < SLICE_RECORDS) {
       const next = job.values.next();
-      if (next.done) {
-        isDone = true;
-        break;
-      }
-      records.push({ key: null, value: next.value });
-      bytes += next.value.length;
+      if (next.done) isDone = true;
+      else batch.add(next.value);
     }
-    if (records.length > 0) write(job, encodeBatch(records, job.timestampMs));
-    if (!isDone) return;
-    write(job, encodeControlBatch(SnapshotFooter, {}, job.timestampMs));
+    if (batch.count > 0) write(job, batch.take(job.timestampMs));
+    if (isDone) write(job, encodeControlBatch(SnapshotFooter, {}, job.timestampMs));
+    else if (partial.sizeBytes - job.syncedBytes < SYNC_EVERY_BYTES) return;
     job.stage = "syncing";
-    job.partial.file.syncInBackground((error) => {
-      if (!error) job.stage = "synced";
+    job.syncedBytes = partial.sizeBytes;
+    partial.file.syncInBackground((error) => {
+      if (!error) job.stage = isDone ? "synced" : "writing";
       this.#options.onSynced(error);
     });
   }

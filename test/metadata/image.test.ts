@@ -33,8 +33,8 @@ const topicRecords = (name, topicId, count) => [
 ];
 const plain = (image) => ({
   ...image,
-  topics: image.topics.map((topic) => ({ ...topic, partitions: [...topic.partitions.entries()] })).toObject(),
-  topicNames: image.topicNames.toObject(),
+  topics: Array.from(image.topics.values(), (topic) => ({ ...topic, partitions: [...topic.partitions.entries()] })),
+  topicNames: new Map(image.topicNames),
   dottedNames: image.dottedNames.toObject(),
   notes: image.notes.toObject(),
 });

@@ -8,7 +8,8 @@ import { healthOf } from "../../src/metadata/health.ts";
 import { EMPTY_IMAGE } from "../../src/metadata/image.ts";
 import { IndexSet } from "../../src/metadata/index-set.ts";
 import { PartitionTable } from "../../src/metadata/partition-table.ts";
-import { replayPlainRun } from "../../src/metadata/plain-records.ts";
+import { encodeValues } from "../../src/metadata/plain/encode.ts";
+import { replayPlainRun } from "../../src/metadata/plain/replay.ts";
 import { decodeRecord, encodeRecords } from "../../src/metadata/records.ts";
 import { replay, replayValues } from "../../src/metadata/replay.ts";
 import { imageLoader, snapshotValues } from "../../src/metadata/snapshot.ts";
@@ -66,7 +67,7 @@ function emptyTopicsAt(level: number) {
 
 const contentOf = ({ topics, partitionCount }) => ({
   partitionCount,
-  tables: topics.map(({ partitions }) => [[...partitions.entries()], partitions.reassigning().length]).toObject(),
+  tables: Array.from(topics.values(), ({ partitions }) => [[...partitions.entries()], partitions.reassigning().length]),
 });
 
 function outcomeOf(step: () => ReturnType<typeof replay>) {
@@ -82,13 +83,15 @@ function outcomeOf(step: () => ReturnType<typeof replay>) {
 describe("the fast path for plain records", () => {
   const levels = fc.constantFrom(8, 21);
 
-  it("replays, snapshots and counts as the general codec does, and leaves earlier images alone", () => {
+  it("encodes, replays, snapshots and counts as the general codec does, and leaves earlier images alone", () => {
     const batches = fc.array(fc.array(edits, { maxLength: 12 }), { minLength: 1, maxLength: 8 });
     const property = fc.property(levels, batches, (level, batches) => {
       let image = emptyTopicsAt(level);
       const sizes = [0, 0];
       for (const batch of batches) {
-        const values = encodeRecords(recordsOf(batch, sizes), level);
+        const records = recordsOf(batch, sizes);
+        const values = encodeRecords(records, level);
+        assert.deepEqual(encodeValues(records, level), values);
         const before = contentOf(image);
         const expected = outcomeOf(() => replay(image, values.map(decodeRecord), 0n));
         assert.notEqual(expected, "refused");

@@ -73,15 +73,20 @@ function decideTopic(
     ...configRecords(resource, EMPTY_CONFIG, config),
     ...newPartitionRecords(image, topicId, 0, assignment),
   ];
-  const configs = defaults.map((entry) => {
-    const value = config.get(entry.name ?? "");
-    return value === undefined ? entry : { ...entry, value, configSource: ConfigSource.TOPIC };
-  });
-  const shape = { numPartitions: assignment.length, replicationFactor: assignment[0]?.length };
-  return { records, result: { name, topicId, ...SUCCESS, ...shape, configs } };
+  const configs =
+    config.size === 0
+      ? defaults
+      : defaults.map((entry) => {
+          const value = config.get(entry.name ?? "");
+          return value === undefined ? entry : { ...entry, value, configSource: ConfigSource.TOPIC };
+        });
+  const [numPartitions, replicationFactor] = [assignment.length, assignment[0]?.length];
+  const { errorCode, errorMessage } = SUCCESS;
+  return { records, result: { name, topicId, errorCode, errorMessage, numPartitions, replicationFactor, configs } };
 }
 
 function configOf({ configs }: Wanted): Config {
+  if (configs.length === 0) return EMPTY_CONFIG;
   const config = new Map<string, string>();
   for (const { name, value } of configs) {
     if (value === null) throw new KafkaError("INVALID_CONFIG", `The config ${name.slice(0, 200)} has no value.`);

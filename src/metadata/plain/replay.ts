@@ -1,18 +1,14 @@
-// The fast path. Nearly all of a large log is plain records: a partition that is neither moving nor recovering, or a
-// change to no more than a partition's ISR and leader. These go straight between their bytes and a table's pages.
-// Whatever is not recognised here, malformed bytes too, is left to the general codec, which a test holds this equal to.
-import type { Uuid } from "../base/uuid.ts";
-import type { TopicDelta } from "./delta.ts";
-import { directoryNumberAt, packedDirectory } from "./directories.ts";
-import { isUuidAt, type PackedUuid, packedUuidAt, UUID_BYTES, writeUuidAt } from "./packed-uuid.ts";
+// Replays plain records from their bytes.
+import type { Uuid } from "../../base/uuid.ts";
+import type { TopicDelta } from "../delta.ts";
+import { directoryNumberAt } from "../directories.ts";
+import { int32At, isUuidAt, packedUuidAt, UUID_BYTES } from "../packed-uuid.ts";
 import {
   COUNTS,
   cell,
   countsOf,
-  DIRECTORY_MASK,
   FIXED_CELLS,
   isRecoveringIn,
-  isrCountIn,
   LEADER,
   LEADER_EPOCH,
   PAGE_ROWS,
@@ -20,18 +16,10 @@ import {
   replicaCountIn,
   rowCountOf,
   rowStart,
-} from "./partition-page.ts";
-import type { PartitionTable } from "./partition-table.ts";
-import { FRAME_VERSION, LEADER_UNCHANGED, RECORD_TYPES } from "./records.ts";
-
-const PARTITION = RECORD_TYPES.Partition.id;
-const CHANGE = RECORD_TYPES.PartitionChange.id;
-/** Both kinds begin alike. Versions 0 and 1 differ only in that 1 has directories. */
-const AT = { type: 1, version: 2, index: 3, topicId: 7, body: 23 } as const;
-const ISR_TAG = 0;
-const LEADER_TAG = 1;
-/** Up to this many replicas, every length in a record is a varint of one byte. */
-const MAX_WIDTH = 31;
+} from "../partition-page.ts";
+import type { PartitionTable } from "../partition-table.ts";
+import { FRAME_VERSION, LEADER_UNCHANGED } from "../records.ts";
+import { AT, CHANGE, ISR_TAG, LEADER_TAG, MAX_WIDTH, PARTITION, partitionBytes } from "./layout.ts";
 
 /** The page that a run is being applied to. */
 const scratch = new Int32Array(rowStart(MAX_WIDTH, PAGE_ROWS));
@@ -52,7 +40,7 @@ export function replayPlainRun(
   first: number,
 ): number {
   const head = values[first] as Buffer;
-  const headIndex = head.readInt32BE(AT.index);
+  const headIndex = int32At(head, AT.index);
   if (headIndex < 0 || headIndex > target.partitions.size) return first;
   const stored = target.partitions.pageOf(headIndex);
   const width = stored ? cell(stored, 0) : lengthAt(head, AT.body);
@@ -67,7 +55,7 @@ export function replayPlainRun(
   for (; next < values.length; next++) {
     const value = values[next] as Buffer;
     if (!isAboutPartition(value) || !isUuidAt(value, AT.topicId, topicId)) break;
-    const row = value.readInt32BE(AT.index) - firstIndex;
+    const row = int32At(value, AT.index) - firstIndex;
     if (value[AT.type] === CHANGE) {
       if (row < 0 || row >= rows || !takeChange(value, width, rowStart(width, row))) break;
     } else {
@@ -92,12 +80,7 @@ function lengthAt(value: Buffer, at: number): number {
 }
 
 function copyIds(value: Buffer, at: number, count: number, toCell: number): void {
-  for (let slot = 0; slot < count; slot++) scratch[toCell + slot] = value.readInt32BE(at + 4 * slot);
-}
-
-/** After the ISR come two empty lists, the leader, two epochs, any directories, and a count of no tagged fields. */
-function partitionBytes(replicaCount: number, isrCount: number, version: number): number {
-  return AT.body + 2 + 4 * (replicaCount + isrCount) + 14 + (version > 0 ? 1 + UUID_BYTES * replicaCount : 0) + 1;
+  for (let slot = 0; slot < count; slot++) scratch[toCell + slot] = int32At(value, at + 4 * slot);
 }
 
 function takePartition(value: Buffer, width: number, start: number): boolean {
@@ -119,9 +102,9 @@ function takePartition(value: Buffer, width: number, start: number): boolean {
   if (!isPlain) return false;
 
   const lists = start + FIXED_CELLS;
-  scratch[start + LEADER] = value.readInt32BE(movesAt + 2);
-  scratch[start + LEADER_EPOCH] = value.readInt32BE(movesAt + 6);
-  scratch[start + PARTITION_EPOCH] = value.readInt32BE(movesAt + 10);
+  scratch[start + LEADER] = int32At(value, movesAt + 2);
+  scratch[start + LEADER_EPOCH] = int32At(value, movesAt + 6);
+  scratch[start + PARTITION_EPOCH] = int32At(value, movesAt + 10);
   scratch[start + COUNTS] = countsOf(replicaCount, isrCount, false);
   copyIds(value, AT.body + 1, replicaCount, lists);
   for (let slot = 0; slot < width; slot++) {
@@ -148,59 +131,11 @@ function takeChange(value: Buffer, width: number, start: number): boolean {
     scratch[start + COUNTS] = countsOf(replicaCountIn(counts), isrCount, isRecoveringIn(counts));
     copyIds(value, isrAt + 1, isrCount, start + FIXED_CELLS + 2 * width);
   }
-  const leader = hasLeader ? value.readInt32BE(leaderTagAt + 2) : LEADER_UNCHANGED;
+  const leader = hasLeader ? int32At(value, leaderTagAt + 2) : LEADER_UNCHANGED;
   if (leader !== LEADER_UNCHANGED) {
     scratch[start + LEADER] = leader;
     scratch[start + LEADER_EPOCH] = cell(scratch, start + LEADER_EPOCH) + 1;
   }
   scratch[start + PARTITION_EPOCH] = cell(scratch, start + PARTITION_EPOCH) + 1;
   return true;
-}
-
-/** The value of the partition's record, in version 0 or 1. Undefined unless that is plain. */
-export function encodePlainPartition(
-  table: PartitionTable,
-  topicId: PackedUuid,
-  index: number,
-  version: number,
-): Buffer | undefined {
-  const page = table.pageOf(index) as Int32Array;
-  const width = cell(page, 0);
-  const start = rowStart(width, index % PAGE_ROWS);
-  const lists = start + FIXED_CELLS;
-  const counts = cell(page, start + COUNTS);
-  const replicaCount = replicaCountIn(counts);
-  if (width > MAX_WIDTH || isRecoveringIn(counts)) return undefined;
-  for (let slot = 0; slot < replicaCount; slot++) {
-    if (cell(page, lists + width + slot) > (version > 0 ? DIRECTORY_MASK : 0)) return undefined;
-  }
-
-  const value = Buffer.allocUnsafe(partitionBytes(replicaCount, isrCountIn(counts), version));
-  value[0] = FRAME_VERSION;
-  value[AT.type] = PARTITION;
-  value[AT.version] = version;
-  value.writeInt32BE(index, AT.index);
-  let at = writeUuidAt(value, AT.topicId, topicId);
-  at = writeIds(value, at, page, lists, replicaCount);
-  at = writeIds(value, at, page, lists + 2 * width, isrCountIn(counts));
-  at = writeIds(value, at, page, 0, 0);
-  at = writeIds(value, at, page, 0, 0);
-  at = value.writeInt32BE(cell(page, start + LEADER), at);
-  at = value.writeInt32BE(cell(page, start + LEADER_EPOCH), at);
-  at = value.writeInt32BE(cell(page, start + PARTITION_EPOCH), at);
-  if (version > 0) {
-    value[at++] = replicaCount + 1;
-    for (let slot = 0; slot < replicaCount; slot++) {
-      at = writeUuidAt(value, at, packedDirectory(cell(page, lists + width + slot)));
-    }
-  }
-  value[at] = 0;
-  return value;
-}
-
-function writeIds(value: Buffer, start: number, page: Int32Array, fromCell: number, count: number): number {
-  value[start] = count + 1;
-  let at = start + 1;
-  for (let slot = 0; slot < count; slot++) at = value.writeInt32BE(cell(page, fromCell + slot), at);
-  return at;
 }

@@ -1,0 +1,65 @@
+import { AT, BATCH_HEADER_BYTES, encodeBatch, sealBatch } from "../protocol/record-batch.ts";
+
+/** A record's length, offset delta and value length, as the longest varints, and its four single bytes. */
+const MAX_FRAMING_BYTES = 19;
+const NULL_KEY = 1;
+
+/** Builds the batch that `encodeBatch` would of records with no key, copying each value as it comes. */
+export class ValueBatch {
+  #bytes: Buffer;
+  #sizeBytes = BATCH_HEADER_BYTES;
+  #count = 0;
+
+  constructor(valueBytes: number, count: number) {
+    this.#bytes = Buffer.allocUnsafe(BATCH_HEADER_BYTES + valueBytes + count * MAX_FRAMING_BYTES);
+  }
+
+  get sizeBytes(): number {
+    return this.#sizeBytes;
+  }
+
+  get count(): number {
+    return this.#count;
+  }
+
+  add(value: Buffer): void {
+    const mostBytes = this.#sizeBytes + MAX_FRAMING_BYTES + value.length;
+    if (mostBytes > this.#bytes.length) this.#bytes = Buffer.concat([this.#bytes], 2 * mostBytes);
+    const bytes = this.#bytes;
+    let at = putVarint(bytes, this.#sizeBytes, 4 + varintBytes(this.#count) + varintBytes(value.length) + value.length);
+    // The attributes and the timestamp delta.
+    bytes[at++] = 0;
+    bytes[at++] = 0;
+    at = putVarint(bytes, at, this.#count++);
+    bytes[at++] = NULL_KEY;
+    at = putVarint(bytes, at, value.length);
+    bytes.set(value, at);
+    at += value.length;
+    // The number of headers.
+    bytes[at++] = 0;
+    this.#sizeBytes = at;
+  }
+
+  /** The batch, which is good until the next `add` begins another in the same memory. */
+  take(timestampMs: bigint): Buffer {
+    const batch = this.#bytes.subarray(0, this.#sizeBytes);
+    batch.set(encodeBatch([], timestampMs));
+    batch.writeInt32BE(this.#count - 1, AT.lastOffsetDelta);
+    batch.writeInt32BE(this.#count, AT.recordCount);
+    this.#sizeBytes = BATCH_HEADER_BYTES;
+    this.#count = 0;
+    return sealBatch(batch);
+  }
+}
+
+function varintBytes(nonNegative: number): number {
+  return ((39 - Math.clz32(nonNegative)) / 7) | 0;
+}
+
+function putVarint(bytes: Buffer, start: number, nonNegative: number): number {
+  let at = start;
+  let rest = nonNegative << 1;
+  for (; rest > 0x7f; rest >>>= 7) bytes[at++] = rest | 0x80;
+  bytes[at] = rest;
+  return at + 1;
+}
