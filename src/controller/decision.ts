@@ -98,7 +98,10 @@ export function repeatGuard<Item>(items: readonly Item[], keyOf: (item: Item) =>
   const counts = new Map<string, number>();
   for (const item of items) counts.set(keyOf(item), (counts.get(keyOf(item)) ?? 0) + 1);
   return (item) => {
-    if (counts.get(keyOf(item)) !== 1)
-      throw new KafkaError("INVALID_REQUEST", "The request names this more than once.");
+    if (counts.get(keyOf(item)) !== 1) throw repeatedItem();
   };
+}
+
+export function repeatedItem(): KafkaError {
+  return new KafkaError("INVALID_REQUEST", "The request names this more than once.");
 }

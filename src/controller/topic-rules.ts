@@ -11,8 +11,6 @@ import type { Assignment } from "./placement.ts";
 
 /** With its configs, a new topic must fit in one batch. */
 export const MAX_PARTITIONS_ADDED_AT_ONCE = 9_900;
-/** A bound on memory, at about 52 bytes a partition with three replicas. */
-export const MAX_CLUSTER_PARTITIONS = 10_000_000;
 const METADATA_TOPIC = "__cluster_metadata";
 
 export function checkNewTopicName(image: Image, name: string): void {
@@ -26,13 +24,10 @@ export function nameCollision(name: string): KafkaError {
   return new KafkaError("INVALID_TOPIC_EXCEPTION", `Topic '${name}' differs from another only in "." and "_".`);
 }
 
-export function checkPartitionsAdded(image: Image, count: number): void {
+export function checkPartitionsAdded(count: number): void {
   if (count > MAX_PARTITIONS_ADDED_AT_ONCE) {
     const message = `A topic gains at most ${MAX_PARTITIONS_ADDED_AT_ONCE} partitions at once. Add the rest in steps.`;
     throw new KafkaError("POLICY_VIOLATION", message);
-  }
-  if (image.partitionCount + count > MAX_CLUSTER_PARTITIONS) {
-    throw new KafkaError("POLICY_VIOLATION", `A cluster holds at most ${MAX_CLUSTER_PARTITIONS} partitions.`);
   }
 }
 

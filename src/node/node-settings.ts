@@ -39,6 +39,8 @@ export const CONTROLLER_SETTINGS: Declared = {
   "pontoon.feed.redis.url": ["none", "Turns [the Redis feed](feed.md) on"],
   "pontoon.feed.redis.prefix": ["`pontoon`", "Begins each of the feed's keys"],
   "pontoon.feed.stream.max.length": ["`100000`", "Older entries of the feed's stream are dropped"],
+  "pontoon.max.partitions": ["`10000000`", "Creating more is refused: see [capacity](controllers.md#capacity)"],
+  "pontoon.max.topics": ["`1000000`", "The same for topics"],
   "num.partitions": ["`1`", "For new topics"],
   "default.replication.factor": ["`1`", "For new topics"],
   "unclean.leader.election.enable": ["`false`", "Unless a topic or the cluster sets it"],

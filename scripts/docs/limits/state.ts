@@ -18,7 +18,7 @@ import { MAX_ACLS_CHANGED } from "../../../src/controller/apis/alter-acls.ts";
 import { MAX_TOKENS } from "../../../src/controller/apis/delegation-tokens.ts";
 import { MAX_KEYS as MAX_CONFIG_KEYS } from "../../../src/controller/config-rules.ts";
 import { MAX_AWAITING_RELEASE } from "../../../src/controller/leadership.ts";
-import { MAX_CLUSTER_PARTITIONS, MAX_PARTITIONS_ADDED_AT_ONCE } from "../../../src/controller/topic-rules.ts";
+import { MAX_PARTITIONS_ADDED_AT_ONCE } from "../../../src/controller/topic-rules.ts";
 import { MAX_EXPANDED_BYTES } from "../../../src/protocol/codecs/expansion.ts";
 import { MAX_REQUEST_EXPANDED_BYTES } from "../../../src/protocol/produced-batch.ts";
 import { MAX_OBSERVERS } from "../../../src/raft/core/observers.ts";
@@ -85,7 +85,8 @@ export const COORDINATORS: readonly Row[] = [
 ];
 
 export const CONTROLLERS: readonly Row[] = [
-  ["Partitions in a cluster", count(MAX_CLUSTER_PARTITIONS), POLICY],
+  ["Partitions in a cluster (`pontoon.max.partitions`)", count(DEFAULT_MAX_SIZE.partitions), POLICY],
+  ["Topics in a cluster (`pontoon.max.topics`)", count(DEFAULT_MAX_SIZE.topics), POLICY],
   ["Partitions that a topic gains at once", count(MAX_PARTITIONS_ADDED_AT_ONCE), POLICY],
   ["Keys in a config", count(MAX_CONFIG_KEYS), "`INVALID_CONFIG`"],
   ["ACLs that one request changes", count(MAX_ACLS_CHANGED), POLICY],

@@ -3,35 +3,37 @@
 // leader hears as of any other.
 import { partitionChangeRecord } from "../../metadata/build-records.ts";
 import { type Image, type Topic, topicById } from "../../metadata/image.ts";
+import { IndexSet } from "../../metadata/index-set.ts";
 import type { Partition } from "../../metadata/partition-table.ts";
 import { ErrorCode, type ErrorName } from "../../protocol/error-codes.ts";
 import type { RequestOf, ResponseOf } from "../../protocol/message.ts";
 import { AlterPartition } from "../../protocol/messages/alter-partition.ts";
 import { senderOf } from "../brokers.ts";
-import { decideEach, type ItemDecision, repeatGuard } from "../decision.ts";
+import { decideEach, type ItemDecision, repeatedItem } from "../decision.ts";
 import { finishReassignment, isEligible } from "../elections.ts";
 import { controllerApi } from "./controller-api.ts";
 
 type Request = RequestOf<typeof AlterPartition>;
-type Proposal = Request["topics"][number]["partitions"][number];
+type Entry = Request["topics"][number];
+type Proposal = Entry["partitions"][number];
 type Result = Partial<ResponseOf<typeof AlterPartition>["topics"][number]["partitions"][number]>;
 
 export const alterPartition = controllerApi(AlterPartition, {
   async handle(request, leadership, { header: { apiVersion } }) {
-    const items = request.topics.flatMap((topic) => topic.partitions.map((proposal) => ({ topic, proposal })));
-    const checkOnce = repeatGuard(
-      items,
-      (item) => `${item.topic.topicId}/${item.topic.topicName}/${item.proposal.partitionIndex}`,
-    );
+    const items = itemsOf(request);
+    let known: { readonly image: Image; readonly entry: Entry; readonly topic: Topic | undefined } | undefined;
     const results = await leadership.decide((start) => {
       senderOf(start, request);
       return decideEach(
         start,
         items,
-        (item, image) => {
-          checkOnce(item);
-          const topic = apiVersion < 2 ? image.topics.get(item.topic.topicName) : topicById(image, item.topic.topicId);
-          return decidePartition(image, request, topic, item.proposal, apiVersion);
+        ({ entry, proposal, named }, image) => {
+          if (named.repeated?.has(proposal.partitionIndex)) throw repeatedItem();
+          if (known?.entry !== entry || known.image !== image) {
+            const topic = apiVersion < 2 ? image.topics.get(entry.topicName) : topicById(image, entry.topicId);
+            known = { image, entry, topic };
+          }
+          return decidePartition(image, request, known.topic, proposal, apiVersion);
         },
         ({ proposal }, error): Result => ({ partitionIndex: proposal.partitionIndex, errorCode: error.code }),
       );
@@ -46,6 +48,30 @@ export const alterPartition = controllerApi(AlterPartition, {
   },
   refuse: (_request, { errorCode }) => ({ errorCode }),
 });
+
+/** The partitions that a request names under one topic, in any number of entries. */
+interface Named {
+  readonly all: IndexSet;
+  repeated?: Set<number>;
+}
+
+/** A broker that returns is in a million of these, so none gets a key of its own. */
+function itemsOf({ topics }: Request): { entry: Entry; proposal: Proposal; named: Named }[] {
+  const items: ReturnType<typeof itemsOf> = [];
+  const byTopic = new Map<string, Named>();
+  for (const entry of topics) {
+    const key = entry.topicName || entry.topicId;
+    const named = byTopic.get(key) ?? { all: new IndexSet() };
+    byTopic.set(key, named);
+    for (const proposal of entry.partitions) {
+      const index = proposal.partitionIndex;
+      if (named.all.has(index)) named.repeated = (named.repeated ?? new Set<number>()).add(index);
+      named.all.add(index);
+      items.push({ entry, proposal, named });
+    }
+  }
+  return items;
+}
 
 function decidePartition(
   image: Image,
@@ -68,14 +94,21 @@ function decidePartition(
 
   const isr = version < 3 ? proposal.newIsr : proposal.newIsrWithEpochs.map((member) => member.brokerId);
   const recovering = proposal.leaderRecoveryState !== 0;
-  const accepted = { partitionIndex, leaderId: leader, leaderEpoch, isr, leaderRecoveryState: Number(recovering) };
+  const accepted = (members: readonly number[], epoch: number): Result => ({
+    partitionIndex,
+    leaderId: leader,
+    leaderEpoch,
+    isr: members,
+    leaderRecoveryState: Number(recovering),
+    partitionEpoch: epoch,
+  });
   // A repeat of a request whose reply was lost must succeed, or a legacy leader would wait for ever.
   if (
     proposal.partitionEpoch < partitionEpoch &&
     sameMembers(isr, partition.isr) &&
     recovering === partition.recovering
   ) {
-    return { records: [], result: { ...accepted, partitionEpoch } };
+    return { records: [], result: accepted(isr, partitionEpoch) };
   }
 
   const fault =
@@ -93,24 +126,24 @@ function decidePartition(
   );
   if (restarted || isr.some((id) => !partition.isr.includes(id) && !isEligible(image, partition, id))) {
     // Releases that send version 0 stop proposing after any error but the three oldest. They do adopt an unchanged ISR.
-    if (version === 0) return { records: [], result: { ...accepted, isr: partition.isr, partitionEpoch } };
+    if (version === 0) return { records: [], result: accepted(partition.isr, partitionEpoch) };
     return refusal(version < 2 ? "OPERATION_NOT_ATTEMPTED" : "INELIGIBLE_REPLICA");
   }
   const change = { isr, recovering: recovering === partition.recovering ? undefined : recovering };
   const records = [partitionChangeRecord(topic.id, partitionIndex, change)];
-  const finish = finishReassignment(image, { ...partition, isr });
+  const finish = partition.reassignment && finishReassignment(image, { ...partition, isr });
   if (finish) records.push(partitionChangeRecord(topic.id, partitionIndex, finish));
   // After a shrink, a 2.8 leader leaves acks=all writes waiting until it hears of a new leader epoch.
   else if (version === 0 && isr.length < partition.isr.length)
     records.push(partitionChangeRecord(topic.id, partitionIndex, { leader }));
-  return { records, result: { ...accepted, partitionEpoch: partitionEpoch + 1 } };
+  return { records, result: accepted(isr, partitionEpoch + 1) };
 }
 
 function faultOf(partition: Partition, isr: readonly number[], recovering: boolean): ErrorName | undefined {
   const wellFormed =
     isr.includes(partition.leader) &&
-    new Set(isr).size === isr.length &&
-    isr.every((id) => partition.replicas.includes(id));
+    isr.length <= partition.replicas.length &&
+    isr.every((id, place) => partition.replicas.includes(id) && isr.indexOf(id) === place);
   return wellFormed && (!recovering || (partition.recovering && isr.length === 1)) ? undefined : "INVALID_REQUEST";
 }
 

@@ -4,6 +4,7 @@ import type { MetadataRecord } from "../../metadata/records.ts";
 import { KafkaError } from "../../protocol/error-codes.ts";
 import type { RequestOf } from "../../protocol/message.ts";
 import { CreatePartitions } from "../../protocol/messages/create-partitions.ts";
+import { Capacity } from "../capacity.ts";
 import { decideEach, distinct, outcomeOf, type Rules, repeatGuard, SUCCESS } from "../decision.ts";
 import { placeReplicas } from "../placement.ts";
 import { checkAssignment, checkPartitionsAdded, newPartitionRecords } from "../topic-rules.ts";
@@ -14,6 +15,7 @@ type Wanted = RequestOf<typeof CreatePartitions>["topics"][number];
 export const createPartitions = controllerApi(CreatePartitions, {
   async handle({ topics, validateOnly }, leadership) {
     const checkOnce = repeatGuard(topics, ({ name }) => name);
+    const capacity = new Capacity(leadership.config.maxSize);
     const results = await leadership.decide((start) =>
       decideEach(
         start,
@@ -21,6 +23,7 @@ export const createPartitions = controllerApi(CreatePartitions, {
         (wanted, image) => {
           checkOnce(wanted);
           const records = addedPartitions(image, wanted, leadership);
+          capacity.take(image, { topics: 0, partitions: records.length });
           return { records: validateOnly ? [] : records, result: { name: wanted.name, ...SUCCESS } };
         },
         ({ name }, error) => ({ name, ...outcomeOf(error) }),
@@ -38,7 +41,7 @@ function addedPartitions(image: Image, { name, count, assignments }: Wanted, rul
   if (count <= size) {
     throw new KafkaError("INVALID_PARTITIONS", `The topic already has ${size} partition(s), so ${count} adds none.`);
   }
-  checkPartitionsAdded(image, count - size);
+  checkPartitionsAdded(count - size);
   if (assignments && assignments.length !== count - size) {
     const message = `${count - size} partition(s) would be added, but ${assignments.length} are assigned.`;
     throw new KafkaError("INVALID_REPLICA_ASSIGNMENT", message);

@@ -8,6 +8,7 @@ import { KafkaError } from "../../protocol/error-codes.ts";
 import type { RequestOf, ResponseDraft } from "../../protocol/message.ts";
 import { CreateTopics } from "../../protocol/messages/create-topics.ts";
 import { ConfigSource, ResourceType } from "../../protocol/messages/describe-configs.ts";
+import { Capacity } from "../capacity.ts";
 import { checkTopicConfig } from "../config-rules.ts";
 import { decideEach, distinct, type ItemDecision, outcomeOf, type Rules, repeatGuard, SUCCESS } from "../decision.ts";
 import { type Assignment, placeReplicas } from "../placement.ts";
@@ -31,11 +32,13 @@ export const createTopics = controllerApi(CreateTopics, {
     // Topics in one slice see the same image, which does not show that they collide with each other.
     const byMetricName = new Map<string, string>();
     const defaults = topicEntries(EMPTY_CONFIG, leadership.ledger.working, leadership.config.settings);
+    const capacity = new Capacity(leadership.config.maxSize);
     const decideOne = (wanted: Wanted, image: Image): ItemDecision<Result> => {
       checkOnce(wanted);
       const { records, result } = decideTopic(image, wanted, leadership, defaults);
       const key = metricNameOf(wanted.name);
       if ((byMetricName.get(key) ?? wanted.name) !== wanted.name) throw nameCollision(wanted.name);
+      capacity.take(image, { topics: 1, partitions: result.numPartitions ?? 0 });
       byMetricName.set(key, wanted.name);
       return { records: validateOnly ? [] : records, result };
     };
@@ -101,7 +104,7 @@ function placed(image: Image, { numPartitions, replicationFactor }: Wanted, { co
   const replicas = replicationFactor === USE_DEFAULT ? config.defaultReplicationFactor : replicationFactor;
   if (replicas < 1) throw new KafkaError("INVALID_REPLICATION_FACTOR", "The replication factor must be 1 or more.");
   if (partitions < 1) throw new KafkaError("INVALID_PARTITIONS", "The number of partitions must be 1 or more.");
-  checkPartitionsAdded(image, partitions);
+  checkPartitionsAdded(partitions);
   return placeReplicas(image, partitions, replicas, random);
 }
 
@@ -109,7 +112,7 @@ function givenAssignment(image: Image, { assignments, numPartitions, replication
   if (numPartitions !== USE_DEFAULT || replicationFactor !== USE_DEFAULT) {
     throw new KafkaError("INVALID_REQUEST", "Give either an assignment, or counts of partitions and replicas.");
   }
-  checkPartitionsAdded(image, assignments.length);
+  checkPartitionsAdded(assignments.length);
   const sorted = assignments.toSorted((a, b) => a.partitionIndex - b.partitionIndex);
   if (sorted.some(({ partitionIndex }, position) => partitionIndex !== position)) {
     throw new KafkaError("INVALID_REPLICA_ASSIGNMENT", "Partitions must be numbered from 0, each once.");
