@@ -1,6 +1,7 @@
 import { Command } from "commander";
 import type { PluginFactory } from "../src/node/plugin.ts";
 import { examples } from "./examples.ts";
+import { sizeHeapFor } from "./heap.ts";
 import { addOverride, type Overrides } from "./options.ts";
 import { runUntilStopped } from "./until-stopped.ts";
 
@@ -26,6 +27,7 @@ async function runNode(file: string, overrides: Overrides | undefined): Promise<
     import("../src/node/roles.ts"),
   ]);
   const settings = Settings.fromFile(file, overrides);
+  sizeHeapFor(settings);
   const logger = createLogger(
     settings.choice("pontoon.log.level", LOG_LEVELS, "info"),
     settings.choice("pontoon.log.format", LOG_FORMATS, "auto"),

@@ -41,7 +41,7 @@ describe("a cluster's capacity", () => {
   it("refuses auto-creation, but takes what a plug-in appends and what the log holds", async () => {
     const topicId = await cluster.createTopic("full", { partitions: 10 });
     const ask = async () => (await cluster.client(1).call(Metadata, { topics: [{ name: "auto" }] })).topics[0];
-    await waitFor("the refusal to reach the client", async () => errorOf(await ask()) === "POLICY_VIOLATION", 3_000);
+    await waitFor("the refusal to reach the client", async () => errorOf(await ask()) === "POLICY_VIOLATION");
 
     const controller = cluster.activeController();
     const leadership = controller.controllerNode.controller.active();

@@ -16,6 +16,7 @@ import { MAX_IN_FLIGHT } from "../../../src/broker/topic-creator.ts";
 import { MAX_IDS } from "../../../src/broker/transactions/shard.ts";
 import { MAX_ACLS_CHANGED } from "../../../src/controller/apis/alter-acls.ts";
 import { MAX_TOKENS } from "../../../src/controller/apis/delegation-tokens.ts";
+import { DEFAULT_MAX_SIZE } from "../../../src/controller/capacity.ts";
 import { MAX_KEYS as MAX_CONFIG_KEYS } from "../../../src/controller/config-rules.ts";
 import { MAX_AWAITING_RELEASE } from "../../../src/controller/leadership.ts";
 import { MAX_PARTITIONS_ADDED_AT_ONCE } from "../../../src/controller/topic-rules.ts";

@@ -11,6 +11,7 @@ import { MAX_IN_FLIGHT, type TopicCreator } from "../topic-creator.ts";
 const CREATION_WAIT_MS = 500;
 /** Asking again would not help. For anything else the client is told to. */
 const FINAL_REFUSALS: readonly number[] = [
+  ErrorCode.POLICY_VIOLATION,
   ErrorCode.INVALID_TOPIC_EXCEPTION,
   ErrorCode.INVALID_REPLICATION_FACTOR,
   ErrorCode.TOPIC_AUTHORIZATION_FAILED,
