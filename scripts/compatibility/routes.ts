@@ -9,6 +9,9 @@ export interface Route {
   readonly zookeeper?: string;
   readonly shapes?: readonly Shape[];
   readonly rollback?: boolean;
+  readonly secure?: boolean;
+  /** Ends on Apache's controllers. */
+  readonly leave?: boolean;
 }
 
 export const SOURCES = [
@@ -24,7 +27,7 @@ export const SOURCES = [
   "3.8.1",
   "3.9.1",
 ];
-export const TARGETS = ["pontoon", "3.9.1", "4.0.1", "4.1.1", "4.2.1"];
+export const TARGETS = ["pontoon", "3.9.1", "4.0.1", "4.1.1", "4.2.1", "4.4.0"];
 
 /** Every source, target and ZooKeeper at least once, and every shape towards both kinds of broker. */
 export const ROUTES: readonly Route[] = [
@@ -43,10 +46,14 @@ export const ROUTES: readonly Route[] = [
   { from: "3.9.1", to: "4.2.1", shapes: ["ensemble"] },
   { from: "2.8.2,3.3.2,3.9.1", to: "pontoon", shapes: ["listeners"] },
   { from: "3.3.2,3.6.2,3.9.1", to: "4.0.1", shapes: ["chroot"] },
+  { from: "3.9.1", to: "4.2.1", leave: true },
+  { from: "3.6.2", to: "4.2.1", secure: true, leave: true },
+  { from: "2.8.2", to: "4.2.1", leave: true },
+  { from: "3.9.1", to: "4.4.0", leave: true },
 ];
 
-export function nameOf({ from, to }: Pick<Route, "from" | "to">): string {
-  return `${from}:${to}`;
+export function nameOf({ from, to, leave }: Route): string {
+  return `${from}:${to}${leave ? ":leave" : ""}`;
 }
 
 export function isOpen(from: string, to: string): boolean {
@@ -65,11 +72,13 @@ export function everyRoute(): Route[] {
   return [...ROUTES, ...pairs.filter((pair) => !ROUTES.some((route) => nameOf(route) === nameOf(pair)))];
 }
 
-export function flagsOf({ from, to, zookeeper, shapes = [], rollback }: Route): string[] {
+export function flagsOf({ from, to, zookeeper, shapes = [], rollback, secure, leave }: Route): string[] {
   return [
     ...["--from", from, "--to", to],
     ...(zookeeper ? ["--zookeeper-release", zookeeper] : []),
     ...(shapes.length > 0 ? ["--shape", shapes.join()] : []),
     ...(rollback ? ["--rollback"] : []),
+    ...(secure ? ["--secure"] : []),
+    ...(leave ? ["--leave"] : []),
   ];
 }

@@ -17,7 +17,8 @@ async function rehearse(route: Route): Promise<Result> {
     workspace.run("rehearse", command, { timeoutMs: ROUTE_TIMEOUT_MS }),
   );
   // A rehearsal that cannot begin gives only an error.
-  const { passed = false, zookeeper, steps = [], traffic }: Partial<RehearsalReport> = JSON.parse(stdout || "{}");
+  const report: Partial<RehearsalReport> = JSON.parse(stdout || "{}");
+  const { passed = false, zookeeper, steps = [], traffic, leave, restartsPerBroker = 0 } = report;
   if (!passed) console.error(stderr, JSON.stringify(traffic));
   return {
     ...route,
@@ -28,11 +29,18 @@ async function rehearse(route: Route): Promise<Result> {
     traffic: traffic
       ? { acknowledged: traffic.acknowledged, lost: traffic.lost, longestStallMs: traffic.longestStallMs }
       : null,
+    ending: leave
+      ? {
+          restartsPerBroker,
+          pausesMs: leave.swaps.map(({ pauseMs }) => pauseMs),
+          metadataVersion: leave.metadataVersion,
+        }
+      : undefined,
   };
 }
 
 const program = new Command("npm run compatibility --")
-  .argument("[FROM:TO...]", "run only these routes, and keep the other results")
+  .argument("[FROM:TO[:leave]...]", "run only these routes, and keep the other results")
   .option("--every-pair", "also run each open pair of source and target that the usual routes leave out")
   .option("--list", "print the routes, and run none")
   .parse();

@@ -8,7 +8,9 @@ import { metadataLevelOf } from "../../src/metadata/image.ts";
 import { tcpDial } from "../../src/network/client.ts";
 import { IncrementalAlterConfigs } from "../../src/protocol/messages/alter-configs.ts";
 import { AlterPartition } from "../../src/protocol/messages/alter-partition.ts";
+import { DescribeQuorum } from "../../src/protocol/messages/describe-quorum.ts";
 import { UpdateFeatures } from "../../src/protocol/messages/update-features.ts";
+import { METADATA_TOPIC } from "../../src/raft/metadata-log.ts";
 import { ApacheQuorum, CLUSTER_ID } from "../support/apache-quorum.ts";
 import { type RunTool, startApacheTools } from "../support/apache-tools.ts";
 import { runCli } from "../support/cli.ts";
@@ -164,8 +166,16 @@ describeWithKafka("Pontoon nodes in a cluster that was born on Kafka 3.9", (kafk
   let broker: PontoonNode;
 
   before(async () => {
+    // A leader outlasts its majority by half as much again.
+    const properties = { "controller.quorum.fetch.timeout.ms": "5000" };
     // Its log begins with a metadata transaction.
-    quorum = await ApacheQuorum.start(kafka.workspace, { release: "3.9.1", format: [], running: 2, voters: 3 });
+    quorum = await ApacheQuorum.start(kafka.workspace, {
+      release: "3.9.1",
+      format: [],
+      running: 2,
+      voters: 3,
+      properties,
+    });
     broker = await quorum.pontoonBroker(1);
     await broker.start();
   });
@@ -175,6 +185,31 @@ describeWithKafka("Pontoon nodes in a cluster that was born on Kafka 3.9", (kafk
     const client = tcpDial("test")(broker);
     const offered = await client.versions().finally(() => client.close());
     assert.deepEqual([offered.get(UpdateFeatures.key), UpdateFeatures.versions.max], [{ min: 0, max: 1 }, 2]);
+  });
+
+  it("keeps nothing that the leader has sent but not committed", async () => {
+    const { context } = broker;
+    const describe = async () => {
+      const topics = [{ topicName: METADATA_TOPIC.name, partitions: [{ partitionIndex: 0 }] }];
+      return (await context.callController(DescribeQuorum, { topics })).topics[0].partitions[0];
+    };
+    const { leaderId } = await describe();
+    const follower = quorum.controllers.find(({ id }) => id !== leaderId);
+    follower.process.signal("SIGSTOP");
+    try {
+      // The leader's own NoOp records are enough.
+      const { highWatermark, currentVoters } = await waitFor("a record that cannot commit", async () => {
+        const state = await describe();
+        return state.currentVoters.some(({ logEndOffset }) => logEndOffset > state.highWatermark + 1n) && state;
+      });
+      const sinceMs = currentVoters.find(({ replicaId }) => replicaId === leaderId).lastFetchTimestamp;
+      const observer = await waitFor("the broker to fetch it twice", async () =>
+        (await describe()).observers.find(({ lastFetchTimestamp }) => lastFetchTimestamp > sinceMs + 500n),
+      );
+      assert.deepEqual([observer.logEndOffset, context.image().endOffset], [highWatermark, highWatermark]);
+    } finally {
+      follower.process.signal("SIGCONT");
+    }
   });
 
   it("takes a controller on an empty directory, which then counts towards the majority", async () => {

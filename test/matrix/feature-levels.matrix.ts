@@ -1,29 +1,12 @@
 import assert from "node:assert/strict";
-import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
-import { join } from "node:path";
 import { readProperties } from "../../src/base/properties.ts";
 import { ApacheQuorum, CLUSTER_ID } from "../support/apache-quorum.ts";
 import { type RunTool, startApacheTools } from "../support/apache-tools.ts";
 import { runCli } from "../support/cli.ts";
 import { describeWithKafka } from "../support/kafka.ts";
 import type { PontoonNode } from "../support/pontoon-node.ts";
+import { assertRefused } from "../support/refused-start.ts";
 import { waitFor } from "../support/wait.ts";
-
-/** Every name, time of change and byte under the directory. */
-function contentsOf(directory: string) {
-  if (!existsSync(directory)) return undefined;
-  return ["", ...readdirSync(directory, { recursive: true, encoding: "utf8" }).sort()].map((name) => {
-    const stats = statSync(join(directory, name));
-    return [name, stats.mtimeMs, stats.isFile() ? readFileSync(join(directory, name)) : null];
-  });
-}
-
-async function assertRefused(node: PontoonNode, message: RegExp, fix: RegExp) {
-  const directory = readProperties(node.configFile).get("log.dirs");
-  const before = contentsOf(directory);
-  await assert.rejects(node.start(), { kind: "refused", message, fix });
-  assert.deepEqual(contentsOf(directory), before);
-}
 
 function onDirectoryOf(quorum: ApacheQuorum) {
   return quorum.pontoonController(0, { "log.dirs": readProperties(quorum.controllers[0].file).get("log.dirs") });
