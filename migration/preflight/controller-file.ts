@@ -12,6 +12,7 @@ import {
   SUPER_USERS_KEY,
 } from "../../src/security/acls/config.ts";
 import {
+  CONTROLLER_MECHANISM_KEY,
   LOGIN_MODULES,
   loginModuleOf,
   mechanismsOf,
@@ -20,6 +21,7 @@ import {
   securityProtocols,
 } from "../../src/security/listener-settings.ts";
 import { formatLoginModule, jaasKeyOf } from "../../src/security/sasl/jaas.ts";
+import { plainStandInOf } from "../../src/security/sasl/stand-in.ts";
 import { listenerPrefix } from "../../src/security/scoped-settings.ts";
 import { applyEdits, dropKeys, undoEdits } from "./broker-file.ts";
 import { controllerDefaultsOf } from "./carried-settings.ts";
@@ -60,6 +62,7 @@ export function toKafkaController(text: string, config: NodeConfig, brokerDefaul
     ...removed.map((key): Edit => [key, undefined]),
     ...directoryEdits(config),
     ...listenerEdits(config),
+    ...standInEdits(config),
     ...authorizationEdits(settings),
     ...controllerDefaultsOf(settings),
     ...brokerDefaults,
@@ -105,6 +108,17 @@ function listenerEdits({ settings, listener, voters, nodeId }: NodeConfig): Edit
     [PROTOCOL_MAP, [...protocols].map((entry) => entry.join(":")).join(",")],
     ...(advertised === listener ? [] : [["advertised.listeners", formatListener(advertised)] as const]),
     ...logins,
+  ];
+}
+
+/** Brokers and Pontoon's voters go on logging in by SCRAM. */
+function standInEdits({ settings, listener: { name } }: NodeConfig): Edit[] {
+  const options = plainStandInOf(settings, name);
+  if (!options) return [];
+  return [
+    [CONTROLLER_MECHANISM_KEY, "PLAIN"],
+    [`${listenerPrefix(name)}sasl.enabled.mechanisms`, [...mechanismsOf(settings, name), "PLAIN"].join(",")],
+    [jaasKeyOf(name, "PLAIN"), formatLoginModule({ className: LOGIN_MODULES.get("PLAIN") ?? "", options })],
   ];
 }
 

@@ -2,9 +2,12 @@
 import type { OperatorError } from "../../src/base/errors.ts";
 import type { Settings } from "../../src/base/settings.ts";
 import { Directory } from "../../src/metadata/directories.ts";
+import { PONTOON_BROKER_FEATURE } from "../../src/metadata/feature-levels.ts";
 import { type Image, metadataLevelOf } from "../../src/metadata/image.ts";
 import { MetadataLevel } from "../../src/metadata/metadata-version.ts";
 import type { NodeConfig } from "../../src/node/config.ts";
+import { ScramMechanism } from "../../src/protocol/messages/scram-credentials.ts";
+import { quorumScramLoginOf } from "../../src/security/sasl/stand-in.ts";
 import { removalsOf } from "../mirror/removals.ts";
 import { loggedStateOf, phaseOf } from "../mirror/state.ts";
 import { refusal, someOf } from "./broker-guards.ts";
@@ -41,6 +44,28 @@ export function* leavingRefusals({ nodeId }: NodeConfig, image: Image, isMember:
       `Mend or replace the disk, or reassign those partitions. Then ${CATCH_UP}`,
     );
   }
+}
+
+/** Pontoon's voters accept their own login from their files. Apache's know only the users in the log. */
+export function* loginRefusals({ settings, listener }: NodeConfig, { access }: Image): Generator<OperatorError> {
+  const login = quorumScramLoginOf(settings, listener.name);
+  if (!login || access.credentials.get(login.username)?.has(ScramMechanism[login.mechanism])) return;
+  yield refusal(
+    `The controllers log in as ${login.username}, who has no ${login.mechanism} credential in the cluster, so Apache's would refuse them.`,
+    `Create it with \`pontoon users\`, with the password that ${settings.source} has. Then ${CATCH_UP}`,
+  );
+}
+
+/** Only a broker that says it is Pontoon's in a way that Apache's controllers keep can run under them. */
+export function* brokerRefusals({ brokers }: Image): Generator<OperatorError> {
+  const outdated = [...brokers.values()].filter(
+    ({ kind, features }) => kind === "pontoon" && !features.some(({ name }) => name === PONTOON_BROKER_FEATURE),
+  );
+  if (outdated.length === 0) return;
+  yield refusal(
+    `These brokers last ran a release of Pontoon that cannot follow Apache's controllers: ${someOf(outdated.map(({ id }) => String(id)))}.`,
+    `Restart each with this release, or unregister it. Then ${CATCH_UP}`,
+  );
 }
 
 function* partitionsWithLostReplicas({ topics }: Image): Generator<string> {

@@ -1,37 +1,28 @@
 // Plans a stopped controller's move from Pontoon to Apache Kafka, or the other way.
-import { existsSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { systemClock } from "../../src/base/clock.ts";
 import { OperatorError } from "../../src/base/errors.ts";
 import { formatProperties, parseProperties, readPropertiesText } from "../../src/base/properties.ts";
 import { Settings, splitList } from "../../src/base/settings.ts";
-import type { Image } from "../../src/metadata/image.ts";
+import { requireImplemented } from "../../src/metadata/feature-levels.ts";
+import { EMPTY_IMAGE, type Image } from "../../src/metadata/image.ts";
 import { type NodeConfig, nodeConfigOf, VOTERS_KEY } from "../../src/node/config.ts";
-import { readStoredImage } from "../../src/node/stored-metadata.ts";
+import { contentsOf, openSurvivor } from "../../src/node/recovery/survey.ts";
+import { readStoredLevels } from "../../src/node/stored-levels.ts";
 import { dynamicVotersError } from "../../src/raft/static-voters.ts";
-import { VoterFiles } from "../../src/raft/voter-files.ts";
 import { JAAS_FILE_KEY } from "../../src/security/sasl/jaas.ts";
+import { damaged } from "../../src/storage/damage.ts";
 import { META_FILE, readStoredOwner } from "../../src/storage/data-directory.ts";
-import { systemDisk } from "../../src/storage/disk.ts";
-import { RECOVERY_POINT_FILE } from "../../src/storage/recovery-point.ts";
-import { loggedDefaults } from "../legacy/defaults.ts";
 import { settingChanges } from "./broker-config.ts";
-import { METADATA_LOG, readLogDirectory } from "./broker-directories.ts";
+import { readLogDirectory } from "./broker-directories.ts";
 import { dropKeys } from "./broker-file.ts";
-import { pontoonRefusals, refusal } from "./broker-guards.ts";
-import { listenerProblems, quorumDialOf } from "./broker-logins.ts";
-import { isCombined, newSuperUsersOf, toKafkaController, toPontoonController } from "./controller-file.ts";
-import {
-  canSpareAVoter,
-  joiningRefusals,
-  leavingRefusals,
-  majorityRefusals,
-  outdatedRefusals,
-} from "./controller-guards.ts";
+import { refusal } from "./broker-guards.ts";
+import { quorumDialOf } from "./broker-logins.ts";
+import { isCombined, toPontoonController } from "./controller-file.ts";
+import { canSpareAVoter, majorityRefusals, outdatedRefusals } from "./controller-guards.ts";
+import { moveToKafka, moveToPontoon } from "./controller-moves.ts";
 import { surveyQuorum } from "./quorum-survey.ts";
-import { explainingFileErrors, type Plan, type Step, writeConfig } from "./swap-plan.ts";
-
-const MIN_ISR_KEY = "min.insync.replicas";
+import { explainingFileErrors, type Plan, writeConfig } from "./swap-plan.ts";
 
 export type ControllerTarget = "kafka" | "pontoon";
 
@@ -47,11 +38,6 @@ export interface ControllerSwapRequest {
 export interface ControllerSwapPlan extends Plan {
   readonly controllerId: number;
   readonly clusterId: string;
-}
-
-/** What differs between the two directions. */
-interface Move extends Pick<Plan, "steps" | "warnings" | "refusals"> {
-  readonly text: string;
 }
 
 /** Only reads. */
@@ -98,53 +84,25 @@ export async function planControllerSwap(request: ControllerSwapRequest): Promis
       : undefined,
     refusals: [
       ...move.refusals,
-      ...(to === "kafka" ? outdatedRefusals(others) : []),
+      ...(to === "kafka"
+        ? outdatedRefusals(others)
+        : others.flatMap(({ levelsRefusal }) => levelsRefusal ?? []).slice(0, 1)),
       ...majorityRefusals(config, others),
     ],
   };
 }
 
-function moveToKafka(pontoonText: string, config: NodeConfig, image: Image): Move {
-  const { settings, nodeId, voters } = config;
-  const directory = resolve(config.directory, METADATA_LOG);
-  const { membership } = new VoterFiles({
-    disk: systemDisk,
-    directory,
-    nodeId,
-    voterIds: voters.map(({ id }) => id),
-    logEnd: { epoch: 0, endOffset: image.endOffset },
-  });
-  const minIsr = settings.optional(MIN_ISR_KEY) ?? brokersMinIsrOf(image);
-  const superUsers = newSuperUsersOf(settings);
-  const warnings = [
-    superUsers.length > 0 &&
-      `${superUsers.join(" and ")} will be a super user on this controller, since Apache's let nobody else vote as they start.`,
-    minIsr === undefined &&
-      `Set ${MIN_ISR_KEY} in the new file as the brokers have it. When eligible.leader.replicas.version is raised, ` +
-        "Apache's active controller makes its own value the cluster's.",
-    settings.optional("pontoon.feed.redis.url") !== undefined &&
-      "The Redis feed is written only while the active controller is Pontoon's.",
-  ];
-  return {
-    text: toKafkaController(pontoonText, config, [[MIN_ISR_KEY, minIsr]]),
-    steps: forgetRecoveryPoint(join(directory, RECOVERY_POINT_FILE)),
-    warnings: warnings.filter((warning) => warning !== false),
-    refusals: [...leavingRefusals(config, image, membership.standing === "member")],
-  };
-}
-
-async function moveToPontoon(text: string, config: NodeConfig, given: Settings): Promise<Move> {
-  const { settings, listener, controlWarning } = config;
-  return {
-    text,
-    steps: [],
-    warnings: controlWarning ? [controlWarning] : [],
-    refusals: [
-      ...joiningRefusals(given),
-      ...(isCombined(settings) ? pontoonRefusals(settings, { isCombined: true }) : []),
-      ...(await listenerProblems(settings, [listener.name])),
-    ],
-  };
+/** Apache's controller would cut a damaged log short without a word, and then vote as if it had lost nothing. */
+export function readStoredImage(directory: string): Image {
+  requireImplemented(readStoredLevels(directory), `${directory} says that`);
+  const survivor = openSurvivor(directory);
+  const { history } = survivor;
+  try {
+    if (history.damage.length > 0) throw damaged(directory, history.damage.join("; "));
+    return history.end.endOffset === 0n ? EMPTY_IMAGE : contentsOf(survivor).image;
+  } finally {
+    history.close();
+  }
 }
 
 function withJaasFile(text: string, jaas: string | undefined): string {
@@ -180,18 +138,4 @@ function clusterIdOf({ settings, directory, nodeId }: NodeConfig): string {
     `${file} is of node ${owner.nodeId} of cluster ${owner.clusterId}, but ${settings.source} is of node ${nodeId} of cluster ${clusterId}.`,
     "Give --config the file that this controller runs with.",
   );
-}
-
-/** The highest that a broker had in ZooKeeper mode. Undefined if the log does not say. */
-function brokersMinIsrOf(image: Image): string | undefined {
-  const values = [...image.brokers.keys()].flatMap((id) => loggedDefaults(image, id).get(MIN_ISR_KEY) ?? []);
-  return values.length > 0 ? String(Math.max(...values.map(Number))) : undefined;
-}
-
-/** Apache's controller may rightly cut the log below it, which Pontoon, on its return, would take for damage. */
-function forgetRecoveryPoint(path: string): Step[] {
-  if (!existsSync(path)) return [];
-  return [
-    { description: `Delete ${path}, which Apache Kafka would not keep true`, run: () => rmSync(path, { force: true }) },
-  ];
 }

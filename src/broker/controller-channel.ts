@@ -7,10 +7,9 @@ import { ErrorCode } from "../protocol/error-codes.ts";
 import type { Api, VersionRange } from "../protocol/message.ts";
 import type { Decoded, Draft, Shape } from "../protocol/schema.ts";
 import type { Voter } from "../raft/quorum.ts";
+import { searchDelayMs } from "../raft/search-delay.ts";
 
 const DEFAULT_TIMEOUT_MS = 30_000;
-const MIN_BACKOFF_MS = 2;
-const MAX_BACKOFF_MS = 200;
 const LEADER_CHECK_INTERVAL_MS = 100;
 
 export interface ControllerChannelOptions {
@@ -56,11 +55,11 @@ export class ControllerChannel {
     // A leader that hangs keeps its connections open, so a call to it ends when another is known to lead.
     const stopChecking = every(clock, LEADER_CHECK_INTERVAL_MS, () => this.#followLeader());
     try {
-      for (let backoffMs = MIN_BACKOFF_MS; !signal.aborted && clock.nowMs() < deadlineMs; backoffMs *= 2) {
+      for (let failures = 0; !signal.aborted && clock.nowMs() < deadlineMs; failures++) {
         const outcome = await this.#attempt(api, request, deadlineMs - clock.nowMs());
         if (outcome instanceof NetworkError) failure = outcome;
         else if (outcome) return outcome;
-        await delay(clock, Math.min(backoffMs, MAX_BACKOFF_MS), signal);
+        await delay(clock, searchDelayMs(failures), signal);
       }
     } finally {
       stopChecking();

@@ -179,7 +179,8 @@ function nobodyAnswers(outcomes: ReadonlyMap<string, string>): OperatorError {
 function noActiveController(reason: string): OperatorError {
   return new OperatorError(
     `No active controller was found before the timeout: ${reason}.`,
-    `Check that most of the controllers are running and can reach each other, and list them all in --control. ${LOOPBACK_HINT}`,
+    "Check that most of the controllers are running and can reach each other, and list them all in --control. " +
+      `While the active one is Apache's, use Apache's tools. ${LOOPBACK_HINT}`,
     "timeout",
   );
 }

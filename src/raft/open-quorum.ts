@@ -1,3 +1,4 @@
+import { type Cancel, every } from "../base/clock.ts";
 import { invariant } from "../base/errors.ts";
 import type { Dial } from "../network/client.ts";
 import type { Route } from "../network/dispatch.ts";
@@ -6,8 +7,10 @@ import { Driver, type DriverOptions, type Tuning } from "./driver.ts";
 import type { Quorum, Voter } from "./quorum.ts";
 import { ClusterGuard } from "./wire/cluster-guard.ts";
 import { describeQuorumRoute } from "./wire/describe-quorum.ts";
-import { Peer } from "./wire/peer.ts";
+import { Peer, prepareElectionCodecs } from "./wire/peer.ts";
 import { raftRoutes } from "./wire/routes.ts";
+
+const RECONNECT_INTERVAL_MS = 1000;
 
 type Shared = "nodeId" | "directory" | "stateMachine" | "card" | "clock" | "random" | "logger" | "onFatal";
 
@@ -57,16 +60,25 @@ export function openQuorum(options: QuorumOptions): RunningQuorum {
   });
   for (const voter of voters)
     if (voter.id !== nodeId) peers.set(voter.id, new Peer(voter, dial, guard, fetchTimeoutMs));
+  let stopReconnecting: Cancel | undefined;
 
   return {
     routes: [...raftRoutes(driver, nodeId, guard), describeQuorumRoute(driver, nodeId, voters, listenerName)],
-    start: () => driver.start(),
+    start() {
+      driver.start();
+      if (peers.size === 0) return;
+      prepareElectionCodecs();
+      stopReconnecting ??= every(options.clock, RECONNECT_INTERVAL_MS, () => {
+        for (const peer of peers.values()) peer.connect().catch(options.onFatal);
+      });
+    },
     status: () => driver.status(),
     cardOf: (voterId) => driver.cardOf(voterId),
     append: (values) => driver.append(values),
     release: (endOffset) => driver.release(endOffset),
     handOver: () => driver.handOver(),
     async close() {
+      stopReconnecting?.();
       await new Promise<void>((resolve) => driver.close(resolve));
       for (const peer of peers.values()) peer.close();
     },

@@ -55,7 +55,7 @@ export interface StateMachine {
 
 export interface ReplicaProgress {
   readonly id: number;
-  /** -1 if it has not fetched from this leader. */
+  /** -1 if it has not fetched from this leader, or is a voter that does not count yet. */
   readonly endOffset: bigint;
   /** Wall-clock time, or -1. */
   readonly lastFetchMs: number;

@@ -24,6 +24,7 @@ import { plainClient, plainServer } from "./sasl/plain.ts";
 import { isScramName } from "./sasl/scram.ts";
 import { scramClient, scramServer } from "./sasl/scram-exchange.ts";
 import { type OfferedMechanism, SaslLogin } from "./sasl/server-login.ts";
+import { plainStandInOf } from "./sasl/stand-in.ts";
 import { ScopedSettings } from "./scoped-settings.ts";
 import { principalMapperOf } from "./tls/principal-mapping.ts";
 import { clientTlsOptions, loadTls } from "./tls/tls-options.ts";
@@ -99,6 +100,10 @@ async function serverSasl(sources: ListenerSources): Promise<ListenerGuard["sasl
   for (const name of mechanismsOf(settings, listenerName)) {
     const maxSessionMs = integerOf("connections.max.reauth.ms", 0, name);
     mechanisms.set(name, { serve: await serverMechanism(sources, name), maxSessionMs });
+  }
+  const standIn = sources.acceptsOwnLogin ? plainStandInOf(settings, listenerName) : undefined;
+  if (standIn) {
+    mechanisms.set("PLAIN", { serve: plainServer(standIn), maxSessionMs: integerOf("connections.max.reauth.ms", 0) });
   }
   const rules = { mechanisms, refusalDelayMs: integerOf("connection.failed.authentication.delay.ms", 100), clock };
   return {

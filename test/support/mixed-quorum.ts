@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { setTimeout } from "node:timers/promises";
 import { quorumDialOf } from "../../migration/preflight/broker-logins.ts";
+import { readStoredImage } from "../../migration/preflight/controller-swap.ts";
 import { javaCommand } from "../../migration/rehearsal/java.ts";
 import { pontoonCommand, runPontoon } from "../../migration/rehearsal/pontoon-command.ts";
 import { LOOPBACK } from "../../migration/rehearsal/ports.ts";
@@ -10,7 +11,6 @@ import { Service } from "../../migration/rehearsal/service.ts";
 import type { Workspace } from "../../migration/rehearsal/workspace.ts";
 import { Settings } from "../../src/base/settings.ts";
 import type { Client } from "../../src/network/client.ts";
-import { readStoredImage } from "../../src/node/stored-metadata.ts";
 import { AlterClientQuotas } from "../../src/protocol/messages/client-quotas.ts";
 import { DescribeQuorum } from "../../src/protocol/messages/describe-quorum.ts";
 import { waitFor } from "./wait.ts";
@@ -66,10 +66,6 @@ export class MixedVoter extends Service {
     assert.equal(exitCode, 0, stderr);
     Object.assign(this, { software, file: out });
     await this.start();
-  }
-
-  storedImage() {
-    return readStoredImage(this.dataDir);
   }
 }
 
@@ -183,7 +179,9 @@ export class MixedQuorum {
     for (const voter of this.voters) {
       assert.doesNotMatch(voter.process.log(), /Encountered .*fault/);
       await voter.kill();
-      const stored = new Set([...voter.storedImage().access.quotas.values()].map(({ entity }) => entity.user));
+      const stored = new Set(
+        [...readStoredImage(voter.dataDir).access.quotas.values()].map(({ entity }) => entity.user),
+      );
       assert.deepEqual(
         this.acknowledged.filter((user) => !stored.has(user)),
         [],

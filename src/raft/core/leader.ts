@@ -134,11 +134,10 @@ export class Leader implements Role {
 
     const last = peer.progress;
     // A log that has diverged, or that a snapshot will replace, holds nothing that can be counted.
-    const endOffset = redirection(log, logEnd) ? -1n : logEnd.endOffset;
+    // Nor is a voter that has lost its disk shown as caught up before it counts, since operators go by that.
+    const endOffset = peer.rejoin || redirection(log, logEnd) ? -1n : logEnd.endOffset;
     const caughtUpBeforeMs = endOffset >= peer.chasedOffset ? last.lastFetchMs : last.lastCaughtUpMs;
-    const caughtUpMs = endOffset >= log.end.endOffset ? wallMs : caughtUpBeforeMs;
-    // Whoever asks whether another voter may be stopped must not rely on one that does not count.
-    const lastCaughtUpMs = peer.rejoin ? -1 : caughtUpMs;
+    const lastCaughtUpMs = endOffset >= log.end.endOffset ? wallMs : caughtUpBeforeMs;
     peer.progress = { id: from, endOffset, lastFetchMs: wallMs, lastCaughtUpMs };
     peer.chasedOffset = log.end.endOffset;
     this.#advanceHighWatermark();

@@ -16,6 +16,7 @@ import { MAX_FETCH_BYTES, type SnapshotDownload } from "../core/ports.ts";
 import { explainLogFailure } from "../log-failure.ts";
 import { METADATA_TOPIC } from "../metadata-log.ts";
 import type { StateMachine, Voter } from "../quorum.ts";
+import { searchDelayMs } from "../search-delay.ts";
 import { Snapshotter } from "../snapshotter.ts";
 import { ClusterGuard } from "../wire/cluster-guard.ts";
 import { Peer } from "../wire/peer.ts";
@@ -24,8 +25,6 @@ import { LogCopy } from "./log-copy.ts";
 const MAX_WAIT_MS = 500;
 const SNAPSHOT_CHUNK_BYTES = 1024 * 1024;
 const APPLY_SLICE_BYTES = 256 * 1024;
-const MIN_BACKOFF_MS = 5;
-const MAX_BACKOFF_MS = 200;
 
 export interface ObserverMachine extends Pick<StateMachine, "loadSnapshot" | "commit" | "captureSnapshot"> {
   /** Everything up to a high watermark that the leader gave has been applied. */
@@ -132,18 +131,20 @@ export class Observer {
 
   async #run(): Promise<void> {
     const { signal } = this.#closing;
-    let backoffMs = MIN_BACKOFF_MS;
+    let failures = 0;
     while (!signal.aborted) {
       // While a snapshot is being written, fetches do not wait, and so take turns with its slices.
       const isBusy = this.#snapshotter.step();
+      const epoch = this.#epoch;
       if (await this.#exchange(isBusy)) {
-        backoffMs = MIN_BACKOFF_MS;
+        failures = 0;
         await this.#apply();
       } else {
         this.#download?.discard();
         this.#download = undefined;
-        await delay(this.#options.clock, backoffMs, signal);
-        backoffMs = Math.min(backoffMs * 2, MAX_BACKOFF_MS);
+        // News of a later epoch means that an election is ending, or has ended.
+        if (this.#epoch > epoch) failures = 0;
+        await delay(this.#options.clock, searchDelayMs(failures++), signal);
       }
     }
   }

@@ -3,6 +3,7 @@ import type { Uuid } from "../../base/uuid.ts";
 import type { Client, Dial } from "../../network/client.ts";
 import { NetworkError } from "../../network/connection.ts";
 import { ErrorCode } from "../../protocol/error-codes.ts";
+import type { Api } from "../../protocol/message.ts";
 import { BeginQuorumEpoch } from "../../protocol/messages/begin-quorum-epoch.ts";
 import { EndQuorumEpoch } from "../../protocol/messages/end-quorum-epoch.ts";
 import { Fetch } from "../../protocol/messages/fetch.ts";
@@ -30,6 +31,14 @@ interface ElectionResponse {
   readonly topics: readonly {
     readonly partitions: readonly { errorCode: number; leaderId: number; leaderEpoch: number; voteGranted?: boolean }[];
   }[];
+}
+
+/** A codec is made and compiled on its first use, which for these would be while the quorum has no leader. */
+export function prepareElectionCodecs(): void {
+  const draft = { topics: [{ partitions: [{}] }] };
+  for (const { request, response, versions } of [Vote, BeginQuorumEpoch, EndQuorumEpoch] as Api[]) {
+    for (const message of [request, response]) message.decode(message.encode(draft, versions.max), versions.max);
+  }
 }
 
 export class Peer {
@@ -65,6 +74,15 @@ export class Peer {
     } catch (error) {
       if (!(error instanceof NetworkError)) throw error;
       return error.refused ? "refused" : "failed";
+    }
+  }
+
+  /** Opens whichever connection is not open, so that an election need not wait for that and for a login. */
+  async connect(): Promise<void> {
+    try {
+      await Promise.all([this.#fetches, this.#elections].map((client) => client.versions(this.#callOptions.timeoutMs)));
+    } catch (error) {
+      if (!(error instanceof NetworkError)) throw error;
     }
   }
 

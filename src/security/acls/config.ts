@@ -15,7 +15,7 @@ export interface AuthorizerConfig {
   /** The two differ only in who may be an idempotent producer when `allowsWithoutAcls` is set. */
   readonly className: string;
   readonly superUsers: ReadonlySet<string>;
-  /** They may vote and fetch the log whatever the ACLs say, and before there are any. They get nothing else by it. */
+  /** They may do what a voter does whatever the ACLs say, and before there are any. They get nothing else by it. */
   readonly quorumUsers: ReadonlySet<string>;
   /** A resource that no ACL covers is open to everyone. */
   readonly allowsWithoutAcls: boolean;

@@ -30,9 +30,9 @@ const FAULTS: Record<string, Fault> = {
     victim.stop();
     restartLater(world, victim);
   },
-  // As `migrate controller` allows it: once nothing is held back, and only for a voter that counts.
+  // As `migrate controller` allows it: in a quorum that has formed and holds nothing back, for a voter that counts.
   swap(world, victim) {
-    if (world.isGated || !victim.isMember) return;
+    if (world.isGated || world.history.committedOffset === 0n || !victim.isMember) return;
     victim.runsApache = !victim.runsApache;
     victim.stop();
     restartLater(world, victim);
