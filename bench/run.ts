@@ -6,7 +6,7 @@ import { Argument, Command, Option } from "commander";
 import { table } from "../cli/output.ts";
 import { resolveRelease, STOCK_VERSION } from "../migration/rehearsal/release.ts";
 import { packagePath } from "../src/base/package.ts";
-import { cellsOf, compare, HEADER } from "./frame/comparison.ts";
+import { cellsOf, compare, formatNumber, HEADER } from "./frame/comparison.ts";
 import { type Group, percentile, type Row } from "./frame/group.ts";
 import { type Result, readResults, replaceResults, writeResults } from "./frame/results.ts";
 import { apache, PONTOON, type Product, type ProductId } from "./products.ts";
@@ -27,7 +27,10 @@ async function measure(name: string, product: Product, quick: boolean): Promise<
     product,
     quick,
     progress,
-    record: (row, ...more) => rows.set(row.work, { row, samples: [...(rows.get(row.work)?.samples ?? []), ...more] }),
+    record(row, ...more) {
+      rows.set(row.work, { row, samples: [...(rows.get(row.work)?.samples ?? []), ...more] });
+      progress(`${row.work}: ${formatNumber(percentile(more, 50))} ${row.unit}`);
+    },
     note: (note) => notes.push({ ...source, note }),
   });
   progress("done");

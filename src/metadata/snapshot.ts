@@ -16,12 +16,10 @@ import { RowEncoder } from "./plain/encode.ts";
 import { encodeRecords, type MetadataRecord } from "./records.ts";
 import { ImageDraft } from "./replay.ts";
 
-/** The values of a snapshot of the image, in the order that Kafka writes them, encoded as they are asked for. */
-export function* snapshotValues(image: Image): Generator<Buffer> {
-  for (const value of lentValues(image)) yield Buffer.from(value);
-}
-
-/** As a state machine gives its state to the log, which copies each value before it asks for the next. */
+/**
+ * The values are in the order that Kafka writes them, and are encoded as they are asked for. Each is good only until
+ * the next is.
+ */
 export function captureSnapshot(image: Image): ReturnType<StateMachine["captureSnapshot"]> {
   return { endOffset: image.endOffset, values: lentValues(image) };
 }

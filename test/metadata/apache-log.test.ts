@@ -5,7 +5,8 @@ import { EMPTY_CONFIG, EMPTY_IMAGE } from "../../src/metadata/image.ts";
 import { Ledger } from "../../src/metadata/ledger.ts";
 import { encodeRecords, type MetadataRecord } from "../../src/metadata/records.ts";
 import { replay } from "../../src/metadata/replay.ts";
-import { imageLoader, snapshotValues } from "../../src/metadata/snapshot.ts";
+import { imageLoader } from "../../src/metadata/snapshot.ts";
+import { snapshotValues } from "../support/snapshots.ts";
 
 const ID = `${"a".repeat(21)}A`;
 const BEGIN: MetadataRecord = { type: "BeginTransaction", name: null };

@@ -14,7 +14,7 @@ import { Ledger } from "../../src/metadata/ledger.ts";
 import { PartitionTable } from "../../src/metadata/partition-table.ts";
 import { decodeRecord, encodeRecords } from "../../src/metadata/records.ts";
 import { replay } from "../../src/metadata/replay.ts";
-import { snapshotValues } from "../../src/metadata/snapshot.ts";
+import { snapshotValues } from "../support/snapshots.ts";
 
 const [ID_A, ID_B, DIRECTORY] = ["a", "b", "d"].map((letter) => `${letter.repeat(21)}A`);
 const partitionOn = (replicas, extra = {}) => ({
@@ -112,7 +112,7 @@ describe("replaying records", () => {
       noteRecord("key", "välue"),
     ];
     const full = replay(image, records, 310n).image;
-    assert.deepEqual(plain(replay(EMPTY_IMAGE, [...snapshotValues(full)].map(decodeRecord), 310n).image), plain(full));
+    assert.deepEqual(plain(replay(EMPTY_IMAGE, snapshotValues(full).map(decodeRecord), 310n).image), plain(full));
   });
 });
 

@@ -12,7 +12,8 @@ import { encodeValues } from "../../src/metadata/plain/encode.ts";
 import { replayPlainRun } from "../../src/metadata/plain/replay.ts";
 import { decodeRecord, encodeRecords } from "../../src/metadata/records.ts";
 import { replay, replayValues } from "../../src/metadata/replay.ts";
-import { imageLoader, snapshotValues } from "../../src/metadata/snapshot.ts";
+import { imageLoader } from "../../src/metadata/snapshot.ts";
+import { snapshotValues } from "../support/snapshots.ts";
 
 const TOPIC_IDS = ["a", "b"].map((letter) => `${letter.repeat(21)}A`);
 /** The last two end in the same four bytes. */
@@ -107,7 +108,7 @@ describe("the fast path for plain records", () => {
         { type: "Topic", name, topicId: id },
         ...Array.from(partitions.entries(), ([index, partition]) => partitionRecord(id, index, partition)),
       ]);
-      const snapshot = [...snapshotValues(image)];
+      const snapshot = snapshotValues(image);
       assert.deepEqual(snapshot.slice(1), encodeRecords(general, level));
       let loaded = EMPTY_IMAGE;
       const loader = imageLoader((result) => (loaded = result));

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { messageOf, OperatorError } from "../../../src/base/errors.ts";
 import { silentLogger } from "../../../src/base/logger.ts";
 import { encodeRecords, RECORD_TYPES } from "../../../src/metadata/records.ts";
-import { imageLoader, snapshotValues } from "../../../src/metadata/snapshot.ts";
+import { imageLoader } from "../../../src/metadata/snapshot.ts";
 import { encodeControlBatch } from "../../../src/protocol/control-batch.ts";
 import { SnapshotFooter, SnapshotHeader } from "../../../src/protocol/messages/control-records.ts";
 import { DecodeError } from "../../../src/protocol/reader.ts";
@@ -14,6 +14,7 @@ import { SnapshotParser } from "../../../src/raft/snapshot-files.ts";
 import { VoterFiles } from "../../../src/raft/voter-files.ts";
 import { replaceFile } from "../../../src/storage/files.ts";
 import { MemoryDisk } from "../../support/memory-disk.ts";
+import { snapshotValues } from "../../support/snapshots.ts";
 import { mutateEntries } from "../entries.ts";
 import { instanceOf, type Target } from "../fuzz.ts";
 import { mutateBytes, mutateJson, oneIn, pick } from "../mutate.ts";
@@ -59,7 +60,7 @@ export const snapshots: Target = {
       const cut = random.below(input.length);
       const run = () => {
         const parser = new SnapshotParser();
-        const loader = imageLoader((image) => Array.from(snapshotValues(image)));
+        const loader = imageLoader((image) => snapshotValues(image));
         for (const piece of [input.subarray(0, cut), input.subarray(cut)]) {
           for (const batch of parser.push(piece)) loader.add(valuesOf(batch));
         }

@@ -17,9 +17,9 @@ import { NO_PLUGIN } from "../../../src/controller/plugin.ts";
 import { quotaKeyOf } from "../../../src/metadata/access.ts";
 import { metadataLevelOf } from "../../../src/metadata/image.ts";
 import { decodeRecord } from "../../../src/metadata/records.ts";
-import { snapshotValues } from "../../../src/metadata/snapshot.ts";
 import { isScramPassword } from "../../../src/security/sasl/scram.ts";
 import { describeWithKafka, type ZooKeeperServer } from "../../support/kafka.ts";
+import { snapshotValues } from "../../support/snapshots.ts";
 import { entities, passwords, startVoter } from "../../support/tree-bridge.ts";
 import { waitFor } from "../../support/wait.ts";
 import { BARE_TREE, configFor, fixtureZnodes, plantTree, readTree } from "../../support/znodes.ts";
@@ -98,7 +98,7 @@ describeWithKafka("import, then mirror", (kafka) => {
   /** Gives the imported image. */
   async function assertRoundTrip(znodes) {
     const source = await withPausedBridge(server.address, znodes, async ({ before, owe, tenure, image }) => {
-      const records = [...snapshotValues(image)].map(decodeRecord);
+      const records = snapshotValues(image).map(decodeRecord);
       const restated = records.flatMap((record) => {
         if (record.type === "AccessControlEntry") return [{ type: "RemoveAccessControlEntry", id: record.id }, record];
         return /^(Partition|Config|ClientQuota|UserScramCredential|DelegationToken)$/.test(record.type) ? [record] : [];
