@@ -49,6 +49,8 @@ export class Child {
   readonly #logStartBytes: number;
   #ending: string | undefined;
   #toldToEnd = false;
+  /** While this is set, its end is for the caller to judge, and is no death. */
+  mayEnd = false;
 
   constructor(name: string, command: Command, { cwd, logFile }: { cwd: string; logFile: string }) {
     this.name = name;
@@ -85,7 +87,7 @@ export class Child {
 
   /** It ended although nobody stopped or killed it. */
   get died(): boolean {
-    return !this.running && !this.#toldToEnd;
+    return !this.running && !this.#toldToEnd && !this.mayEnd;
   }
 
   get pipes(): { stdin: Writable; stdout: Readable } {

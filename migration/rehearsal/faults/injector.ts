@@ -2,12 +2,11 @@
 import { delay, systemClock } from "../../../src/base/clock.ts";
 import { OperatorError } from "../../../src/base/errors.ts";
 import type { Phase } from "../../phases/migration.ts";
-import { Paths } from "../../zookeeper/paths.ts";
 import type { KafkaBroker } from "../broker.ts";
-import { waitUntil } from "../child.ts";
 import type { KafkaCluster } from "../cluster.ts";
 import type { Controllers } from "../controllers.ts";
 import type { Service } from "../service.ts";
+import { startLegacy } from "./legacy-start.ts";
 import type { LinkKind, Links } from "./links.ts";
 import type { Action, Fault, Target } from "./plan.ts";
 import type { Watcher } from "./watcher.ts";
@@ -53,6 +52,7 @@ type Victim = Service & { readonly id?: number; start(): Promise<void> };
 export interface InjectorOptions {
   readonly beganWallMs: number;
   readonly onFault: (fault: InjectedFault) => void;
+  readonly onSetback: (what: string) => void;
   /** These are paused in place of being killed. */
   readonly spared?: readonly Service[];
 }
@@ -68,8 +68,8 @@ export class Injector {
 
   /** Returns once the links are whole, and the victims run again. */
   async inject({ target, action: planned, brokerId, forMs }: Fault): Promise<void> {
-    const { watcher, links, ended } = this.#rig;
-    const { beganWallMs, onFault, spared = [] } = this.#options;
+    const { cluster, watcher, links, ended } = this.#rig;
+    const { beganWallMs, onFault, onSetback, spared = [] } = this.#options;
     await watcher.look(LOOK_TIMEOUT_MS).catch((error: unknown) => {
       if (!(error instanceof OperatorError)) throw error;
     });
@@ -83,8 +83,9 @@ export class Injector {
     const hold = (): Promise<void> => delay(systemClock, forMs, ended);
     if (action === "kill") {
       await Promise.all([...victims.map((victim) => victim.kill()), hold()]);
-      if (brokerId !== undefined && target === "legacy-broker") await untilUnregistered(this.#rig.cluster, brokerId);
-      await Promise.all(victims.map((victim) => victim.start()));
+      const isLegacy = brokerId !== undefined && target === "legacy-broker";
+      if (isLegacy) await startLegacy(cluster, cluster.broker(brokerId), onSetback);
+      else await Promise.all(victims.map((victim) => victim.start()));
     } else if (action === "pause") {
       for (const victim of victims) victim.process.signal("SIGSTOP");
       await hold();
@@ -121,12 +122,4 @@ export class Injector {
 function softwareOf(broker: KafkaBroker, target: Target): string {
   if (target === "legacy-broker") return "legacy";
   return broker.isPontoon ? "Pontoon" : "stock";
-}
-
-/** Kafka exits if it starts in ZooKeeper mode while its last session lives. */
-export async function untilUnregistered({ zookeepers }: KafkaCluster, brokerId: number): Promise<void> {
-  await waitUntil(`the ZooKeeper session of broker ${brokerId} to end`, async () => {
-    const answers = (await Promise.all(zookeepers.map((server) => server.ephemerals()))).filter((paths) => !!paths);
-    return answers.length > 0 && !answers.flat().some((path) => path.endsWith(Paths.broker(brokerId)));
-  });
 }

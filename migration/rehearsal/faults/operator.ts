@@ -8,7 +8,8 @@ import { KEEP_LOGS } from "../child.ts";
 import { JavaException } from "../java-program.ts";
 import type { KafkaRelease } from "../release.ts";
 import { expect, expectPhase } from "../script.ts";
-import { type Rig, untilUnregistered } from "./injector.ts";
+import type { Rig } from "./injector.ts";
+import { startLegacy } from "./legacy-start.ts";
 import type { Cue } from "./plan.ts";
 
 /** Far longer than any fault lasts, so a step that still fails has found a cluster that does not recover. */
@@ -140,19 +141,15 @@ export class Operator {
       configFile,
       "--yes",
     );
+    cue("starting");
     if (to === "zookeeper") {
-      await untilUnregistered(cluster, broker.id);
+      await startLegacy(cluster, broker, this.#onSetback, { release: broker.legacyRelease, configFile });
       this.#upgraded.delete(broker);
     } else {
       await links.divertUpgraded(broker, configFile);
+      await broker.spawn({ release, pontoon: to === "pontoon", configFile });
       this.#upgraded.add(broker);
     }
-    cue("starting");
-    await broker.spawn({
-      release: to === "zookeeper" ? broker.legacyRelease : release,
-      pontoon: to === "pontoon",
-      configFile,
-    });
   }
 
   #command(verb: string): Promise<MigrationStatus> {

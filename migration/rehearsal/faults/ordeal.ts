@@ -38,7 +38,6 @@ const CONTROLLER_OVERRIDES = {
 
 export interface OrdealOptions extends InjectorOptions {
   readonly seed: number;
-  readonly onSetback: (what: string) => void;
 }
 
 export interface Round extends Partial<Pick<Scene, "cues" | "isControllerBusy">> {
