@@ -54,7 +54,7 @@ export class Churn {
       if (possible.includes(found)) continue;
       const say = (state: string | undefined): string => (state === undefined ? "absent" : `at ${KEY}=${state}`);
       const problem = `The topic ${topic} is ${say(found)}, and should be ${possible.map(say).join(" or ")}.`;
-      throw new OperatorError(`An acknowledged admin change was lost. ${problem}`, KEEP_LOGS);
+      throw new OperatorError(`An acknowledged admin change does not show. ${problem}`, KEEP_LOGS);
     }
   }
 
