@@ -11,6 +11,7 @@ import { MAX_KEYS as MAX_COORDINATOR_KEYS } from "../../../src/broker/groups/api
 import { MAX_INVITED, MAX_PROTOCOLS, NEW_MEMBER_TIMEOUT_MS } from "../../../src/broker/groups/core/join.ts";
 import { MAX_GROUPS } from "../../../src/broker/groups/shard.ts";
 import { MAX_BATCH_BYTES } from "../../../src/broker/groups/store.ts";
+import { MAX_BLANK_ISR_CHANGES } from "../../../src/broker/replicas/blank-isrs.ts";
 import { MAX_IDLE_MS, MAX_SESSION_PARTITIONS } from "../../../src/broker/replicas/session-cache.ts";
 import { MAX_IN_FLIGHT } from "../../../src/broker/topic-creator.ts";
 import { MAX_IDS } from "../../../src/broker/transactions/shard.ts";
@@ -46,6 +47,7 @@ export const BROKERS: readonly Row[] = [
     "A follower takes a consumer's, and a consumer fetches without one",
   ],
   ["Partitions in all consumers' sessions", count(MAX_SESSION_PARTITIONS), "A consumer fetches without one"],
+  ["A leader's ISR changes under way for unwritten partitions", count(MAX_BLANK_ISR_CHANGES), "The rest wait"],
   ["Topics being created for Metadata requests", count(MAX_IN_FLIGHT), "The client asks again"],
   ["A page of DescribeTopicPartitions", `${count(MAX_PAGE_PARTITIONS)} partitions`, "The rest is on the next page"],
   ["Resources in one DescribeConfigs", count(MAX_DESCRIBED), "The rest get an error that names the limit"],
