@@ -6,6 +6,7 @@ import { openZooKeeper, zooKeeperConfigOf } from "../../migration/zookeeper/conn
 import { Paths } from "../../migration/zookeeper/paths.ts";
 import type { ZooKeeper } from "../../migration/zookeeper/zookeeper.ts";
 import { Settings } from "../../src/base/settings.ts";
+import { lazyElements } from "../../src/protocol/generate-codec.ts";
 import { Metadata } from "../../src/protocol/messages/metadata.ts";
 import { CLUSTER_ID } from "../products.ts";
 import { BROKER_IDS, firstPartitionOf, REPLICATION_FACTOR, replicasOf, topicsOf } from "./layout.ts";
@@ -124,7 +125,7 @@ export class LegacyCluster {
 
 /** The partitions as they were seeded, which is how they stay until a broker fails. */
 function listingOf(partitionCount: number): Buffer {
-  const topics = Array.from(topicsOf(partitionCount), ({ name, topicId, assignment }) => ({
+  const topics = lazyElements([...topicsOf(partitionCount)], ({ name, topicId, assignment }) => ({
     name,
     topicId,
     partitions: assignment.map((replicas, partitionIndex) => ({

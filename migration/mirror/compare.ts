@@ -62,7 +62,11 @@ export async function allTopicNames(zookeeper: ZooKeeper, image: Image): Promise
     zookeeper.children(Paths.topics),
     zookeeper.children(Paths.deleteTopics),
   ]);
-  return [...new Set([...topics, ...deletions, ...image.topics.keys(), ...removalNames(image.notes.keys())])];
+  const names = new Set(topics);
+  for (const others of [deletions, image.topics.keys(), removalNames(image.notes.keys())]) {
+    for (const name of others) names.add(name);
+  }
+  return [...names];
 }
 
 export function slicesOf(names: Iterable<string>, image: Image): Iterable<string[]> {

@@ -5,8 +5,9 @@ import { MalformedZnode } from "../zookeeper/znodes.ts";
 import { NOTICE_QUEUES, type NoticeQueue, readNotices } from "./notices.ts";
 import { runsOf } from "./read-topics.ts";
 import { removalOf } from "./removals.ts";
-import { onRelease, type Tenure, watchChildren } from "./tenure.ts";
+import { onRelease, pause, type Tenure, watchChildren } from "./tenure.ts";
 
+const NAMES_AT_ONCE = 10_000;
 const WATCHES_SET_AT_ONCE = 200;
 const WATCHES_SET_IN_BULK = 5_000;
 
@@ -21,19 +22,27 @@ export interface HintSink {
 export async function watchForHints(tenure: Tenure, sink: HintSink): Promise<void> {
   const { ledger } = tenure.leadership;
   await Promise.all([
-    watchChildren(tenure, Paths.topics, (names) => {
-      const image = ledger.working;
-      const unknown = names.filter((name) => !image.topics.has(name));
-      sink.topics(unknown.filter((name) => !removalOf(image, name)));
-      if (names.length - unknown.length === image.topics.size) return;
-      const listed = new Set(names);
-      sink.topics([...image.topics.keys()].filter((name) => !listed.has(name)));
-    }),
+    watchChildren(tenure, Paths.topics, (names) => compareNames(tenure, names, sink)),
     watchChildren(tenure, Paths.deleteTopics, (names) =>
       sink.topics(names.filter((name) => !removalOf(ledger.working, name))),
     ),
     ...NOTICE_QUEUES.map((queue) => watchNotices(tenure, queue, sink)),
   ]);
+}
+
+async function compareNames({ leadership, scope }: Tenure, names: readonly string[], sink: HintSink): Promise<void> {
+  const image = leadership.ledger.working;
+  let knownCount = 0;
+  for (let start = 0; start < names.length; start += NAMES_AT_ONCE) {
+    if (start > 0) await pause(leadership.context.clock, 0, scope.signal);
+    const slice = names.slice(start, start + NAMES_AT_ONCE);
+    const unknown = slice.filter((name) => !image.topics.has(name));
+    sink.topics(unknown.filter((name) => !removalOf(image, name)));
+    knownCount += slice.length - unknown.length;
+  }
+  if (knownCount === image.topics.size) return;
+  const listed = new Set(names);
+  sink.topics([...image.topics.keys()].filter((name) => !listed.has(name)));
 }
 
 function watchNotices(tenure: Tenure, queue: NoticeQueue, sink: HintSink): Promise<void> {

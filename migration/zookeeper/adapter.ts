@@ -10,6 +10,7 @@ import {
   multiRequest,
   type RawRequest,
   ReplyError,
+  readChildren,
   readMultiRead,
   syncRequest,
   watchTreeRequest,
@@ -118,11 +119,10 @@ export class Adapter implements ZooKeeper {
 
   async children(path: string, watcher?: Watcher): Promise<string[] | undefined> {
     for (;;) {
-      const listing = this.#session.call<string[]>(({ client }, settle) => {
-        if (watcher) client.getChildren(this.#rooted(path), this.#deferred(watcher), settle);
-        else client.getChildren(this.#rooted(path), settle);
-      });
-      const names = await unlessMissing(listing, path);
+      const listing = this.#session.call<Buffer>((link, settle) =>
+        link.listChildren(this.#rooted(path), watcher && this.#deferred(watcher), settle),
+      );
+      const names = await unlessMissing(listing.then(readChildren), path);
       if (names || !watcher || !(await this.#watchExistence(path, watcher))) return names;
     }
   }

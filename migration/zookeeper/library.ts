@@ -26,6 +26,7 @@ export interface ConnectionManager {
   readonly pendingQueue: Packet[];
   readonly watcherManager: {
     isEmpty(): boolean;
+    registerChildWatcher(path: string, watcher: () => void): void;
     registerDataWatcher(path: string, watcher: (event: { getPath(): string }) => void): void;
     getDataWatcherPaths(): string[];
     getExistenceWatcherPaths(): string[];

@@ -13,6 +13,7 @@ import { type ConnectionManager, createClient, ManagerState, type Packet } from 
 import type { ZooKeeperLogin } from "./security.ts";
 import {
   Code,
+  childrenRequest,
   Opcode,
   RawRequest,
   ReplyError,
@@ -109,6 +110,14 @@ export class Link {
 
   send(request: RawRequest, callback?: Packet["callback"]): void {
     this.#manager.queue(request, callback);
+  }
+
+  /** The reply is handed over undecoded, as the library would stop the event loop over 100,000 names. */
+  listChildren(path: string, watcher: (() => void) | undefined, callback: Packet["callback"]): void {
+    this.send(childrenRequest(path, watcher !== undefined), (error, body) => {
+      if (watcher && !error) this.#manager.watcherManager.registerChildWatcher(path, watcher);
+      callback(error, body);
+    });
   }
 
   /** Sets the watches as a reconnect would restore them, which needs no request for each. They must fit in one. */

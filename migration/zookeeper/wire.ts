@@ -13,6 +13,7 @@ export const Opcode = {
   delete: 2,
   getData: 4,
   set: 5,
+  getChildren: 8,
   sync: 9,
   ping: 11,
   check: 13,
@@ -87,6 +88,20 @@ export class RawRequest implements Request {
 
 export function syncRequest(): RawRequest {
   return new RawRequest(Opcode.sync, (writer) => writeString(writer, "/"));
+}
+
+export function childrenRequest(path: string, isWatched: boolean): RawRequest {
+  return new RawRequest(Opcode.getChildren, (writer) => {
+    writeString(writer, path);
+    writer.bool(isWatched);
+  });
+}
+
+export function readChildren(body: Buffer): string[] {
+  const reader = new Reader(body);
+  const names = new Array<string>(reader.checkCount(reader.int32()));
+  for (let at = 0; at < names.length; at++) names[at] = reader.text(reader.int32());
+  return names;
 }
 
 export function saslRequest(token: Buffer): RawRequest {
