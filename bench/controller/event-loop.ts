@@ -8,8 +8,8 @@ const CONTROL_PORT_OFFSET = 1;
 const HTTP_PORT_OFFSET = 2;
 
 /** Of any voter since the call before, which for each process starts the watch. The scrape also counts health. */
-export async function longestStallMs(voters: Voters): Promise<number> {
-  const scrape = async ({ address: { host, port } }: Voter): Promise<number> => {
+export async function longestStallMs(voters: { readonly all: readonly Pick<Voter, "address">[] }): Promise<number> {
+  const scrape = async ({ address: { host, port } }: Pick<Voter, "address">): Promise<number> => {
     const metrics = await (await fetch(`http://${host}:${port + HTTP_PORT_OFFSET}/metrics`)).text();
     return 1000 * Number(/^nodejs_eventloop_lag_max_seconds (\S+)$/m.exec(metrics)?.[1]);
   };

@@ -3,6 +3,7 @@ import { setTimeout } from "node:timers/promises";
 import type { Child } from "../../migration/rehearsal/child.ts";
 import { LEGACY_VERSION } from "../../migration/rehearsal/release.ts";
 import { Workspace } from "../../migration/rehearsal/workspace.ts";
+import { longestStallMs } from "../controller/event-loop.ts";
 import { type Group, percentile, type Row, type Run } from "../frame/group.ts";
 import { startMigratingController, startZooKeeperController } from "../legacy/apache-controllers.ts";
 import { slowestAdoptionMs } from "../legacy/direct-writes.ts";
@@ -90,10 +91,10 @@ async function measurePontoon(run: Run, { small, usual, large }: Sizes): Promise
   const migrate = (size: number, target: Row["target"], then?: typeof whileBridged): Promise<number> =>
     trial(run, size, async (cluster) => {
       const controllers = await PontoonControllers.start(cluster, 1);
-      const startMs = Date.now();
+      await longestStallMs(controllers);
       const seconds = await takeOver(run, cluster, controllers, target);
       await controllers.untilTakenOver();
-      if (size > small) run.record(stallRow(size), controllers.longestStallMs(startMs));
+      if (size > small) run.record(stallRow(size), await longestStallMs(controllers));
       await then?.(run, cluster, controllers);
       return seconds;
     });

@@ -2,9 +2,9 @@
 import { MigrationClient } from "../../migration/phases/service-client.ts";
 import { type Child, waitUntil } from "../../migration/rehearsal/child.ts";
 import { LOOPBACK } from "../../migration/rehearsal/ports.ts";
+import type { Address } from "../../src/base/address.ts";
 import { systemClock } from "../../src/base/clock.ts";
 import { PONTOON } from "../products.ts";
-import { longestStallMsOf, withStallProbe } from "../stall-probe.ts";
 import type { LegacyCluster } from "./legacy-cluster.ts";
 
 /** The quorum, gRPC, the console and the gateway. */
@@ -15,6 +15,8 @@ const PATIENCE_MS = 240_000;
 const deadline = (): number => systemClock.nowMs() + PATIENCE_MS;
 
 export class PontoonControllers {
+  /** Where each listens for the quorum. */
+  readonly all: readonly { readonly address: Address }[];
   readonly #processes: readonly Child[];
   readonly #client: MigrationClient;
 
@@ -35,16 +37,17 @@ export class PontoonControllers {
         "zookeeper.connect": zookeeperConnect,
       };
       const file = workspace.writeProperties(`${name}.properties`, Object.entries(properties));
-      return workspace.spawn(name, withStallProbe(PONTOON.command(file)));
+      return workspace.spawn(name, PONTOON.command(file));
     });
     await Promise.all(processes.map((child) => child.waitForLog("a controller to start", /"msg":"started"/)));
     const addresses = ports.map((port) => ({ host: LOOPBACK, port: port + 1 }));
     const client = new MigrationClient({ addresses, clock: systemClock });
     await client.status(deadline());
-    return new PontoonControllers(processes, client);
+    return new PontoonControllers(ports, processes, client);
   }
 
-  private constructor(processes: readonly Child[], client: MigrationClient) {
+  private constructor(ports: readonly number[], processes: readonly Child[], client: MigrationClient) {
+    this.all = ports.map((port) => ({ address: { host: LOOPBACK, port } }));
     this.#processes = processes;
     this.#client = client;
   }
@@ -67,11 +70,6 @@ export class PontoonControllers {
   /** As a load. It may see a direct write that is on its way, so its verdict is not asked. */
   async verify(): Promise<void> {
     await this.#client.verify(deadline(), 1);
-  }
-
-  /** Of any controller's event loop, since that time of day. */
-  longestStallMs(sinceMs: number): number {
-    return Math.max(...this.#processes.map((child) => longestStallMsOf(child, sinceMs)));
   }
 
   /** Since they started. */
