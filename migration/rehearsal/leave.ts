@@ -69,21 +69,15 @@ async function swapController(
   node: PontoonController,
   target: KafkaRelease,
 ): Promise<ControllerSwap> {
+  const file = node.file.replace(/\.properties$/, "-kafka.properties");
+  const migrate = (flag: string): Promise<unknown> =>
+    pontoonJson(workspace, ["migrate", "controller", "--config", node.file, "--to", "kafka", "--out", file, flag]);
+  // It waits until the others have loaded the metadata, and so could take over at once.
+  await migrate("--dry-run");
   const wasActive = (await admin.describeQuorum()).leaderId === node.id;
   const pauseMs = await longestWriteDuring(admin, async () => {
-    const file = node.file.replace(/\.properties$/, "-kafka.properties");
     await node.stop();
-    await pontoonJson(workspace, [
-      "migrate",
-      "controller",
-      "--config",
-      node.file,
-      "--to",
-      "kafka",
-      "--out",
-      file,
-      "--yes",
-    ]);
+    await migrate("--yes");
     await new StockController(workspace, node.id, target, file).start();
     const { highWatermark } = await admin.describeQuorum();
     await waitUntil(`controller ${node.id} to catch up`, async () => {
