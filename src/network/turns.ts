@@ -10,6 +10,8 @@ import { Heartbeat } from "../protocol/messages/heartbeat.ts";
 import { Vote } from "../protocol/messages/vote.ts";
 
 export const SLICE_MS = 20;
+/** After a slice that left nobody waiting, requests start unwatched for this long, which spares most turns a callback. */
+const UNWATCHED_MS = 2;
 
 /** These keep leases, ISRs, groups and the quorum alive, so they have a line of their own. */
 const VITAL_KEYS = new Set(
@@ -23,6 +25,7 @@ export class Turns {
   readonly #others = new Set<() => void>();
   /** Undefined until a request has started in this turn of the event loop. */
   #sliceEndMs: number | undefined;
+  #unwatchedUntilMs = -Infinity;
 
   constructor(clock: Clock) {
     this.#clock = clock;
@@ -31,6 +34,7 @@ export class Turns {
   /** Undefined if the request may start now. The caller must start it as soon as the promise resolves. */
   take(frame: Buffer): Promise<void> | undefined {
     const nowMs = this.#clock.nowMs();
+    if (nowMs < this.#unwatchedUntilMs) return undefined;
     const sliceEndMs = this.#sliceEndMs ?? this.#openSlice(nowMs);
     if (nowMs < sliceEndMs && !this.#isAwaited) return undefined;
     const isVital = frame.length >= 2 && frame.length <= MAX_VITAL_BYTES && VITAL_KEYS.has(frame.readInt16BE(0));
@@ -46,6 +50,7 @@ export class Turns {
     this.#clock.after(0, () => {
       this.#sliceEndMs = undefined;
       if (this.#isAwaited) void this.#serveLines();
+      else this.#unwatchedUntilMs = this.#clock.nowMs() + UNWATCHED_MS;
     });
     return this.#sliceEndMs;
   }

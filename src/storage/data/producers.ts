@@ -109,8 +109,9 @@ export class Producers {
   /** The producer's state in that epoch, made if need be. */
   touch(producerId: bigint, epoch: number, lastWriteMs: number): Producer {
     const before = this.known.get(producerId);
-    if (before) this.known.delete(producerId);
-    else if (this.known.size >= MAX_PRODUCERS) this.#forgetOne();
+    if (!before && this.known.size >= MAX_PRODUCERS) this.#forgetOne();
+    // It moves to the end, where a lone one is already.
+    if (before && this.known.size > 1) this.known.delete(producerId);
     const coordinatorEpoch = before?.coordinatorEpoch ?? -1;
     const producer = before?.epoch === epoch ? before : { epoch, batches: [], coordinatorEpoch, lastWriteMs };
     producer.lastWriteMs = lastWriteMs;
