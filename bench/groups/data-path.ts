@@ -5,11 +5,11 @@ import type { BenchCluster } from "../products.ts";
 
 const RECORD_SIZES = [1024, 100];
 const MEASURED_RUNS = 3;
-const PACED = { perSecond: 10_000, records: 40_000, recordBytes: 1024 };
+const PACED = { perSecond: 10_000, records: 30_000, recordBytes: 1024 };
 /** A JVM's cost for each GB falls until it has taken about 1.2 GB. */
 const PLANS = [
-  { brokers: 1, megabytes: 200, warmUpRuns: { apache: 6, pontoon: 2 } },
-  { brokers: 3, megabytes: 120, warmUpRuns: { apache: 10, pontoon: 4 } },
+  { brokers: 1, megabytes: 200, warmUpRuns: { apache: 6, pontoon: 4 } },
+  { brokers: 3, megabytes: 120, warmUpRuns: { apache: 10, pontoon: 8 } },
 ];
 const QUICK = { megabytes: 5, pacedRecords: 15_000 };
 

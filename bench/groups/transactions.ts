@@ -3,10 +3,10 @@ import { PARTITIONS, withCluster } from "../clients/clients.ts";
 import { type Group, percentile, type Run } from "../frame/group.ts";
 
 const TOPIC = "bench";
-const MEASURED = Number(process.env["PONTOON_TRANSACTIONS"] ?? 150);
+const MEASURED = Number(process.env["PONTOON_TRANSACTIONS"] ?? 100);
 const QUICK_MEASURED = 10;
 /** Side by side, since one producer alone spends most of its time on Apache backing off. */
-const WARM_UP = { producers: 12, count: 250 };
+const WARM_UP = { producers: 12, count: 200 };
 /** A new producer's first ones find its coordinator and connect. */
 const UNCOUNTED = 10;
 const PACES = [

@@ -47,7 +47,8 @@ export class ImageDraft {
   #releasedOffset = -1n;
 
   constructor(image: Image) {
-    this.#image = { ...image };
+    // A spread would give successive images new hidden classes, each of which undoes the compiled code of a busy broker.
+    this.#image = Object.assign({}, image);
   }
 
   applyValues(values: readonly Buffer[]): void {

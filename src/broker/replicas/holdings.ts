@@ -76,11 +76,12 @@ export class Holdings {
     if (!settings) {
       const setting = (key: string): string => this.context.topicSetting(topic, key);
       settings = {
-        ...parseLogConfig(setting),
         minInSync: Number(setting("min.insync.replicas")),
         allowsDeletion: splitList(setting("cleanup.policy")).includes("delete"),
         throttledAsLeader: parseThrottled(setting("leader.replication.throttled.replicas"), this.context.nodeId),
         throttledAsFollower: parseThrottled(setting("follower.replication.throttled.replicas"), this.context.nodeId),
+        // Last, so that the settings of all topics share a hidden class.
+        ...parseLogConfig(setting),
       };
       topics.set(topic.config, settings);
     }
