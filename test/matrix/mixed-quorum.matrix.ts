@@ -3,10 +3,13 @@ import { pbkdf2Sync } from "node:crypto";
 import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { runPontoon } from "../../migration/rehearsal/pontoon-command.ts";
+import { CreateTopics } from "../../src/protocol/messages/create-topics.ts";
+import { Metadata } from "../../src/protocol/messages/metadata.ts";
 import { AlterUserScramCredentials } from "../../src/protocol/messages/scram-credentials.ts";
 import { UpdateFeatures } from "../../src/protocol/messages/update-features.ts";
 import { describeWithKafka } from "../support/kafka.ts";
-import { MixedQuorum, type MixedVoter } from "../support/mixed-quorum.ts";
+import { MixedQuorum, MixedVoter } from "../support/mixed-quorum.ts";
+import { PontoonCluster } from "../support/pontoon-cluster.ts";
 import { waitFor } from "../support/wait.ts";
 
 /** Both kinds then cut a snapshot every few dozen writes, and Pontoon trims its log as often. */
@@ -58,7 +61,7 @@ describeWithKafka(
         const [first, second, last] = await startOnPontoon(SMALL_LOG);
         await swap(first, release);
         await swap(second, release);
-        assert.equal((await quorum.settled()).id, last.id);
+        await quorum.makeLeader(last);
 
         // An Apache voter falls behind the start of a Pontoon leader's log.
         await first.kill();
@@ -67,6 +70,7 @@ describeWithKafka(
         assert.match(first.process.log(), /Fetching snapshot|Fully truncated the log/);
 
         // A Pontoon voter loses its disk, and comes back under an Apache leader.
+        await quorum.makeLeader(last);
         await quorum.killLeaderFor(second);
         rmSync(last.dataDir, { recursive: true });
         await waitFor("a snapshot by Apache", () => hasSnapshot(second));
@@ -100,6 +104,32 @@ describeWithKafka(
       await quorum.writes(10);
       await swap(guest, "4.0.1");
       await quorum.checkNothingIsLost();
+    });
+
+    it("swaps a node that is both the only controller and a broker, and swaps it back", async () => {
+      const cluster = await PontoonCluster.start({ controllers: "combined", workspace: kafka.workspace });
+      try {
+        const node = cluster.broker(1);
+        await cluster.createTopic("before");
+        await node.stop();
+        const voter = Object.assign(new MixedVoter(kafka.workspace, node.id, node.port), { file: node.configFile });
+        for (const software of ["4.2.1", "pontoon"]) {
+          await voter.swap(software);
+          const client = cluster.client(1);
+          await client.call(CreateTopics, {
+            topics: [{ name: software, numPartitions: 1, replicationFactor: 1 }],
+            timeoutMs: 30_000,
+          });
+          const names = [{ name: "before" }, { name: "4.2.1" }, { name: software }];
+          await waitFor("it to lead every topic", async () =>
+            (await client.call(Metadata, { topics: names, allowAutoTopicCreation: false })).topics.every(
+              ({ partitions }) => partitions[0].leaderId === 1,
+            ),
+          );
+        }
+      } finally {
+        await cluster.close();
+      }
     });
 
     it("refuses a quorum at kraft.version 1 by name, and touches nothing", async () => {

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { setTimeout } from "node:timers/promises";
 import { quorumDialOf } from "../../migration/preflight/broker-logins.ts";
 import { readStoredImage } from "../../migration/preflight/controller-swap.ts";
-import { javaCommand } from "../../migration/rehearsal/java.ts";
+import { javaCommand, runTool } from "../../migration/rehearsal/java.ts";
 import { pontoonCommand, runPontoon } from "../../migration/rehearsal/pontoon-command.ts";
 import { LOOPBACK } from "../../migration/rehearsal/ports.ts";
 import { resolveRelease } from "../../migration/rehearsal/release.ts";
@@ -15,7 +15,7 @@ import { AlterClientQuotas } from "../../src/protocol/messages/client-quotas.ts"
 import { DescribeQuorum } from "../../src/protocol/messages/describe-quorum.ts";
 import { waitFor } from "./wait.ts";
 
-export const CLUSTER_ID = "MkU3OEVBNTcwNTJENDM2Qg";
+const CLUSTER_ID = "MkU3OEVBNTcwNTJENDM2Qg";
 const PONTOON = "pontoon";
 const CALL = { timeoutMs: 1000 };
 const WAIT_MS = 60_000;
@@ -46,15 +46,14 @@ export class MixedVoter extends Service {
 
   async format(...flags: string[]) {
     const args = ["format", "--config", this.file, "--cluster-id", CLUSTER_ID, ...flags];
-    const command = javaCommand(await resolveRelease(this.software), "kafka.tools.StorageTool", args);
-    const { exitCode, stderr } = await this.workspace.run("format", command);
+    const { exitCode, stderr } = await runTool(this.software, "kafka.tools.StorageTool", args);
     assert.equal(exitCode, 0, stderr);
   }
 
   /** Runs `pontoon migrate controller`, and leaves the exit code to the caller. */
   async migrate(software: string, ...flags: string[]) {
     const to = software === PONTOON ? "pontoon" : "kafka";
-    const out = this.workspace.path(this.name, `${to}.properties`);
+    const out = this.workspace.path(`${this.name}-${to}.properties`);
     const args = ["migrate", "controller", "--config", this.file, "--to", to, "--out", out, ...flags];
     return { out, ...(await runPontoon(this.workspace, args)) };
   }
