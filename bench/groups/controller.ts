@@ -28,13 +28,13 @@ function tunedRow(verb: string): Row {
   return { work: `${verb} a topic ${at(0)}, with Apache's append linger at 0`, unit: "ms" };
 }
 
-/** Returns the median time to create one. */
+/** Returns the median times. */
 async function measureTopics(
   { record, product }: Run,
   size: Size,
   workload: Workload,
   partitions: number,
-): Promise<number> {
+): Promise<Record<"Create" | "Delete", number>> {
   await workload.warmUp(size.warmUpRounds / (partitions === 0 ? 1 : 10));
   const timesMs = await workload.createAndDelete(size.rounds);
   for (const [verb, samples] of [
@@ -46,7 +46,7 @@ async function measureTopics(
     // Pontoon has no linger.
     if (partitions === 0 && product.id === "pontoon") record(tunedRow(verb), ...samples);
   }
-  return percentile(timesMs.create, 50);
+  return { Create: percentile(timesMs.create, 50), Delete: percentile(timesMs.delete, 50) };
 }
 
 async function measureFailover(
@@ -86,16 +86,16 @@ async function measureGrowth(run: Run, size: Size, workload: Workload): Promise<
   if (hasEventLoop) await longestStallMs(voters);
 
   const emptyMs = await measureTopics(run, size, workload, 0);
-  let [fillMs, fullMs] = [0, 0];
+  let [fillMs, fullMs] = [0, emptyMs];
   for (const step of [partitions / 10, partitions]) {
     progress(`filling to ${formatNumber(step)}`);
     fillMs += await timeMs(() => workload.fillTo(step));
     fullMs = await measureTopics(run, size, workload, step);
   }
-  record(
-    { work: `Creating ${at(partitions)}, against none`, unit: "times", target: { atMost: 1.3 } },
-    fullMs / emptyMs,
-  );
+  for (const verb of ["Create", "Delete"] as const) {
+    const work = `${verb} a topic ${at(partitions)}, against an empty cluster`;
+    record({ work, unit: "times", target: { atMost: 1.3 } }, fullMs[verb] / emptyMs[verb]);
+  }
   record(
     { work: `Fill to ${formatNumber(partitions)} partitions`, unit: "s", target: { timesBetter: 10 } },
     fillMs / 1000,
