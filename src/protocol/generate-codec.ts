@@ -62,6 +62,11 @@ function defaultOf({ type, fallback }: FieldSpec): string {
   }
 }
 
+function fittedValue(name: string, value: string): string {
+  const isMessage = name === "errorMessage" || name === "reason";
+  return isMessage ? `(${value})?.slice(0, ${MAX_MESSAGE_CHARACTERS}) ?? null` : value;
+}
+
 class CodecSource {
   readonly functions: string[] = [];
   readonly #version: number;
@@ -133,7 +138,7 @@ class CodecSource {
       .filter(([, spec]) => this.#has(spec) && spec.tag === undefined)
       .map(([name, spec]) => {
         const value = `v.${name} === undefined ? ${defaultOf(spec)} : v.${name}`;
-        const fitted = name === "errorMessage" ? `(${value})?.slice(0, ${MAX_MESSAGE_CHARACTERS}) ?? null` : value;
+        const fitted = fittedValue(name, value);
         return this.#write(spec.type, fitted, spec.nullableSince);
       });
     if (!this.#flexible) return lines.join("\n");
@@ -146,7 +151,7 @@ class CodecSource {
         ([name, spec]) => `if (has${spec.tag}) {
           w.unsignedVarint(${spec.tag});
           const start = w.length;
-          ${this.#write(spec.type, `v.${name}`, spec.nullableSince)}
+          ${this.#write(spec.type, fittedValue(name, `v.${name}`), spec.nullableSince)}
           w.prefixSize(start);
         }`,
       ),

@@ -6,6 +6,7 @@ import { parseProperties } from "../../src/base/properties.ts";
 import { Settings } from "../../src/base/settings.ts";
 import { readRequest } from "../../src/network/dispatch.ts";
 import { compress, decompress } from "../../src/protocol/compression.ts";
+import { BrokerRegistration } from "../../src/protocol/messages/broker-registration.ts";
 import { CreateTopics } from "../../src/protocol/messages/create-topics.ts";
 import { DescribeGroups } from "../../src/protocol/messages/describe-groups.ts";
 import { Reader } from "../../src/protocol/reader.ts";
@@ -33,6 +34,7 @@ describe("input at the edge of a format", () => {
     const errorMessage = `No such topic: ${"語".repeat(MAX_STRING_BYTES)}`;
     const reply = CreateTopics.response.encode({ topics: [{ errorMessage }] }, 4);
     assert.match(CreateTopics.response.decode(reply, 4).topics[0].errorMessage, /^No such topic: 語+$/);
+    assert.ok(BrokerRegistration.response.encode({ reason: errorMessage }, 1).length < MAX_STRING_BYTES + 100);
   });
 
   it("is refused if a snappy block claims more than its bytes can hold", () => {
