@@ -100,6 +100,13 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} has lost a log directory."
           action: Mend the disk or free some space, and restart the broker.
+      - alert: PontoonConnectionsLimited
+        expr: increase(pontoon_limited_connections_total[5m]) > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} keeps closing connections on {{ $labels.listener }} at a limit."
+          action: Its log names the limit and the addresses. Mend those clients, or raise the limit.
       - alert: PontoonFeedFailing
         expr: pontoon_feed_failing == 1
         for: 5m
