@@ -168,6 +168,14 @@ export function serveConnection(admitted: Admitted, service: Service): void {
     endIfSpent();
   };
 
+  /** Node reads megabytes from each socket before it turns to anything else, which for hundreds of them takes seconds. */
+  const readOnInTurn = (): void => {
+    const turn = turns.takeToRead();
+    if (turn === undefined) return;
+    socket.pause();
+    void turn.then(() => socket.resume());
+  };
+
   socket.on("data", (chunk: Buffer) => {
     splitter.add(chunk);
     try {
@@ -175,6 +183,7 @@ export function serveConnection(admitted: Admitted, service: Service): void {
       if (hasFrame && !serving) serveWaiting().catch(hangUp);
       else memory.noteBuffered(splitter.bufferedBytes);
       if ((isStranger || splitter.bufferedBytes >= READ_AHEAD_BYTES) && splitter.hasFrame()) socket.pause();
+      else if (!hasFrame && splitter.bufferedBytes >= READ_AHEAD_BYTES) readOnInTurn();
     } catch (error) {
       hangUp(error);
     }

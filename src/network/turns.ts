@@ -19,10 +19,14 @@ const VITAL_KEYS = new Set(
 );
 const MAX_VITAL_BYTES = 64 * 1024;
 
+/** The reads come later, where the clock cannot stop them. */
+export const READERS_PER_TURN = 16;
+
 export class Turns {
   readonly #clock: Clock;
   readonly #vital = new Set<() => void>();
   readonly #others = new Set<() => void>();
+  readonly #readers: (() => void)[] = [];
   /** Undefined until a request has started in this turn of the event loop. */
   #sliceEndMs: number | undefined;
   #unwatchedUntilMs = -Infinity;
@@ -37,8 +41,16 @@ export class Turns {
     if (nowMs < this.#unwatchedUntilMs) return undefined;
     const sliceEndMs = this.#sliceEndMs ?? this.#openSlice(nowMs);
     if (nowMs < sliceEndMs && !this.#isAwaited) return undefined;
-    const isVital = frame.length >= 2 && frame.length <= MAX_VITAL_BYTES && VITAL_KEYS.has(frame.readInt16BE(0));
+    const isVital =
+      frame.length >= 2 && frame.length <= MAX_VITAL_BYTES && VITAL_KEYS.has(frame.readInt16BE(0));
     return new Promise((start) => (isVital ? this.#vital : this.#others).add(start));
+  }
+
+  /** Undefined if a long request may be read on now. */
+  takeToRead(): Promise<void> | undefined {
+    const nowMs = this.#clock.nowMs();
+    if (nowMs < (this.#sliceEndMs ?? this.#openSlice(nowMs))) return undefined;
+    return new Promise((start) => this.#readers.push(start));
   }
 
   get #isAwaited(): boolean {
@@ -49,7 +61,8 @@ export class Turns {
     this.#sliceEndMs = nowMs + SLICE_MS;
     this.#clock.after(0, () => {
       this.#sliceEndMs = undefined;
-      if (this.#isAwaited) void this.#serveLines();
+      for (const start of this.#readers.splice(0, READERS_PER_TURN)) start();
+      if (this.#isAwaited || this.#readers.length > 0) void this.#serveLines();
       else this.#unwatchedUntilMs = this.#clock.nowMs() + UNWATCHED_MS;
     });
     return this.#sliceEndMs;

@@ -4,7 +4,7 @@ import { systemClock } from "../../src/base/clock.ts";
 import { ByteBudget, STALL_TIMEOUT_MS } from "../../src/network/byte-budget.ts";
 import { MAX_REQUEST_ENTRIES } from "../../src/network/dispatch.ts";
 import { Seats } from "../../src/network/seats.ts";
-import { SLICE_MS, Turns } from "../../src/network/turns.ts";
+import { READERS_PER_TURN, SLICE_MS, Turns } from "../../src/network/turns.ts";
 import { IncrementalAlterConfigs } from "../../src/protocol/messages/alter-configs.ts";
 import { BrokerHeartbeat } from "../../src/protocol/messages/broker-heartbeat.ts";
 import { ResourceType } from "../../src/protocol/messages/describe-configs.ts";
@@ -160,5 +160,17 @@ describe("a listener's turns", () => {
     const slow = ["a", "b", "c"].map((name) => serve(name, DescribeGroups.key));
     await Promise.all([...slow, serve("heartbeat", BrokerHeartbeat.key)]);
     assert.deepEqual(order, ["a", "timer", "heartbeat", "b", "c"]);
+  });
+
+  it("let only a few long reads go on in each turn, once the slice is spent", async () => {
+    let nowMs = 0;
+    const turns = new Turns({ ...systemClock, nowMs: () => nowMs });
+    assert.equal(turns.takeToRead(), undefined);
+    nowMs += SLICE_MS;
+    let started = 0;
+    const reads = Array.from({ length: 3 * READERS_PER_TURN }, () => turns.takeToRead().then(() => started++));
+    await new Promise(setImmediate);
+    assert.equal(started, READERS_PER_TURN);
+    await Promise.all(reads);
   });
 });
