@@ -41,8 +41,7 @@ export class Turns {
     if (nowMs < this.#unwatchedUntilMs) return undefined;
     const sliceEndMs = this.#sliceEndMs ?? this.#openSlice(nowMs);
     if (nowMs < sliceEndMs && !this.#isAwaited) return undefined;
-    const isVital =
-      frame.length >= 2 && frame.length <= MAX_VITAL_BYTES && VITAL_KEYS.has(frame.readInt16BE(0));
+    const isVital = frame.length >= 2 && frame.length <= MAX_VITAL_BYTES && VITAL_KEYS.has(frame.readInt16BE(0));
     return new Promise((start) => (isVital ? this.#vital : this.#others).add(start));
   }
 

@@ -12,7 +12,7 @@ import { readResponseHeader, writeRequestHeader } from "../../src/protocol/heade
 import { defineApi } from "../../src/protocol/message.ts";
 import { ApiVersions } from "../../src/protocol/messages/api-versions.ts";
 import { Reader } from "../../src/protocol/reader.ts";
-import { int16, string } from "../../src/protocol/schema.ts";
+import { bytes, int16, string } from "../../src/protocol/schema.ts";
 import { Writer } from "../../src/protocol/writer.ts";
 import { seededRandom } from "../support/seeded-random.ts";
 import { waitFor } from "../support/wait.ts";
@@ -22,8 +22,8 @@ const Echo = defineApi({
   name: "Echo",
   versions: { min: 0, max: 2 },
   flexibleSince: 1,
-  request: { text: string },
-  response: { text: string, version: int16 },
+  request: { text: string, padding: bytes },
+  response: { text: string, version: int16, padding: bytes },
 });
 
 function sized(frame: Buffer, size = frame.length) {
@@ -56,12 +56,12 @@ describe("the transport, over sockets", () => {
   async function startServer(port: number) {
     const echo = route(
       Echo,
-      async ({ text }, { header, peer }) => {
+      async ({ text, padding }, { header, peer }) => {
         handled.push(text);
         if (text === "hold") await new Promise<void>((release) => (held = { release, gone: peer.gone }));
         if (text === "hang up") throw new HangUp("as ordered");
         if (text === "throw") throw new Error("planted");
-        return { text, version: header.apiVersion };
+        return { text, padding, version: header.apiVersion };
       },
       { min: 0, max: 1 },
     );
@@ -195,7 +195,9 @@ describe("the transport, over sockets", () => {
     it("matches replies to overlapping calls, large ones and relayed ones too", async () => {
       const client = dial();
       const texts = ["a", "b".repeat(5_000_000), "c"];
-      const calls = texts.map(async (text) => (await client.call(Echo, { text })).text);
+      const calls = texts.map(async (text) =>
+        String((await client.call(Echo, { padding: Buffer.from(text) })).padding),
+      );
       const relayed = client.relay(echoRequest("relayed", { correlationId: 77 }));
       assert.deepEqual(await Promise.all(calls), texts);
       assert.deepEqual(echoReply(await relayed), [77, "relayed"]);
