@@ -13,7 +13,7 @@ import { cpuSecondsOf, residentBytesOf } from "../products.ts";
 
 const STEP_PARTITIONS = 5_000;
 const TIMEOUT_MS = 120_000;
-const PROBE_MS = 150_000;
+const PROBE_MS = 240_000;
 const RESTARTED_ID = 3;
 const RESTART_TARGET = { atMost: 15 };
 

@@ -7,7 +7,7 @@ import type { ReplicaProgress } from "../quorum.ts";
 import type { Context } from "./context.ts";
 import type { Answer, Call, FetchRequest, FetchSnapshotRequest, Outcome } from "./messages.ts";
 import { Observers } from "./observers.ts";
-import { ParkedFetches } from "./parked-fetches.ts";
+import { ParkedFetches, type Tried } from "./parked-fetches.ts";
 import { MAX_FETCH_BYTES } from "./ports.ts";
 import { Calls, type Move, type Role } from "./role.ts";
 import { answerObserver, bytesOf, carriesData, readRecords, redirection } from "./serve-fetch.ts";
@@ -148,19 +148,19 @@ export class Leader implements Role {
     if (!peer.rejoin) peer.countedAtMs = peer.heardAtMs;
   }
 
-  #tryAnswer(ticket: number, request: FetchRequest, must: boolean): boolean {
+  #tryAnswer(ticket: number, request: FetchRequest, must: boolean): Tried {
     const context = this.#context;
     const peer = this.#peers.get(request.from);
     const answer = peer ? this.#answerVoter(peer, request) : answerObserver(context, request);
-    const isNews =
-      peer &&
-      (answer.rejoined ||
-        answer.highWatermark !== peer.told?.highWatermark ||
-        answer.releasedOffset !== peer.told?.releasedOffset);
-    if (!must && !isNews && !carriesData(answer)) return false;
+    const isFirst = peer && peer.told?.highWatermark === undefined && answer.highWatermark !== undefined;
+    if (!must && !isFirst && !answer.rejoined && !carriesData(answer)) {
+      const isTold =
+        answer.highWatermark === peer?.told?.highWatermark && answer.releasedOffset === peer?.told?.releasedOffset;
+      return peer && !isTold ? "offsets-moved" : "no-news";
+    }
     if (peer) peer.told = { highWatermark: answer.highWatermark, releasedOffset: answer.releasedOffset };
     context.reply(ticket, context.nodeId, answer);
-    return true;
+    return "answered";
   }
 
   #answerVoter({ rejoin }: Peer, request: FetchRequest): Answer {

@@ -5,15 +5,26 @@ import { MAX_OBSERVERS } from "./observers.ts";
 /** Shorter than any request timeout that goes with a longer wait. */
 const MAX_WAIT_MS = 10_000;
 
-/** Answers the fetch if there is news for it or if it must, and says whether it did. */
-type TryAnswer = (ticket: number, request: FetchRequest, must: boolean) => boolean;
+/** Under a run of writes, the new high watermark then rides with the next records, which spares each a round trip. */
+const OFFSETS_WAIT_MS = 5;
+
+/** `offsets-moved` if there is news for the fetch, but only of the high watermark or the released offset. */
+export type Tried = "answered" | "offsets-moved" | "no-news";
+
+/** Answers the fetch if there is data for it, or if it must. */
+type TryAnswer = (ticket: number, request: FetchRequest, must: boolean) => Tried;
+
+interface Parked {
+  readonly request: FetchRequest;
+  /** It includes stalls, because the fetcher's clock does. */
+  deadlineMs: number;
+}
 
 /** Long polls. They are looked at again only when something has moved or a wait is over. */
 export class ParkedFetches {
   readonly #context: Context;
   readonly #tryAnswer: TryAnswer;
-  /** Deadlines include stalls, because the fetcher's clock does. */
-  readonly #byTicket = new Map<number, { readonly request: FetchRequest; readonly deadlineMs: number }>();
+  readonly #byTicket = new Map<number, Parked>();
   #nextDeadlineMs = Infinity;
   #seen: readonly unknown[] = [];
 
@@ -24,10 +35,9 @@ export class ParkedFetches {
 
   add(ticket: number, request: FetchRequest): void {
     const { nowMs, stalledMs } = this.#context;
-    if (this.#tryAnswer(ticket, request, request.maxWaitMs === 0 || this.#byTicket.size >= MAX_OBSERVERS)) return;
-    const deadlineMs = nowMs + stalledMs + Math.min(request.maxWaitMs, MAX_WAIT_MS);
-    this.#byTicket.set(ticket, { request, deadlineMs });
-    this.#nextDeadlineMs = Math.min(this.#nextDeadlineMs, deadlineMs);
+    const must = request.maxWaitMs === 0 || this.#byTicket.size >= MAX_OBSERVERS;
+    const parked = { request, deadlineMs: nowMs + stalledMs + Math.min(request.maxWaitMs, MAX_WAIT_MS) };
+    this.#keep(ticket, parked, this.#tryAnswer(ticket, request, must));
   }
 
   poll(): void {
@@ -38,10 +48,9 @@ export class ParkedFetches {
     if (!context.isDue(this.#nextDeadlineMs - stalledMs) && !hasMoved) return;
     this.#seen = state;
     this.#nextDeadlineMs = Infinity;
-    for (const [ticket, { request, deadlineMs }] of this.#byTicket) {
-      const isOver = context.isDue(deadlineMs - stalledMs);
-      if ((isOver || hasMoved) && this.#tryAnswer(ticket, request, isOver)) this.#byTicket.delete(ticket);
-      else this.#nextDeadlineMs = Math.min(this.#nextDeadlineMs, deadlineMs);
+    for (const [ticket, parked] of this.#byTicket) {
+      const isOver = context.isDue(parked.deadlineMs - stalledMs);
+      this.#keep(ticket, parked, isOver || hasMoved ? this.#tryAnswer(ticket, parked.request, isOver) : "no-news");
     }
   }
 
@@ -50,5 +59,18 @@ export class ParkedFetches {
     const tickets = [...this.#byTicket.keys()];
     this.#byTicket.clear();
     return tickets;
+  }
+
+  #keep(ticket: number, parked: Parked, tried: Tried): void {
+    if (tried === "answered") {
+      this.#byTicket.delete(ticket);
+      return;
+    }
+    const { nowMs, stalledMs } = this.#context;
+    if (tried === "offsets-moved") parked.deadlineMs = Math.min(parked.deadlineMs, nowMs + stalledMs + OFFSETS_WAIT_MS);
+    this.#byTicket.set(ticket, parked);
+    this.#nextDeadlineMs = Math.min(this.#nextDeadlineMs, parked.deadlineMs);
+    // The driver sets its timer by the deadlines that it is asked about.
+    this.#context.isDue(parked.deadlineMs - stalledMs);
   }
 }
