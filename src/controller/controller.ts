@@ -68,6 +68,8 @@ export class Controller implements StateMachine {
 
   startLeading(epoch: number): void {
     invariant(this.#quorum, "the controller leads before it is attached to a quorum");
+    // No image was checked at the log's end if that is inside a transaction, such as the one of Apache's migration.
+    requireControllable(this.ledger.committed);
     const release = (endOffset: bigint): void => this.#release(endOffset);
     this.#leadership = new Leadership(epoch, this.#context, { ledger: this.ledger, quorum: this.#quorum, release });
     this.#context.logger.info({ epoch }, "became the active controller");

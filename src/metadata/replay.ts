@@ -123,9 +123,15 @@ export class ImageDraft {
     }
   }
 
-  /** Between the batches of a snapshot, so that the draft holds nothing but the image. */
+  /**
+   * Between the batches of a snapshot, so that the draft holds little but the image. Apache's list a topic's partitions
+   * in hash order, which past 65,536 is not ascending, so a batch may leave a gap for the next to fill.
+   */
   forgetChanges(): void {
+    const unfinished = [...this.#topics].filter(([, draft]) => draft.hasGap);
+    for (const [id] of unfinished) this.#topics.delete(id);
     this.#finishTopics();
+    for (const [id, draft] of unfinished) this.#topics.set(id, draft);
     this.#delta = new Delta();
   }
 

@@ -72,6 +72,15 @@ export class TopicDraft {
     this.delta.addConfigKey(name);
   }
 
+  /** A partition has come ahead of one with a lower index. */
+  get hasGap(): boolean {
+    if (!this.#gathered) return false;
+    let size = this.topic.partitions.size;
+    while (this.#gathered.has(size)) size++;
+    for (const index of this.#gathered.keys()) if (index > size) return true;
+    return false;
+  }
+
   finish(): PartitionTable {
     if (this.#gathered) this.topic.partitions = this.topic.partitions.with(this.#gathered);
     return this.topic.partitions;

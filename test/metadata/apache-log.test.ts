@@ -1,5 +1,8 @@
 import assert from "node:assert/strict";
-import { configRecords, metadataLevelRecord, noteRecord } from "../../src/metadata/build-records.ts";
+import { Controller } from "../../src/controller/controller.ts";
+import { unstartedPartition } from "../../src/controller/elections.ts";
+import { NO_PLUGIN } from "../../src/controller/plugin.ts";
+import { configRecords, metadataLevelRecord, noteRecord, partitionRecord } from "../../src/metadata/build-records.ts";
 import { requireImplemented } from "../../src/metadata/feature-levels.ts";
 import { EMPTY_CONFIG, EMPTY_IMAGE } from "../../src/metadata/image.ts";
 import { Ledger } from "../../src/metadata/ledger.ts";
@@ -42,6 +45,28 @@ describe("a log that Apache's controllers write", () => {
       commit(ledger, 5n, note("after"));
       assert.deepEqual([keysOf(ledger.committed), ledger.hasOpenTransaction], [["after", "before"], false]);
     }
+  });
+
+  it("is not led from inside the transaction of Apache's own migration", () => {
+    const controller = new Controller({ plugin: NO_PLUGIN });
+    controller.attach({ status: () => ({ highWatermark: 4n }), release() {} });
+    const state: MetadataRecord = { type: "ZkMigrationState", zkMigrationState: 2 };
+    controller.commit({ values: encodeRecords([metadataLevelRecord(21), state], 21), endOffset: 2n });
+    controller.commit({ values: encodeRecords([BEGIN, note("copied")], 21), endOffset: 4n });
+    assert.throws(() => controller.startLeading(1), { kind: "refused", message: /migration from ZooKeeper/ });
+  });
+
+  it("loads from a snapshot whose partitions are out of order across its batches", () => {
+    const partition = (index: number) => partitionRecord(ID, index, unstartedPartition(EMPTY_IMAGE, [index]));
+    let loaded = EMPTY_IMAGE;
+    const loader = imageLoader((image) => {
+      loaded = image;
+    });
+    loader.add(encodeRecords([{ type: "Topic", name: "wide", topicId: ID }], 21));
+    for (const batch of [[0, 2], [1, 4], [3], [5]]) loader.add(encodeRecords(batch.map(partition), 21));
+    loader.finish(7n);
+    const replicas = Array.from(loaded.topics.get("wide").partitions.entries(), ([, each]) => each.replicas[0]);
+    assert.deepEqual([replicas, loaded.partitionCount], [[0, 1, 2, 3, 4, 5], 6]);
   });
 
   it("keeps in its snapshots what Pontoon itself has no use for", () => {
