@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { ApiVersions } from "../../src/protocol/messages/api-versions.ts";
+import { ControllerRegistration } from "../../src/protocol/messages/controller-registration.ts";
 import { UpdateFeatures, UpgradeType } from "../../src/protocol/messages/update-features.ts";
 import { controllerPerTest, errorOf } from "../support/controller.ts";
 
@@ -36,6 +37,18 @@ describe("feature levels", () => {
       features: [{ name: "metadata.version", minSupportedVersion: 1, maxSupportedVersion: 19 }],
     });
     assert.match((await set(20)).errorMessage, /Broker 1 lacks that level/);
+    assert.deepEqual([errorOf(await set(19)), await level()], ["NONE", 19]);
+  });
+
+  it("do not rise past what a voter has registered", async () => {
+    const { controller, set, level } = await setUp();
+    await set(17, UpgradeType.SAFE_DOWNGRADE);
+    await controller.call(ControllerRegistration, {
+      controllerId: 100,
+      features: [{ name: "metadata.version", minSupportedVersion: 1, maxSupportedVersion: 19 }],
+      incarnationId: `${"a".repeat(21)}A`,
+    });
+    assert.match((await set(20)).errorMessage, /Controller 100 lacks that level/);
     assert.deepEqual([errorOf(await set(19)), await level()], ["NONE", 19]);
   });
 });
