@@ -34,12 +34,13 @@ export interface GrpcServer {
 
 /** Health is SERVING on a standby too, since it can redirect. */
 export function grpcServer(services: readonly ControlService[], context: ServingContext): GrpcServer {
-  const peers = new Map<string, { readonly socket: Socket; readonly onLogin: () => void }>();
+  const peers = new Map<string, { readonly socket: Socket; readonly onLogin: () => void; hasLoggedIn: boolean }>();
+  const hasLoggedIn = (peer: string): boolean => peers.get(peer)?.hasLoggedIn ?? false;
   const close = (peer: string): void => {
     context.logger.warn({ peer, limit: MAX_OPEN_CALLS }, "closed the connection that has the most open gRPC calls");
     peers.get(peer)?.socket.destroy();
   };
-  const server = new Server({ ...SERVER_OPTIONS, interceptors: [limitOpenCalls(close)] });
+  const server = new Server({ ...SERVER_OPTIONS, interceptors: [limitOpenCalls({ hasLoggedIn, close })] });
   const health = new HealthImplementation({ "": "SERVING" });
   for (const service of services) {
     for (const method of service.methods) {
@@ -58,7 +59,15 @@ export function grpcServer(services: readonly ControlService[], context: Serving
   return {
     accept(socket, onLogin) {
       const peer = `${socket.remoteAddress}:${socket.remotePort}`;
-      peers.set(peer, { socket, onLogin });
+      const connection = {
+        socket,
+        hasLoggedIn: false,
+        onLogin(): void {
+          connection.hasLoggedIn = true;
+          onLogin();
+        },
+      };
+      peers.set(peer, connection);
       socket.on("close", () => peers.delete(peer));
       injector.injectConnection(socket);
     },

@@ -1,17 +1,25 @@
 // An open call holds its request as it arrives, and its replies until they are read. Callers that do neither must not
-// fill the memory, nor keep an operator out, so it is the connection with the most calls that makes room.
+// fill the memory, nor keep an operator out, so it is the connection with the most calls that makes room, and one
+// on which somebody has logged in only if there is no other.
 import { ServerInterceptingCall, type ServerInterceptor } from "@grpc/grpc-js";
 
 export const MAX_OPEN_CALLS = 500;
 
-/** `close` ends the connection of a peer, as gRPC names it. */
-export function limitOpenCalls(close: (peer: string) => void): ServerInterceptor {
+/** Each takes a peer as gRPC names it. */
+export interface Connections {
+  hasLoggedIn(peer: string): boolean;
+  close(peer: string): void;
+}
+
+export function limitOpenCalls({ hasLoggedIn, close }: Connections): ServerInterceptor {
   /** Oldest first. */
   const byPeer = new Map<string, Set<object>>();
   let count = 0;
 
   const makeRoom = (): void => {
-    const [peer, calls] = [...byPeer].reduce((most, next) => (next[1].size > most[1].size ? next : most));
+    const strangers = [...byPeer].filter(([peer]) => !hasLoggedIn(peer));
+    const candidates = strangers.length > 0 ? strangers : [...byPeer];
+    const [peer, calls] = candidates.reduce((most, next) => (next[1].size > most[1].size ? next : most));
     count -= calls.size;
     calls.clear();
     byPeer.delete(peer);

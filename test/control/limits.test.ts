@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { type ClientHttp2Session, connect } from "node:http2";
 import { MAX_UNANSWERED_REQUESTS } from "../../src/console/http.ts";
 import { MAX_CALLS_PER_CONNECTION, MAX_MESSAGE_BYTES } from "../../src/control/grpc-server.ts";
-import { MAX_OPEN_CALLS } from "../../src/control/open-calls.ts";
+import { limitOpenCalls, MAX_OPEN_CALLS } from "../../src/control/open-calls.ts";
 import { http } from "../support/http.ts";
 import { PontoonCluster } from "../support/pontoon-cluster.ts";
 import { RawPeers, sizePrefix } from "../support/raw-peers.ts";
@@ -57,6 +57,14 @@ describe("the limits of the operators' ports", () => {
     await waitFor("one to be closed", () => hoarders.some(({ destroyed }) => destroyed));
     for (let count = 0; count < 20; count++) assert.equal(await statusOf(operator, 0), 0);
     assert.equal(hoarders.filter(({ destroyed }) => destroyed).length, 1);
+  });
+
+  it("close a stranger's connection before that of a caller who has logged in", () => {
+    const closed: string[] = [];
+    const admit = limitOpenCalls({ hasLoggedIn: (peer) => peer === "operator", close: (peer) => closed.push(peer) });
+    const strangers = Array.from({ length: MAX_OPEN_CALLS }, (_, index) => `stranger ${index}`);
+    for (const peer of ["operator", "operator", ...strangers]) admit(undefined, { getPeer: () => peer });
+    assert.deepEqual(closed, strangers.slice(0, 2));
   });
 
   it("close an HTTP connection that asks on without reading", async () => {

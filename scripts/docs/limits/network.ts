@@ -85,7 +85,11 @@ export const OPERATORS: readonly Row[] = [
   ["Passwords waiting to be checked", count(MAX_WAITING), "The call fails, and says to try again"],
   ["A gRPC request", size(MAX_MESSAGE_BYTES), "`RESOURCE_EXHAUSTED`"],
   ["gRPC calls on one connection", count(MAX_CALLS_PER_CONNECTION), "The next one waits"],
-  ["gRPC calls in all", count(MAX_OPEN_CALLS), "The connection that has the most is closed"],
+  [
+    "gRPC calls in all",
+    count(MAX_OPEN_CALLS),
+    "The connection that has the most is closed, those without a login first",
+  ],
   ["A page of a list", count(MAX_PAGE_SIZE), "The rest is on the next page"],
   [
     "Watch streams",
