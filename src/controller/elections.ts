@@ -127,5 +127,10 @@ export function moveDirectory(image: Image, partition: Partition, slot: number, 
 }
 
 export function preferAllLeaders(start: Image): Slices<Image> {
-  return sweep(start, (image, _topic, partition) => preferLeader(image, partition));
+  const seek: Seek = (table, from, end) => table.firstDisplaced(from, end);
+  return sweep(
+    start,
+    (image, _topic, partition) => preferLeader(image, partition),
+    () => seek,
+  );
 }

@@ -3,6 +3,7 @@
 import type { Uuid } from "../base/uuid.ts";
 import { Directory, directoryNumber } from "../metadata/directories.ts";
 import type { Broker, Image } from "../metadata/image.ts";
+import type { ReplicaTest } from "../metadata/partition-page.ts";
 import type { Partition } from "../metadata/partition-table.ts";
 import { isReliedOn } from "../metadata/replica-state.ts";
 import type { Slices } from "./decision.ts";
@@ -51,9 +52,11 @@ export function forgetLostReplicas(start: Image, brokerId: number): Slices<Image
 
 function awaitsDisk({ topics }: Image, { id, missingDirs }: Broker): boolean {
   if (missingDirs.length === 0) return false;
+  const seek = seekReplicas(id, true);
   for (const { partitions } of topics.values()) {
-    for (const [, partition] of partitions.entries()) {
-      if (isMarked(partition, id) && isReliedOn(partition, id)) return true;
+    const { size } = partitions;
+    for (let index = seek(partitions, 0, size); index < size; index = seek(partitions, index + 1, size)) {
+      if (isReliedOn(partitions.get(index) as Partition, id)) return true;
     }
   }
   return false;
@@ -63,15 +66,19 @@ function isMarked({ replicas, directories }: Partition, brokerId: number): boole
   return directories[replicas.indexOf(brokerId)] === Directory.LOST;
 }
 
+function seekReplicas(brokerId: number, onlyMarked: boolean): Seek {
+  const lost = directoryNumber(Directory.LOST);
+  const isWanted: ReplicaTest = (id, directory) => id === brokerId && (!onlyMarked || directory === lost);
+  return (table, from, end) => table.firstHolding(from, end, isWanted);
+}
+
 function markReplicas(
   start: Image,
   brokerId: number,
   isLost: (partition: Partition, wasLost: boolean) => boolean,
   onlyUnmarks: boolean,
 ): Slices<Image> {
-  const lost = directoryNumber(Directory.LOST);
-  const seek: Seek = (table, from, end) =>
-    table.firstHolding(from, end, (id, directory) => id === brokerId && (!onlyUnmarks || directory === lost));
+  const seek = seekReplicas(brokerId, onlyUnmarks);
   return sweep(
     start,
     (image, _topic, partition) => {

@@ -10,13 +10,11 @@ const SLICE_VISITS = 20_000;
 /** The first partition in a range that may need a change, or else the range's end. The others are never unpacked. */
 export type Seek = (table: PartitionTable, from: number, end: number) => number;
 
-const EVERY_PARTITION: Seek = (_table, from) => from;
-
 /** Visits every partition, each as it stands when its turn comes, and returns the image after the last change. */
 export function* sweep(
   start: Image,
   changeOf: (image: Image, topic: Topic, partition: Partition) => PartitionChange | undefined,
-  seekIn: (image: Image) => Seek = () => EVERY_PARTITION,
+  seekIn: (image: Image) => Seek,
 ): Slices<Image> {
   let image = start;
   let seek = seekIn(image);

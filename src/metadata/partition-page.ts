@@ -150,6 +150,11 @@ export function hasReplica(page: Int32Array, row: number, isWanted: ReplicaTest)
   return false;
 }
 
+export function isLedByFirstReplica(page: Int32Array, row: number): boolean {
+  const start = rowStart(cell(page, 0), row);
+  return cell(page, start + LEADER) === cell(page, start + FIXED_CELLS);
+}
+
 /** Its leader is in the ISR, it is not being reassigned, and every member of the ISR passes the test. */
 export function isSettledRow(page: Int32Array, row: number, mayServe: ReplicaTest): boolean {
   const width = cell(page, 0);

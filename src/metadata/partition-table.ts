@@ -3,6 +3,7 @@ import {
   cell,
   copyPage,
   hasReplica,
+  isLedByFirstReplica,
   isSettledRow,
   LEADER,
   narrowed,
@@ -98,6 +99,13 @@ export class PartitionTable {
   firstHolding(from: number, end: number, isWanted: ReplicaTest): number {
     let index = from;
     while (index < end && !hasReplica(this.pageOf(index) as Int32Array, index % PAGE_ROWS, isWanted)) index++;
+    return index;
+  }
+
+  /** The first partition in the range that its preferred replica does not lead, or else the range's end. */
+  firstDisplaced(from: number, end: number): number {
+    let index = from;
+    while (index < end && isLedByFirstReplica(this.pageOf(index) as Int32Array, index % PAGE_ROWS)) index++;
     return index;
   }
 

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { repair, repairAll } from "../../src/controller/elections.ts";
+import { preferAllLeaders, preferLeader, repair, repairAll } from "../../src/controller/elections.ts";
 import { partitionChangeRecord, partitionRecord } from "../../src/metadata/build-records.ts";
 import { Directory } from "../../src/metadata/directories.ts";
 import { EMPTY_IMAGE } from "../../src/metadata/image.ts";
@@ -15,8 +15,8 @@ function imageOf(brokers, partitions) {
   return { ...image, brokers: new Map(brokers.map((broker, id) => [id, { id, ...broker }])) };
 }
 
-describe("repairing every partition", () => {
-  it("passes over only those that need no repair", () => {
+describe("a sweep of every partition", () => {
+  it("passes over only those that need no repair, or no preferred leader", () => {
     const seldom = fc.constantFrom(false, false, false, true);
     const broker = fc.record({ fenced: seldom, shuttingDown: seldom, logDirs: fc.subarray([DISK_A, DISK_B]) });
     const directory = fc.constantFrom(DISK_A, DISK_A, DISK_B, ...Object.values(Directory));
@@ -36,12 +36,17 @@ describe("repairing every partition", () => {
     const partitions = fc.array(partition, { minLength: 40, maxLength: 40 });
     const property = fc.property(brokers, partitions, fc.boolean(), (brokers, partitions, uncleanElection) => {
       const image = imageOf(brokers, partitions);
-      const expected = [...image.topics.get("t").partitions.entries()].flatMap(([index, each]) => {
-        const change = repair(image, each, uncleanElection);
-        return change ? partitionChangeRecord(TOPIC_ID, index, change) : [];
-      });
-      const { done, value } = repairAll(image, { uncleanElection }).next();
-      assert.deepEqual(done ? [] : value, expected);
+      for (const [slices, changeOf] of [
+        [repairAll(image, { uncleanElection }), repair],
+        [preferAllLeaders(image), preferLeader],
+      ]) {
+        const expected = [...image.topics.get("t").partitions.entries()].flatMap(([index, each]) => {
+          const change = changeOf(image, each, uncleanElection);
+          return change ? partitionChangeRecord(TOPIC_ID, index, change) : [];
+        });
+        const { done, value } = slices.next();
+        assert.deepEqual(done ? [] : value, expected);
+      }
     });
     fc.assert(property, { seed: 1, numRuns: 100 });
   });

@@ -87,11 +87,13 @@ function listed(topics: readonly { readonly topic: string; readonly partitions: 
   );
 }
 
+/** No election is needed where the preferred replica leads. */
 function inNeed(image: Image, election: Election): Target[] {
   const targets: Target[] = [];
   for (const { name, partitions } of image.topics.values()) {
-    for (const [partitionId, partition] of partitions.entries()) {
-      if (election.isNeeded(partition)) targets.push({ topic: name, partitionId });
+    const next = (from: number): number => partitions.firstDisplaced(from, partitions.size);
+    for (let partitionId = next(0); partitionId < partitions.size; partitionId = next(partitionId + 1)) {
+      if (election.isNeeded(partitions.get(partitionId) as Partition)) targets.push({ topic: name, partitionId });
     }
   }
   return targets;
