@@ -1,5 +1,4 @@
 // Feature levels, as ApiVersions tells of them.
-
 import { SUPPORTED_FEATURES } from "../metadata/feature-levels.ts";
 import type { Image } from "../metadata/image.ts";
 import type { Features } from "../network/dispatch.ts";

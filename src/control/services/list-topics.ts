@@ -1,5 +1,4 @@
 // Pages of topics and of partitions, from the released image.
-
 import { Pace } from "../../base/pace.ts";
 import { healthOf } from "../../metadata/health.ts";
 import type { Topic } from "../../metadata/image.ts";
