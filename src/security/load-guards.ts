@@ -5,7 +5,7 @@ import { OperatorError } from "../base/errors.ts";
 import type { Random } from "../base/random.ts";
 import type { Settings } from "../base/settings.ts";
 import type { Access } from "../metadata/access.ts";
-import type { ClientGuard, ListenerGuard } from "../network/guards.ts";
+import type { ClientGuard, ListenerGuard, PlainCall } from "../network/guards.ts";
 import { usesSasl, usesTls } from "../network/identity.ts";
 import {
   clientAuthOf,
@@ -17,7 +17,7 @@ import {
   unsupportedOn,
 } from "./listener-settings.ts";
 import { scramAccounts } from "./sasl/accounts.ts";
-import { logIn } from "./sasl/client-login.ts";
+import { logIn, type OnListed } from "./sasl/client-login.ts";
 import { JAAS_FILE_KEY, jaasKeyOf, type LoginModule, passwordIn } from "./sasl/jaas.ts";
 import type { ClientMechanism, ServerMechanism } from "./sasl/mechanism.ts";
 import { plainClient, plainServer } from "./sasl/plain.ts";
@@ -44,6 +44,12 @@ export interface ListenerSources extends GuardSources {
   readonly access: () => Access;
   /** For a controller's own listener. See `AccountSources.ownLogin`. */
   readonly acceptsOwnLogin: boolean;
+  /** For a controller's own listener: whether a voter needs the PLAIN stand-in just now. */
+  readonly needsStandIn?: () => boolean;
+}
+
+export interface CallerGuard extends ClientGuard {
+  logIn?(call: PlainCall, onListed?: OnListed): Promise<number>;
 }
 
 export async function loadListenerGuard(sources: ListenerSources): Promise<ListenerGuard> {
@@ -59,7 +65,7 @@ export async function loadListenerGuard(sources: ListenerSources): Promise<Liste
 }
 
 /** `mechanismKey` is the key that names the SASL mechanism. */
-export async function loadClientGuard(sources: GuardSources, mechanismKey: string): Promise<ClientGuard> {
+export async function loadClientGuard(sources: GuardSources, mechanismKey: string): Promise<CallerGuard> {
   const { settings, listenerName, clock } = sources;
   const protocol = protocolOf(settings, listenerName);
   const scope = ScopedSettings.ofListener(settings, listenerName);
@@ -75,7 +81,7 @@ export async function loadClientGuard(sources: GuardSources, mechanismKey: strin
   const name = clientMechanismOf(settings, listenerName, mechanismKey);
   refuseUnsupported(sources, [name]);
   const mechanism = await clientMechanism(sources, name);
-  return { origin, tls, logIn: (call) => logIn(call, name, mechanism) };
+  return { origin, tls, logIn: (call, onListed) => logIn(call, name, mechanism, onListed) };
 }
 
 async function serverTls({ settings, listenerName, clock }: GuardSources): Promise<ListenerGuard["tls"]> {
@@ -91,7 +97,7 @@ async function serverTls({ settings, listenerName, clock }: GuardSources): Promi
 }
 
 async function serverSasl(sources: ListenerSources): Promise<ListenerGuard["sasl"]> {
-  const { settings, listenerName, clock } = sources;
+  const { settings, listenerName, clock, needsStandIn } = sources;
   const integerOf = (key: string, fallback: number, mechanism?: string): number =>
     ScopedSettings.ofListener(settings, listenerName, mechanism).read(key, (all, fullKey) =>
       all.integer(fullKey, { max: Number.POSITIVE_INFINITY, fallback }),
@@ -101,9 +107,10 @@ async function serverSasl(sources: ListenerSources): Promise<ListenerGuard["sasl
     const maxSessionMs = integerOf("connections.max.reauth.ms", 0, name);
     mechanisms.set(name, { serve: await serverMechanism(sources, name), maxSessionMs });
   }
-  const standIn = sources.acceptsOwnLogin ? plainStandInOf(settings, listenerName) : undefined;
+  const standIn = needsStandIn && plainStandInOf(settings, listenerName);
   if (standIn) {
-    mechanisms.set("PLAIN", { serve: plainServer(standIn), maxSessionMs: integerOf("connections.max.reauth.ms", 0) });
+    const maxSessionMs = integerOf("connections.max.reauth.ms", 0);
+    mechanisms.set("PLAIN", { serve: plainServer(standIn), maxSessionMs, onlyWhile: needsStandIn });
   }
   const rules = { mechanisms, refusalDelayMs: integerOf("connection.failed.authentication.delay.ms", 100), clock };
   return {

@@ -1,11 +1,12 @@
 // One node's guards: for the listeners that it serves, and for those that it calls.
+import { formatAddress } from "../base/address.ts";
 import type { Clock } from "../base/clock.ts";
 import type { Logger } from "../base/logger.ts";
 import type { Properties } from "../base/properties.ts";
 import type { Random } from "../base/random.ts";
 import type { Settings } from "../base/settings.ts";
 import { EMPTY_IMAGE, type Image } from "../metadata/image.ts";
-import { type Dial, tcpDial } from "../network/client.ts";
+import { type Dial, type Target, tcpDial } from "../network/client.ts";
 import type { ClientGuard, ListenerGuard } from "../network/guards.ts";
 import { usesSasl, usesTls } from "../network/identity.ts";
 import {
@@ -14,6 +15,7 @@ import {
   isDynamicSecurityKey,
   protocolOf,
 } from "./listener-settings.ts";
+import type { CallerGuard } from "./load-guards.ts";
 import { type Reloadable, Reloader } from "./reloader.ts";
 import { jaasPathOf } from "./sasl/jaas.ts";
 import { ScopedSettings } from "./scoped-settings.ts";
@@ -35,15 +37,17 @@ export class NodeSecurity {
   readonly dial: Dial;
   readonly #options: NodeSecurityOptions;
   readonly #reloader: Reloader;
-  readonly #clientGuards = new Map<string, () => ClientGuard>();
+  readonly #clientGuards = new Map<string, () => CallerGuard>();
+  /** The addresses of the voters whose listeners listed PLAIN when this node last called them. */
+  readonly #plainVoters = new Set<string>();
   #image: () => Image = () => EMPTY_IMAGE;
   #isFollowing = false;
 
   constructor(options: NodeSecurityOptions) {
-    const { settings, nodeId, controllerListenerName, clock, logger } = options;
+    const { settings, nodeId, clock, logger } = options;
     this.#options = options;
     this.#reloader = new Reloader(settings, () => this.#dynamicSettings(), clock, logger);
-    this.dial = tcpDial(`pontoon-${nodeId}`, ({ name = controllerListenerName }) => this.#clientGuards.get(name)?.());
+    this.dial = tcpDial(`pontoon-${nodeId}`, (target) => this.#guardFor(target));
   }
 
   /** Where users, tokens and dynamic settings come from. Until this is called there are none, and nothing is reloaded. */
@@ -62,7 +66,13 @@ export class NodeSecurity {
   /** Undefined for a PLAINTEXT listener. */
   async guardOf(listenerName: string): Promise<(() => ListenerGuard) | undefined> {
     const acceptsOwnLogin = listenerName === this.#options.controllerListenerName;
-    const sources = { ...this.#options, listenerName, acceptsOwnLogin, access: () => this.#image().access };
+    const sources = {
+      ...this.#options,
+      listenerName,
+      acceptsOwnLogin,
+      needsStandIn: acceptsOwnLogin ? () => this.#plainVoters.size > 0 : undefined,
+      access: () => this.#image().access,
+    };
     return this.#keep({
       listenerName,
       load: async (settings) => (await import("./load-guards.ts")).loadListenerGuard({ ...sources, settings }),
@@ -79,7 +89,7 @@ export class NodeSecurity {
       quietUntilMs = clock.nowMs() + LOG_INTERVAL_MS;
       logger.error({ listener: listenerName, problem }, "cannot log in to another node");
     };
-    const load = async (settings: Settings): Promise<ClientGuard> => {
+    const load = async (settings: Settings): Promise<CallerGuard> => {
       const { loadClientGuard } = await import("./load-guards.ts");
       return { ...(await loadClientGuard({ ...this.#options, listenerName, settings }, mechanismKey)), onRefused };
     };
@@ -89,6 +99,19 @@ export class NodeSecurity {
 
   close(): void {
     this.#reloader.close();
+  }
+
+  #guardFor(target: Target): ClientGuard | undefined {
+    const { controllerListenerName } = this.#options;
+    const { name = controllerListenerName } = target;
+    const guard = this.#clientGuards.get(name)?.();
+    const logIn = guard?.logIn;
+    if (!logIn || name !== controllerListenerName) return guard;
+    const onListed = (mechanisms: readonly string[]): void => {
+      if (mechanisms.includes("PLAIN")) this.#plainVoters.add(formatAddress(target));
+      else this.#plainVoters.delete(formatAddress(target));
+    };
+    return { ...guard, logIn: (call) => logIn(call, onListed) };
   }
 
   async #keep<T>(reloadable: Omit<Reloadable<T>, "paths">): Promise<(() => T) | undefined> {

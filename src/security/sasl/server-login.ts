@@ -16,6 +16,8 @@ export interface OfferedMechanism {
   readonly serve: ServerMechanism;
   /** 0 for no limit. */
   readonly maxSessionMs: number;
+  /** For one that no config names. It is not listed, and is served only while this holds. */
+  readonly onlyWhile?: () => boolean;
 }
 
 export interface LoginRules {
@@ -65,12 +67,13 @@ export class SaslLogin implements ServerLogin {
     if (!isServed(SaslHandshake, header)) return this.#refuse("its SaslHandshake has an unknown version");
     const { apiVersion, correlationId } = header;
     const name = readRequest(SaslHandshake, reader, apiVersion).mechanism;
-    const mechanisms = this.#session ? [this.#session.mechanism] : [...this.#rules.mechanisms.keys()];
+    const listed = [...this.#rules.mechanisms].flatMap(([each, { onlyWhile }]) => (onlyWhile ? [] : [each]));
+    const mechanisms = this.#session ? [this.#session.mechanism] : listed;
     const reply = (errorCode: number): Buffer =>
       encodeReply(SaslHandshake, { errorCode, mechanisms }, apiVersion, correlationId);
-    const mechanism = mechanisms.includes(name) ? this.#rules.mechanisms.get(name) : undefined;
+    const mechanism = name === (this.#session?.mechanism ?? name) ? this.#rules.mechanisms.get(name) : undefined;
     if (this.#attempt) return this.#refuse("it began a login twice", reply(ErrorCode.ILLEGAL_SASL_STATE));
-    if (!mechanism) {
+    if (!mechanism || mechanism.onlyWhile?.() === false) {
       const problem = `it asked for a mechanism other than ${mechanisms.join(" or ")}`;
       return this.#refuse(problem, reply(ErrorCode.UNSUPPORTED_SASL_MECHANISM));
     }

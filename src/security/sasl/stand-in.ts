@@ -1,5 +1,6 @@
 // Apache's controllers know SCRAM users only once a quorum has committed, so by SCRAM alone they could never form one.
-// Where the quorum's login is SCRAM they log in by PLAIN, as the same user, and Pontoon's voters accept that.
+// Where the quorum's login is SCRAM they log in by PLAIN, as the same user. A Pontoon voter accepts that only while
+// another voter's listener lists PLAIN, as a swapped one does. It never lists it itself, or two would keep it open.
 import { pbkdf2Sync } from "node:crypto";
 import type { Settings } from "../../base/settings.ts";
 import { CONTROLLER_MECHANISM_KEY, clientMechanismOf, loginModuleOf, mechanismsOf } from "../listener-settings.ts";
