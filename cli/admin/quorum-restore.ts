@@ -54,7 +54,7 @@ async function restore(flags: Flags, survivors: readonly Survivor[]): Promise<vo
   guards.requireRestorable(config, best);
   const contents = contentsOf(best);
   await requireNoMigration(config, contents.image);
-  const silences = await guards.requireNoLeader(config);
+  const silences = await guards.requireNoBetterVoter(config, survivors);
 
   const { value, text } = summaryOf(best, contents);
   const rows = [best, ...others].map(({ directory, nodeId, history: { end } }) =>
@@ -68,7 +68,7 @@ async function restore(flags: Flags, survivors: readonly Survivor[]): Promise<vo
     ...MAY_BE_LOST,
   ]);
   // The question may have waited for a long time.
-  await guards.requireNoLeader(config);
+  await guards.requireNoBetterVoter(config, survivors);
   restoreLog({ config, survivors: [best, ...others], contents, random });
   report(flags, { ...value, nodeId: config.nodeId, directory: config.directory }, [
     `Restored ${text} to ${config.directory}.`,

@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
 import { existsSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { epochAfter } from "../../src/node/recovery/restore.ts";
+import { contentsOf, openSurvivor } from "../../src/node/recovery/survey.ts";
 import { ElectionType, ElectLeaders } from "../../src/protocol/messages/elect-leaders.ts";
 import { InitProducerId } from "../../src/protocol/messages/init-producer-id.ts";
 import { logFolderIn } from "../../src/raft/recovery/copy-history.ts";
@@ -13,6 +15,14 @@ const OFTEN_SNAPSHOTS = {
   "metadata.log.max.record.bytes.between.snapshots": "300",
   "metadata.log.segment.bytes": "1024",
 };
+
+describe("the epoch of a restored log", () => {
+  it("differs between a deposed leader's log and its successor's shorter one", () => {
+    for (let extra = 0n; extra < 1000n; extra++) {
+      assert.notEqual(epochAfter({ epoch: 5, endOffset: 100n + extra }), epochAfter({ epoch: 6, endOffset: 100n }));
+    }
+  });
+});
 
 describe("recovering the metadata", () => {
   let cluster: PontoonCluster;
@@ -110,6 +120,34 @@ describe("recovering the metadata", () => {
     assert.equal(await write(cluster.client(1), "late"), 1);
     assert.ok(cluster.partition("late", 0).leaderEpoch >= 100_000);
     assert.ok((await waitFor("a producer id", () => newProducerId(2))).producerId >= 2n ** 32n);
+  });
+
+  it("never lets an old backup erase what a surviving controller holds", async () => {
+    cluster = await PontoonCluster.start({ controllers: 3 });
+    const [survivor, ...lost] = cluster.controllers;
+    await allInStep();
+    const old = await backUp(survivor);
+    await cluster.createTopic("later");
+    await allInStep();
+    await cluster.broker(1).stop();
+    await survivor.stop();
+    await loseDisk(...lost);
+
+    await survivor.start();
+    const { code, stderr } = await tryRestore(lost[0], old);
+    assert.deepEqual([code, existsSync(lost[0].dataDir)], [3, false]);
+    assert.match(stderr, /controller 3000, .* which no source does/);
+
+    // While it is down the restore cannot know, and a voter that starts does not know what was committed.
+    await survivor.stop();
+    await restore(lost[0], old);
+    for (const node of [lost[0], survivor]) await node.start();
+    assert.match(String(await waitFor("it to stop", () => survivor.failure)), /has a restored log, which lacks/);
+    survivor.failure = undefined;
+    await survivor.stop();
+    const kept = openSurvivor(survivor.dataDir);
+    assert.ok(contentsOf(kept).image.topics.has("later"));
+    kept.history.close();
   });
 
   it("stops a broker that knows more than an old backup, with its data untouched", async () => {

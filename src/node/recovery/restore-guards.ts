@@ -5,7 +5,8 @@ import { OperatorError } from "../../base/errors.ts";
 import { silentLogger } from "../../base/logger.ts";
 import { systemRandom } from "../../base/random.ts";
 import { NetworkError } from "../../network/connection.ts";
-import { askVoter } from "../../raft/observer/ask-voter.ts";
+import { RESTORE_EPOCH_GAP } from "../../raft/core/ports.ts";
+import { askVoter, type VoterAnswer } from "../../raft/observer/ask-voter.ts";
 import { logFolderIn } from "../../raft/recovery/copy-history.ts";
 import { NodeSecurity } from "../../security/node-security.ts";
 import { systemDisk } from "../../storage/disk.ts";
@@ -52,7 +53,8 @@ export function requireRestorable({ directory, settings }: NodeConfig, { cluster
 }
 
 /** Returns a line for each other voter that gave no answer, since it may yet have a better log. */
-export async function requireNoLeader({ settings, nodeId, voters, listener }: NodeConfig): Promise<string[]> {
+export async function requireNoBetterVoter(config: NodeConfig, survivors: readonly Survivor[]): Promise<string[]> {
+  const { settings, nodeId, voters, listener } = config;
   const world = { clock: systemClock, random: systemRandom, logger: silentLogger };
   const security = new NodeSecurity({ ...world, settings, nodeId, controllerListenerName: listener.name });
   const others = voters.filter(({ id }) => id !== nodeId);
@@ -60,19 +62,38 @@ export async function requireNoLeader({ settings, nodeId, voters, listener }: No
     if (others.length > 0) await security.prepareToCall(listener.name);
     const silences = others.map(async (voter) => {
       try {
-        if ((await askVoter(voter, security.dial, undefined)).leaderId !== voter.id) return [];
+        requireNoBetter(await askVoter(voter, security.dial, undefined), survivors);
+        return [];
       } catch (error) {
         if (error instanceof NetworkError) return [`Controller ${voter.id} did not answer. ${error.message}`];
         throw error;
       }
-      throw new OperatorError(
-        `The quorum is alive: controller ${voter.id}, at ${formatAddress(voter)}, leads it.`,
-        "Start this controller on its empty directory. It copies the log from the leader.",
-        "refused",
-      );
     });
     return (await Promise.all(silences)).flat();
   } finally {
     security.close();
   }
+}
+
+function requireNoBetter(
+  { voter, leaderId, epoch, endOffset = 0n }: VoterAnswer,
+  survivors: readonly Survivor[],
+): void {
+  const controller = `controller ${voter.id}, at ${formatAddress(voter)}`;
+  if (leaderId === voter.id) {
+    throw new OperatorError(
+      `The quorum is alive: ${controller}, leads it.`,
+      "Start this controller on its empty directory. It copies the log from the leader.",
+      "refused",
+    );
+  }
+  const ends = survivors.map(({ history }) => history.end);
+  // One that has been restored already is ahead of its source by the restore's own records.
+  const isRestored = ends.every((end) => epoch - end.epoch >= RESTORE_EPOCH_GAP);
+  if (isRestored || ends.some((end) => end.endOffset >= endOffset)) return;
+  throw new OperatorError(
+    `The log of ${controller}, reaches offset ${endOffset}, which no source does.`,
+    "Run `pontoon quorum backup` there, and add that directory to --from.",
+    "refused",
+  );
 }

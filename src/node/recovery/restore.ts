@@ -6,6 +6,7 @@ import { metadataLevelOf } from "../../metadata/image.ts";
 import { hasStarted } from "../../metadata/partition-table.ts";
 import { encodeRecords, type MetadataRecord } from "../../metadata/records.ts";
 import { encodeBatch } from "../../protocol/record-batch.ts";
+import { RESTORE_EPOCH_GAP } from "../../raft/core/ports.ts";
 import { explainLogFailure } from "../../raft/log-failure.ts";
 import { copyHistory } from "../../raft/recovery/copy-history.ts";
 import { VoterFiles } from "../../raft/voter-files.ts";
@@ -17,8 +18,10 @@ import type { Contents, Survivor } from "./survey.ts";
 
 /** Each is far more than the lost controllers can have used after the source was written. */
 const PRODUCER_ID_GAP = 2n ** 32n;
-const EPOCH_GAP = 100_000;
+const PARTITION_EPOCH_GAP = 100_000;
 
+/** Far more than a deposed leader's log can run past its successor's. */
+const OFFSETS_PER_EPOCH = 10_007n;
 const RECORDS_PER_BATCH = 2_000;
 
 export interface Restore {
@@ -44,7 +47,7 @@ export function restoreLog({ config, survivors, contents, random }: Restore): vo
       const voterIds = voters.map(({ id }) => id);
       const files = new VoterFiles({ disk: systemDisk, directory: log.directory, nodeId, voterIds, logEnd: log.end });
       // If this source is restored again one day, its leaders must not write other records in the same epochs.
-      files.saveElection({ epoch: epoch + 1 + random.below(EPOCH_GAP) });
+      files.saveElection({ epoch: epoch + 1 + random.below(RESTORE_EPOCH_GAP) });
       files.saveMembership({ standing: "member", identity });
     });
   } catch (error) {
@@ -58,8 +61,9 @@ export function restoreLog({ config, survivors, contents, random }: Restore): vo
  * Above any that a lost controller reached. It also differs between sources, so that controllers restored from
  * different ones see that their logs diverge.
  */
-function epochAfter({ epoch, endOffset }: EpochEnd): number {
-  return epoch + EPOCH_GAP + Number(endOffset % BigInt(EPOCH_GAP));
+export function epochAfter({ epoch, endOffset }: EpochEnd): number {
+  const place = BigInt(epoch) * OFFSETS_PER_EPOCH + endOffset;
+  return epoch + RESTORE_EPOCH_GAP + Number(place % BigInt(RESTORE_EPOCH_GAP));
 }
 
 /** Brokers may have used producer ids and epochs that the source never heard of, and none may be used twice. */
@@ -70,7 +74,10 @@ function* precautions({ image, hasOpenTransaction }: Contents): Generator<Metada
     for (const [index, partition] of partitions.entries()) {
       if (!hasStarted(partition)) continue;
       const { leaderEpoch, partitionEpoch } = partition;
-      const raised = { leaderEpoch: leaderEpoch + EPOCH_GAP, partitionEpoch: partitionEpoch + EPOCH_GAP };
+      const raised = {
+        leaderEpoch: leaderEpoch + PARTITION_EPOCH_GAP,
+        partitionEpoch: partitionEpoch + PARTITION_EPOCH_GAP,
+      };
       yield partitionRecord(id, index, { ...partition, ...raised });
     }
   }

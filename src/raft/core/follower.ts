@@ -5,7 +5,7 @@ import { DecodeError } from "../../protocol/reader.ts";
 import { batchesIn } from "../../protocol/record-batch.ts";
 import type { Context } from "./context.ts";
 import { type Call, type FetchRequest, type Outcome, type Reply, sameEnd } from "./messages.ts";
-import type { SnapshotDownload } from "./ports.ts";
+import { RESTORE_EPOCH_GAP, type SnapshotDownload } from "./ports.ts";
 import { Rejoin } from "./rejoin.ts";
 import { Calls, type Move, type Role } from "./role.ts";
 
@@ -149,6 +149,7 @@ export class Follower implements Role {
     context.setCard(this.leaderId, reply.card);
     if (reply.diverging) {
       const endOffset = smaller(reply.diverging.endOffset, log.endOfEpoch(reply.diverging.epoch).endOffset);
+      this.#protectFromRestore(endOffset);
       this.#protectCommitted(endOffset);
       context.inform({ from: log.end.endOffset, to: endOffset }, "dropping records that were never committed");
       log.truncateTo(endOffset);
@@ -199,6 +200,18 @@ export class Follower implements Role {
       `The log of the leader, voter ${this.leaderId}, disagrees with the one in ${store.directory}, which is ` +
         `committed up to offset ${committedOffset}. Nothing was erased.`,
       "Find out which voters were restored from a backup or given another directory, and keep copies of all of them.",
+    );
+  }
+
+  /** A restored log wins by its epoch alone, so what it lacks may well have been committed. */
+  #protectFromRestore(keptOffset: bigint): void {
+    const { epoch, log, store } = this.#context;
+    if (epoch - log.end.epoch < RESTORE_EPOCH_GAP) return;
+    throw new OperatorError(
+      `The leader, voter ${this.leaderId}, has a restored log, which lacks what ${store.directory} holds from offset ` +
+        `${keptOffset} to ${log.end.endOffset}. Nothing was erased.`,
+      "Restore again, with this directory among the sources. If it was one, or to give those records up, move this " +
+        "node's data directory aside and start it again.",
     );
   }
 

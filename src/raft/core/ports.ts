@@ -8,6 +8,9 @@ import type { SnapshotChunk, SnapshotId } from "./messages.ts";
 /** Kafka's limit on one Raft fetch. A single batch is sent even if it is larger. */
 export const MAX_FETCH_BYTES = 8 * 1024 * 1024;
 
+/** A restored log is at least this many epochs past its source, which elections alone would take days to use up. */
+export const RESTORE_EPOCH_GAP = 100_000;
+
 export interface RaftLog {
   /** Records are served from here on: offset 0, or the end of a snapshot. */
   readonly start: EpochEnd;

@@ -11,18 +11,23 @@ import { Fetch } from "../../protocol/messages/fetch.ts";
 import { Metadata } from "../../protocol/messages/metadata.ts";
 import { METADATA_TOPIC } from "../metadata-log.ts";
 import type { Voter } from "../quorum.ts";
-import { knownId, solePartition } from "../wire/fields.ts";
+import { knownId, knownOffset, solePartition } from "../wire/fields.ts";
 
 const METADATA_VERSION = "metadata.version";
 const FIRST_LEVEL_THAT_DESCRIBES = 15;
 /** A log this short may hold only changes of leader. */
 const FEW_RECORDS = 100n;
+/** Any token will do. It makes a Pontoon voter say where its log ends. */
+const PROBE_TOKEN = METADATA_TOPIC.id;
 const TIMEOUT = { timeoutMs: 2_000 };
 
 export interface VoterAnswer {
   readonly voter: Voter;
   readonly kind: "pontoon" | "stock";
+  readonly epoch: number;
   readonly leaderId: number | undefined;
+  /** Of its own log. Apache's controllers do not tell. */
+  readonly endOffset?: bigint;
   /**
    * Apache's controllers confirm the one expected. They tell another only from metadata.version 15, and only to those
    * who may alter the cluster.
@@ -38,21 +43,23 @@ export interface VoterAnswer {
 export async function askVoter(voter: Voter, dial: Dial, expectedClusterId: string | undefined): Promise<VoterAnswer> {
   const client = dial(voter);
   try {
-    const { errorCode, voterClusterId, responses } = await emptyFetch(client, null);
+    const { errorCode, voterClusterId, voterEndOffset, responses } = await emptyFetch(client, null);
     if (errorCode === ErrorCode.CLUSTER_AUTHORIZATION_FAILED) {
       throw new NetworkError(voter, "it denies this node's principal, which needs ClusterAction on the cluster");
     }
-    const leaderId = knownId(solePartition(responses)?.currentLeader.leaderId ?? -1);
+    const leader = solePartition(responses)?.currentLeader;
+    const leaderId = knownId(leader?.leaderId ?? -1);
     const levels = await levelsOf(client);
+    const told = { voter, epoch: leader?.leaderEpoch ?? -1, leaderId, endOffset: knownOffset(voterEndOffset), levels };
     if (voterClusterId !== "") {
-      return { voter, kind: "pontoon", leaderId, clusterId: voterClusterId, levels, hasDynamicVoters: false };
+      return { ...told, kind: "pontoon", clusterId: voterClusterId, hasDynamicVoters: false };
     }
     if ((await client.versions(TIMEOUT.timeoutMs)).has(Metadata.key)) {
       throw new NetworkError(voter, "it is a broker, and not a controller");
     }
     const clusterId = (await confirmed(client, expectedClusterId)) ?? (await describedClusterId(client, levels));
     const hasDynamicVoters = leaderId === voter.id && (await namesVoterDirectories(client));
-    return { voter, kind: "stock", leaderId, clusterId, levels, hasDynamicVoters };
+    return { ...told, kind: "stock", clusterId, hasDynamicVoters };
   } finally {
     client.close();
   }
@@ -61,7 +68,7 @@ export async function askVoter(voter: Voter, dial: Dial, expectedClusterId: stri
 /** It names no epoch, and so is given no records. */
 function emptyFetch(client: Client, clusterId: string | null): Promise<ResponseOf<typeof Fetch>> {
   const topics = [{ topicId: METADATA_TOPIC.id, partitions: [{ partition: 0 }] }];
-  return client.call(Fetch, { clusterId, topics }, TIMEOUT);
+  return client.call(Fetch, { clusterId, topics, rejoinToken: PROBE_TOKEN }, TIMEOUT);
 }
 
 async function confirmed(client: Client, clusterId: string | undefined): Promise<string | undefined> {
