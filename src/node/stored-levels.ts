@@ -7,7 +7,7 @@ import { decodeRecord, RECORD_TYPES } from "../metadata/records.ts";
 import { DecodeError } from "../protocol/reader.ts";
 import type { Batch } from "../protocol/record-batch.ts";
 import { valuesOf } from "../raft/applier.ts";
-import { METADATA_TOPIC } from "../raft/metadata-log.ts";
+import { logFolderIn } from "../raft/metadata-log.ts";
 import { StoredHistory } from "../raft/recovery/stored-history.ts";
 import { snapshotPath, snapshotSlices } from "../raft/snapshot-files.ts";
 import { requireStaticVoters } from "../raft/static-voters.ts";
@@ -19,7 +19,7 @@ const FEATURE_LEVEL_PREFIX = Buffer.of(1, RECORD_TYPES.FeatureLevel.id, 0);
 
 /** Refuses kraft.version 1 by itself. What cannot be read is passed over: opening the log finds it, and says so. */
 export function readStoredLevels(dataDirectory: string): FeatureLevels {
-  const directory = join(dataDirectory, `${METADATA_TOPIC.name}-0`);
+  const directory = logFolderIn(dataDirectory);
   const levels = new Map<string, number>();
   unlessUnreadable(() => {
     const history = new StoredHistory(systemDisk, directory);

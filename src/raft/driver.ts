@@ -1,6 +1,5 @@
 // The shell around the core: it owns the timer, the background fsync and the order of things. It has only callbacks, so
 // with a simulated clock, disk and transport it is as deterministic as the core.
-import { join } from "node:path";
 import { larger } from "../base/bigint.ts";
 import type { Cancel, Clock } from "../base/clock.ts";
 import { invariant } from "../base/errors.ts";
@@ -12,7 +11,7 @@ import type { Call, Effect, Input, Outcome, Reply, Request } from "./core/messag
 import type { Instant, Timeouts } from "./core/ports.ts";
 import { Replica } from "./core/replica.ts";
 import { explainLogFailure } from "./log-failure.ts";
-import { METADATA_TOPIC, MetadataLog } from "./metadata-log.ts";
+import { logFolderIn, MetadataLog } from "./metadata-log.ts";
 import {
   MAX_BATCH_RECORDS,
   MAX_BATCH_VALUE_BYTES,
@@ -70,7 +69,7 @@ export class Driver implements Quorum {
   /** Recovers the log. */
   constructor(options: DriverOptions) {
     const { stateMachine, card } = options;
-    const directory = join(options.directory, `${METADATA_TOPIC.name}-0`);
+    const directory = logFolderIn(options.directory);
     this.#options = options;
     let log: MetadataLog | undefined;
     let store: VoterFiles;

@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { invariant } from "../base/errors.ts";
 import type { Logger } from "../base/logger.ts";
 import type { Batch } from "../protocol/record-batch.ts";
@@ -15,6 +16,10 @@ export const METADATA_TOPIC = { name: "__cluster_metadata", id: "AAAAAAAAAAAAAAA
 /** The one before the latest stays, with the log after it, for replicas that are fetching it or are a little behind. */
 const KEPT_SNAPSHOTS = 2;
 const BEGINNING: EpochEnd = { epoch: 0, endOffset: 0n };
+
+export function logFolderIn(dataDirectory: string): string {
+  return join(dataDirectory, `${METADATA_TOPIC.name}-0`);
+}
 
 export interface MetadataLogOptions {
   readonly disk: Disk;

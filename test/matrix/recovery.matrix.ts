@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { STOCK_VERSION } from "../../migration/rehearsal/release.ts";
-import { logFolderIn } from "../../src/raft/recovery/copy-history.ts";
+import { logFolderIn } from "../../src/raft/metadata-log.ts";
 import { write } from "../node/writes.ts";
 import { runCli } from "../support/cli.ts";
 import { describeWithKafka, runTool } from "../support/kafka.ts";

@@ -5,7 +5,7 @@ import { epochAfter } from "../../src/node/recovery/restore.ts";
 import { contentsOf, openSurvivor } from "../../src/node/recovery/survey.ts";
 import { ElectionType, ElectLeaders } from "../../src/protocol/messages/elect-leaders.ts";
 import { InitProducerId } from "../../src/protocol/messages/init-producer-id.ts";
-import { logFolderIn } from "../../src/raft/recovery/copy-history.ts";
+import { logFolderIn } from "../../src/raft/metadata-log.ts";
 import { runCli } from "../support/cli.ts";
 import { PontoonCluster, type PontoonNode } from "../support/pontoon-cluster.ts";
 import { waitFor } from "../support/wait.ts";

@@ -1,6 +1,5 @@
 // Follows the metadata log without a vote. Nothing is applied, its own copy included, until a leader has confirmed the
 // copy by giving a high watermark. The copy holds only committed records, so it is never cut.
-import { join } from "node:path";
 import { type Clock, delay } from "../../base/clock.ts";
 import { OperatorError } from "../../base/errors.ts";
 import type { Logger } from "../../base/logger.ts";
@@ -14,7 +13,7 @@ import { valuesOf } from "../applier.ts";
 import { type Reply, type Request, sameEnd } from "../core/messages.ts";
 import { MAX_FETCH_BYTES, type SnapshotDownload } from "../core/ports.ts";
 import { explainLogFailure } from "../log-failure.ts";
-import { METADATA_TOPIC } from "../metadata-log.ts";
+import { logFolderIn } from "../metadata-log.ts";
 import type { StateMachine, Voter } from "../quorum.ts";
 import { searchDelayMs } from "../search-delay.ts";
 import { Snapshotter } from "../snapshotter.ts";
@@ -70,7 +69,7 @@ export class Observer {
   /** Recovers the copy, or throws OperatorError, and starts to fetch. */
   constructor(options: ObserverOptions) {
     const { voters, dial, logger, clock, fetchTimeoutMs, disk = systemDisk } = options;
-    const directory = join(options.directory, `${METADATA_TOPIC.name}-0`);
+    const directory = logFolderIn(options.directory);
     this.#options = options;
     try {
       this.#copy = new LogCopy({ disk, directory, segmentBytes: options.segmentBytes, logger });

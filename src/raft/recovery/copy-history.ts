@@ -1,15 +1,10 @@
 import { mkdirSync, rmSync } from "node:fs";
-import { join } from "node:path";
 import { silentLogger } from "../../base/logger.ts";
 import { systemDisk as disk } from "../../storage/disk.ts";
-import { METADATA_TOPIC, MetadataLog } from "../metadata-log.ts";
+import { logFolderIn, MetadataLog } from "../metadata-log.ts";
 import type { StoredHistory } from "./stored-history.ts";
 
 const SEGMENT_BYTES = 16 * 1024 * 1024;
-
-export function logFolderIn(dataDirectory: string): string {
-  return join(dataDirectory, `${METADATA_TOPIC.name}-0`);
-}
 
 /** Makes a data directory's log folder, which appears whole or not at all. `amend` may add to it before then. */
 export function copyHistory(history: StoredHistory, dataDirectory: string, amend?: (log: MetadataLog) => void): void {
