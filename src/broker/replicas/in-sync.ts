@@ -125,10 +125,16 @@ export class InSyncReplicas {
     this.#proposal = { ...this.#committed, joining: new Map() };
   }
 
-  /** Apache's controllers accept the ISR as it stands without ending the epoch. Their own brokers then go on, too. */
-  onUnchanged(): void {
-    this.#proposal = undefined;
-    this.#mayJoin = [];
+  /**
+   * Apache's controllers accept the ISR as it stands without ending the epoch, but take another order for a change. A lone
+   * leader has none to offer, and goes on as their own brokers do. Says whether there is a new proposal.
+   */
+  onUnchanged(): boolean {
+    const { isr, partitionEpoch } = this.#committed;
+    const mayReorder = isr.length > 1 && this.#proposal?.isr === isr;
+    this.#proposal = mayReorder ? { isr: isr.toReversed(), partitionEpoch, joining: new Map() } : undefined;
+    if (!mayReorder) this.#mayJoin = [];
+    return mayReorder;
   }
 
   /** Never lower than it was. */

@@ -107,10 +107,10 @@ export class IsrChanges {
     const { logger } = this.#context;
     const fields = { topic: leader.topicName, partition: leader.index, isr: proposal.isr };
     if (answer.errorCode === ErrorCode.NONE) {
-      if (leader.log.isOnDisk) logger.info(fields, "changed an ISR");
+      const isChange = answer.partitionEpoch !== proposal.partitionEpoch;
+      if (isChange && leader.log.isOnDisk) logger.info(fields, "changed an ISR");
       if (answer.leaderEpoch === leader.epoch) leader.replicas.onCommitted(answer);
-      if (answer.partitionEpoch === proposal.partitionEpoch && leader.replicas.proposal === proposal)
-        leader.replicas.onUnchanged();
+      if (!isChange && leader.replicas.proposal === proposal && leader.replicas.onUnchanged()) this.send(leader);
       leader.review();
       return true;
     }

@@ -114,7 +114,16 @@ describe("a leader's ISR and high watermark", () => {
     assert.equal(lead.commit().highWatermark, 15n);
   });
 
-  it("goes on in the same partition epoch if the controller, as Apache's does, takes an unchanged ISR for no change", () => {
+  it("ends the partition epoch by reordering an ISR that the controller, as Apache's does, takes for no change", () => {
+    const lead = new Lead({ isr: [1, 3] }).fetch(2, 10n);
+    lead.ineligible.add(2);
+    lead.rules.onRefused();
+    lead.rules.onUnchanged();
+    assert.deepEqual([lead.append(5n).fetch(3, 15n).highWatermark, lead.proposed], [10n, [3, 1]]);
+    assert.equal(lead.commit().highWatermark, 15n);
+  });
+
+  it("goes on in the same partition epoch if it is alone in such an ISR", () => {
     const lead = new Lead({ isr: [1] }).fetch(2, 10n);
     lead.ineligible.add(2);
     lead.rules.onRefused();
@@ -172,6 +181,8 @@ describe("a leader's ISR and high watermark", () => {
     for (let seed = 0; seed < 200; seed++) {
       const random = seededRandom(seed);
       const lead = new Lead({ endOffset: 0n, highWatermark: 0n, minInSync: 1 + random.below(2) });
+      // Under Apache's controllers a lone leader is safe only while its high watermark stands still.
+      const isApache = lead.minInSync === 2 && random.below(2) === 0;
       const ends = new Map([2, 3].map((id) => [id, 0n]));
       const requests: IsrProposal[] = [];
       const history = [lead.rules.committed];
@@ -188,7 +199,9 @@ describe("a leader's ISR and high watermark", () => {
           const [request] = requests.splice(random.below(requests.length), 1);
           if (request?.partitionEpoch !== history.at(-1).partitionEpoch) return;
           const isRefused = request.joining.size > 0 && random.below(2) === 0;
-          if (!isRefused) history.push({ isr: request.isr, partitionEpoch: request.partitionEpoch + 1 });
+          if (isApache && request.isr.join() === history.at(-1).isr.join()) {
+            if (lead.rules.proposal === request) lead.rules.onUnchanged();
+          } else if (!isRefused) history.push({ isr: request.isr, partitionEpoch: request.partitionEpoch + 1 });
           else if (lead.rules.proposal === request) lead.rules.onRefused();
         },
       ];
