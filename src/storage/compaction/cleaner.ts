@@ -1,6 +1,7 @@
 // Chooses which log to compact next. It looks only at those that were written, were reconfigured, or whose time has come.
 import { delay } from "../../base/clock.ts";
 import { messageOf } from "../../base/errors.ts";
+import { Pace, SLOW_STEP } from "../../base/pace.ts";
 import { KafkaError } from "../../protocol/error-codes.ts";
 import type { Shared } from "../data/log-directory.ts";
 import type { StoredLog } from "../data/stored-log.ts";
@@ -8,8 +9,6 @@ import { type Assessment, assess, overdueMs } from "./assess.ts";
 import { compactLog } from "./compact-log.ts";
 import type { Compactor } from "./compactor.ts";
 
-/** Looking at logs gives other work a turn after this long. */
-const SLICE_MS = 5;
 const BACKOFF_MS = { min: 10, max: 2 ** 31 - 1 };
 const RETRY_AFTER_FAILURE_MS = 10 * 60_000;
 
@@ -59,13 +58,11 @@ export class Cleaner {
   async #dirtiestFirst(): Promise<StoredLog[]> {
     const { clock, compactionDueMs } = this.#shared;
     const found: { log: StoredLog; dirtyRatio: number }[] = [];
-    let deadlineMs = clock.nowMs() + SLICE_MS;
+    const pace = new Pace(clock);
     for (const [log, dueMs] of [...compactionDueMs]) {
       const assessment = dueMs <= clock.wallMs() ? this.#review(log) : undefined;
       if (assessment) found.push({ log, dirtyRatio: assessment.dirtyRatio });
-      if (clock.nowMs() < deadlineMs) continue;
-      await delay(clock, 0);
-      deadlineMs = clock.nowMs() + SLICE_MS;
+      if (pace.isDue(SLOW_STEP)) await pace.rest();
     }
     return found.sort((one, other) => other.dirtyRatio - one.dirtyRatio).map(({ log }) => log);
   }
