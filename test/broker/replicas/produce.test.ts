@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { connect, type Socket } from "node:net";
+import { mock } from "node:test";
+import { systemWorkers } from "../../../src/base/workers.ts";
 import { writeFrame } from "../../../src/network/framing.ts";
 import { MAX_EXPANDED_BYTES } from "../../../src/protocol/codecs/expansion.ts";
 import { CODECS } from "../../../src/protocol/compression.ts";
@@ -16,7 +18,17 @@ import { Writer } from "../../../src/protocol/writer.ts";
 import { batchOf, messageOf } from "../../support/batches.ts";
 import { PontoonCluster } from "../../support/pontoon-cluster.ts";
 import { waitFor } from "../../support/wait.ts";
-import { batch, fetchOne, listOffset, produce } from "./wire.ts";
+import {
+  batch,
+  electPreferredLeaders,
+  fetchOne,
+  listOffset,
+  logBytes,
+  produce,
+  valuesIn,
+  waitForIsr,
+  write,
+} from "./wire.ts";
 
 function sendUnacked(socket: Socket, name: string, records: Buffer) {
   const writer = new Writer();
@@ -169,5 +181,30 @@ describe("Produce, on a Pontoon broker", () => {
     assert.deepEqual(await refusalOf([good, keyless, good, keyless]), ["INVALID_RECORD", [1, 3]]);
     assert.deepEqual(await refusalOf([keyless, good, old]), ["INVALID_TIMESTAMP", [0, 2]]);
     assert.equal((await refusalOf(Array(100_001).fill(keyless)))[1].length, 100_000);
+  });
+});
+
+describe("a compressed batch that is away on a worker thread", () => {
+  let cluster: PontoonCluster;
+  after(async () => {
+    mock.restoreAll();
+    await cluster?.close();
+  });
+
+  it("is refused, and written nowhere, if another broker has become leader meanwhile", async () => {
+    cluster = await PontoonCluster.start({ brokers: 2 });
+    await cluster.createTopic("t", { assignment: [[2, 1]] });
+    await cluster.broker(2).restart();
+    await waitForIsr(cluster, "t", [1, 2]);
+    await write(cluster.client(1), "t", ["before"]);
+    const run = systemWorkers.run.bind(systemWorkers);
+    const held = mock.method(systemWorkers, "run", async (...order: Parameters<typeof run>) => {
+      await electPreferredLeaders(cluster.client(1));
+      return run(...order);
+    });
+    const { error } = await produce(cluster.client(1), "t", batch(["late"], { codec: "gzip" }));
+    assert.deepEqual([error, held.mock.callCount()], ["NOT_LEADER_OR_FOLLOWER", 1]);
+    await write(cluster.client(2), "t", ["after"]);
+    for (const id of [1, 2]) assert.deepEqual(valuesIn(logBytes(cluster.broker(id).dataDir, "t")), ["before", "after"]);
   });
 });
