@@ -41,7 +41,7 @@ export class Fetcher {
   readonly #resting = new Map<Followed, number>();
   /** Those that are outside the ISR, and so can be throttled. */
   readonly #catchingUp = new Set<Followed>();
-  /** Oldest first. */
+  /** Those from a later image than this broker's, which may name what it does not yet follow. Oldest first. */
   #invitations: Invitations[] = [];
   #isSparse: boolean;
   #connection: { readonly address: string; readonly client: Client } | undefined;
@@ -106,7 +106,7 @@ export class Fetcher {
       const { settings, image } = this.#holdings;
       const maxWaitMs = Math.min(
         settings.followerMaxWaitMs,
-        this.#acceptInvitations(),
+        this.#repeatInvitations(),
         this.#wakeRested(),
         this.#restThrottled(),
       );
@@ -117,8 +117,8 @@ export class Fetcher {
     }
   }
 
-  /** One from a later image than this broker's may name what it does not yet follow. Returns how soon to look again. */
-  #acceptInvitations(): number {
+  /** Acts again on those whose image has come. Returns how soon to look for the others. */
+  #repeatInvitations(): number {
     for (let [next] = this.#invitations; next; [next] = this.#invitations) {
       if (next.metadataOffset > this.#holdings.image.endOffset) return INVITED_WAIT_MS;
       this.#invitations.shift();
@@ -128,10 +128,14 @@ export class Fetcher {
   }
 
   #onInvitations(invitations: Invitations): void {
+    if (this.#isClosed) return;
     const wasSparse = this.#isSparse;
     this.#isSparse = invitations.metadataOffset >= 0n;
-    if (invitations.topics.length > 0) this.#invitations.push(invitations);
-    if (wasSparse && !this.#isSparse && !this.#isClosed) this.#host.followAllOf(this.#leaderId);
+    if (wasSparse && !this.#isSparse) this.#host.followAllOf(this.#leaderId);
+    if (invitations.topics.length === 0) return;
+    // At once, whatever the image: replication must go on while no controller can be reached.
+    this.#host.followInvited(invitations.topics);
+    if (invitations.metadataOffset > this.#holdings.image.endOffset) this.#invitations.push(invitations);
   }
 
   /** Returns how long the next of the others still has to rest. */

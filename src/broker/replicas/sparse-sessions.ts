@@ -46,7 +46,7 @@ export class SparseSessions {
   }
 }
 
-/** For a reply. The follower acts on them once its own image has reached `metadataOffset`. */
+/** For a reply. A follower whose image is behind `metadataOffset` acts on them again once it has caught up. */
 export function takeInvitations({ invited }: FetchSession, metadataOffset: bigint): Invitations | undefined {
   if (!invited) return undefined;
   if (invited.size === 0) return { metadataOffset, topics: [] };

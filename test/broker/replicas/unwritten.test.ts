@@ -5,12 +5,24 @@ import { LOOPBACK } from "../../../migration/rehearsal/ports.ts";
 import { delay, systemClock } from "../../../src/base/clock.ts";
 import { MAX_BLANK_ISR_CHANGES } from "../../../src/broker/replicas/blank-isrs.ts";
 import { DescribeLogDirs } from "../../../src/protocol/messages/describe-log-dirs.ts";
+import { DescribeProducers } from "../../../src/protocol/messages/describe-producers.ts";
 import { Fetch } from "../../../src/protocol/messages/fetch.ts";
 import { Produce } from "../../../src/protocol/messages/produce.ts";
 import { PontoonCluster } from "../../support/pontoon-cluster.ts";
 import { FaultProxy } from "../../support/proxy.ts";
 import { waitFor } from "../../support/wait.ts";
-import { batch, FOR_EVER_MS, fetchOne, listOffset, logBytes, produce, valuesIn, waitForIsr, write } from "./wire.ts";
+import {
+  alterConfigs,
+  batch,
+  FOR_EVER_MS,
+  fetchOne,
+  listOffset,
+  logBytes,
+  produce,
+  valuesIn,
+  waitForIsr,
+  write,
+} from "./wire.ts";
 
 describe("partitions that were never written", () => {
   let cluster: PontoonCluster;
@@ -98,6 +110,34 @@ describe("partitions that were never written", () => {
     );
   });
 
+  it("are copied by a follower that hears from no controller, and whose image is behind the leader's", async () => {
+    cluster = await PontoonCluster.start({ brokers: 2 });
+    proxy = await FaultProxy.start({ host: LOOPBACK, port: cluster.controllers[0].port });
+    await cluster.broker(2).restart({ "controller.quorum.voters": `3000@${proxy.hostPort}` });
+    await cluster.createTopic("t", { assignment: [[1, 2]] });
+    proxy.stall("replies");
+    const client = cluster.client(1);
+    await alterConfigs(client, { topic: "t" }, { "min.insync.replicas": 2 });
+    assert.equal((await produce(client, "t", batch(["a"]), { timeoutMs: 5_000 })).error, "NONE");
+    assert.ok(cluster.broker(2).context.image().endOffset < cluster.broker(1).context.image().endOffset);
+    assert.deepEqual(valuesOn(2), ["a"]);
+  });
+
+  it("leave no record on a former leader that rejoins the ISR of a leader which has none", async () => {
+    cluster = await PontoonCluster.start({ brokers: 2 });
+    const link = await proxyLeader();
+    await cluster.createTopic("t", { assignment: [[1, 2]] });
+    link.cut();
+    await write(cluster.client(1), "t", ["never replicated"], { acks: 1 });
+    await cluster.broker(1).stop();
+    await waitFor("broker 2 to lead", () => cluster.partition("t", 0).leader === 2);
+    link.heal();
+    await cluster.broker(1).start();
+    await waitForIsr(cluster, "t", [1, 2]);
+    assert.equal(await write(cluster.client(2), "t", ["a"]), 0n);
+    assert.deepEqual([valuesOn(1), valuesOn(2)], [["a"], ["a"]]);
+  });
+
   it("take no follower back that cannot reach the leader, and drop one that misses the first write", async () => {
     cluster = await PontoonCluster.start({ brokers: 3, properties: { "replica.lag.time.max.ms": "200" } });
     const link = await proxyLeader();
@@ -133,6 +173,9 @@ describe("partitions that were never written", () => {
     assert.equal((await listOffset(client, "t", -1n)).offset, 0n);
     assert.equal((await client.call(DescribeLogDirs, { topics: null })).results[0].topics[0].partitions.length, count);
     for (const id of [1, 2]) {
+      const asked = { topics: [{ name: "t", partitionIndexes: [3] }] };
+      const [described] = (await cluster.client(id).call(DescribeProducers, asked)).topics[0].partitions;
+      assert.deepEqual([described.errorCode, described.activeProducers], [0, []]);
       await waitFor(`broker ${id} to hold only the written`, () => heldOn(id) === 4);
       assert.equal(readdirSync(cluster.broker(id).dataDir).filter((name) => name.startsWith("t-")).length, 4);
     }

@@ -4,7 +4,7 @@ import { type Route, route } from "../../../network/dispatch.ts";
 import { ErrorCode } from "../../../protocol/error-codes.ts";
 import type { ResponseDraft } from "../../../protocol/message.ts";
 import { DescribeProducers } from "../../../protocol/messages/describe-producers.ts";
-import type { Holdings } from "../holdings.ts";
+import { type Holdings, partitionIdOf } from "../holdings.ts";
 import { refusalOf } from "./refusal.ts";
 
 type Topics = NonNullable<ResponseDraft<typeof DescribeProducers>["topics"]>;
@@ -29,7 +29,12 @@ function describe(holdings: Holdings, topicName: string, index: number): Descrip
   if (!topic || !partition) return { errorCode: ErrorCode.UNKNOWN_TOPIC_OR_PARTITION };
   if (!holdings.holds(partition)) return { errorCode: ErrorCode.NOT_LEADER_OR_FOLLOWER };
   try {
-    const producers = holdings.logOf(topic, index, partition).producers();
+    // `find-hanging` asks about every partition, and one that was never written must go on costing no memory.
+    const { endOffset } = holdings.logs.peek(
+      partitionIdOf(topic, index),
+      holdings.context.directoryOf(topic, index, partition),
+    );
+    const producers = endOffset === 0n ? [] : holdings.logOf(topic, index, partition).producers();
     return {
       activeProducers: producers.map(({ lastTimestampMs, transactionFirstOffset, ...producer }) => ({
         ...producer,
