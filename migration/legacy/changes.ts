@@ -17,6 +17,8 @@ import { indexesBelow } from "../mirror/read-topics.ts";
 
 /** A legacy broker copies all of its metadata for each UpdateMetadata, so requests are as large as is safe. */
 export const MAX_PARTITIONS_PER_REQUEST = 10_000;
+/** Far more than a legacy broker can serve, and at 5 MB far less than it takes in one request. */
+const FIRST_REQUEST_REPLICAS = 100_000;
 
 /** What the broker was last sent, and what has been touched since. Undefined if it has been sent nothing. */
 export type Known = { readonly image: Image; readonly delta: Delta } | undefined;
@@ -61,8 +63,30 @@ function startedAmong(table: PartitionTable, indexes: number[]): number[] {
   return indexes;
 }
 
+/**
+ * The broker's news in runs that each fill at most one LeaderAndIsr, with an empty one for each stretch of work that
+ * fills none.
+ *
+ * A broker that has just started rewrites its file of high watermarks after its first LeaderAndIsr, with only the
+ * replicas named there. Any other would start from 0. So a broker that has been sent nothing gets them in one run.
+ */
+export function* newsByRequest(brokerId: number, known: Known, image: Image): Generator<Changes[]> {
+  const held: Changes[] = [];
+  let roomInFirst = known ? 0 : FIRST_REQUEST_REPLICAS;
+  for (const run of changesByRequest(known, image)) {
+    for (const news of newsFor(brokerId, run)) {
+      // A broker fails a request that names a topic twice.
+      const earlier = held.at(-1)?.topic === news.topic ? held.pop() : undefined;
+      held.push(earlier ? { ...news, indexes: earlier.indexes.concat(news.indexes) } : news);
+      roomInFirst -= news.indexes.length;
+    }
+    yield roomInFirst > 0 ? [] : held.splice(0);
+  }
+  if (held.length > 0) yield held;
+}
+
 /** Those with a replica on the broker. It ignores a LeaderAndIsr that does not raise the leader epoch. */
-export function newsFor(brokerId: number, run: readonly Changes[]): Changes[] {
+function newsFor(brokerId: number, run: readonly Changes[]): Changes[] {
   const isOwn: ReplicaTest = (id) => id === brokerId;
   return narrowed(
     run,

@@ -8,7 +8,7 @@ import type { Client, Dial } from "../../src/network/client.ts";
 import { NetworkError } from "../../src/network/connection.ts";
 import { ErrorCode, errorNameOf } from "../../src/protocol/error-codes.ts";
 import type { ResponseOf } from "../../src/protocol/message.ts";
-import { LeaderAndIsr } from "../../src/protocol/messages/leader-and-isr.ts";
+import type { LeaderAndIsr } from "../../src/protocol/messages/leader-and-isr.ts";
 import { StopReplica } from "../../src/protocol/messages/stop-replica.ts";
 import { UpdateMetadata } from "../../src/protocol/messages/update-metadata.ts";
 import { Superseded } from "../mirror/errors.ts";
@@ -18,12 +18,14 @@ import { pause, type Tenure } from "../mirror/tenure.ts";
 import { confirmVacated } from "../mirror/vacated.ts";
 import { defaultsRecords } from "./defaults.ts";
 import { noteReplicaStates } from "./failed-replicas.ts";
+import { sendLeaderAndIsr } from "./leader-and-isr.ts";
 import { levelObstacle } from "./levels.ts";
 import { askForListing, type ListedTopic } from "./listing.ts";
 import { type BrokerProbe, hasSeveralLogDirs, probeBroker } from "./probe.ts";
 import { releaseRecords } from "./releases.ts";
 import {
   type ControlRequest,
+  type ControlSteps,
   controlRequests,
   type Forgotten,
   forgetRequests,
@@ -176,15 +178,19 @@ export class Channel {
   }
 
   /** The count is of the partitions that the requests are about, at most. */
-  async #sendAll(requests: Iterable<ControlRequest>, partitionCount: number): Promise<void> {
-    const { tenure, encodings } = this.options;
-    const takeTurn = (): Promise<void> => encodings.run(() => delay(tenure.leadership.context.clock, 0));
+  async #sendAll(requests: ControlSteps, partitionCount: number): Promise<void> {
     const isLong = partitionCount > MAX_PARTITIONS_OUT_OF_TURN;
-    if (isLong) await takeTurn();
+    if (isLong) await this.#takeTurn();
     for (const request of requests) {
-      await this.#untilAnswered("control", () => this.#send(request));
-      if (isLong) await takeTurn();
+      if (request) await this.#untilAnswered("control", () => this.#send(request));
+      if (isLong) await this.#takeTurn();
     }
+  }
+
+  async #takeTurn(): Promise<void> {
+    const { tenure, encodings } = this.options;
+    await encodings.run(() => delay(tenure.leadership.context.clock, 0));
+    this.#scope.signal.throwIfAborted();
   }
 
   async #send(request: ControlRequest): Promise<void> {
@@ -192,7 +198,8 @@ export class Channel {
     if (request.api === "UpdateMetadata") {
       this.#check(request, await this.#client.call(UpdateMetadata, request.body, options), []);
     } else if (request.api === "LeaderAndIsr") {
-      const response = await this.#client.call(LeaderAndIsr, request.body, options);
+      const call = { ...options, address: this.options.controlAddress, takeTurn: () => this.#takeTurn() };
+      const response = await sendLeaderAndIsr(this.#client, request.body, call);
       const answers = response.topics.map(({ partitionErrors }) => partitionErrors);
       const failed = this.#check(request, response, answers);
       this.#scope.signal.throwIfAborted();

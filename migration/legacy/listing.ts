@@ -3,12 +3,12 @@
 import type { Address } from "../../src/base/address.ts";
 import { type Clock, delay } from "../../src/base/clock.ts";
 import type { Client } from "../../src/network/client.ts";
-import { NetworkError } from "../../src/network/connection.ts";
 import { readResponseHeader, writeRequestHeader } from "../../src/protocol/headers.ts";
 import { Message, type ResponseOf } from "../../src/protocol/message.ts";
 import { LISTED_BROKER, LISTED_TOPIC, Metadata } from "../../src/protocol/messages/metadata.ts";
-import { DecodeError, Reader } from "../../src/protocol/reader.ts";
+import { Reader } from "../../src/protocol/reader.ts";
 import { Writer } from "../../src/protocol/writer.ts";
+import { readCount, readingReply } from "./raw-replies.ts";
 
 export type ListedCluster = Pick<ResponseOf<typeof Metadata>, "brokers" | "clusterId">;
 export type ListedTopic = ResponseOf<typeof Metadata>["topics"][number];
@@ -38,14 +38,7 @@ export async function askForListing(
   const topics = names?.map((name) => ({ name })) ?? null;
   Metadata.request.write(writer, { topics, allowAutoTopicCreation: false }, LISTING_VERSION);
   const reader = new Reader(await client.relay(writer.finish(), timeoutMs));
-  const decoding = <T>(read: () => T): T => {
-    try {
-      return read();
-    } catch (error) {
-      if (!(error instanceof DecodeError)) throw error;
-      throw new NetworkError(address, `its Metadata reply is malformed (${error.message})`);
-    }
-  };
+  const decoding = <T>(read: () => T): T => readingReply(address, Metadata, read);
   const { brokers, clusterId, topicCount } = decoding(() => readHead(reader));
   const forEachTopic: Listing["forEachTopic"] = async (clock, visit) => {
     for (let left = topicCount; left > 0; await delay(clock, 0)) {
@@ -57,12 +50,11 @@ export async function askForListing(
 }
 
 function readHead(reader: Reader): ListedCluster & { readonly topicCount: number } {
-  const readCount = (): number => reader.checkCount(reader.unsignedVarint() - 1);
   readResponseHeader(reader, Metadata, LISTING_VERSION);
   reader.skip(4); // The throttle time.
-  const brokers = Array.from({ length: readCount() }, () => Broker.read(reader, LISTING_VERSION));
+  const brokers = Array.from({ length: readCount(reader) }, () => Broker.read(reader, LISTING_VERSION));
   const idLength = reader.unsignedVarint() - 1;
   const clusterId = idLength < 0 ? null : reader.text(idLength);
   reader.skip(4); // The controller's id.
-  return { brokers, clusterId, topicCount: readCount() };
+  return { brokers, clusterId, topicCount: readCount(reader) };
 }

@@ -6,7 +6,6 @@ import type { Partition } from "../../src/metadata/partition-table.ts";
 import { isOnlineIn } from "../../src/metadata/replica-state.ts";
 import { lazyElements } from "../../src/protocol/generate-codec.ts";
 import type { RequestDraft } from "../../src/protocol/message.ts";
-import type { LeaderAndIsr } from "../../src/protocol/messages/leader-and-isr.ts";
 import type { StopReplica } from "../../src/protocol/messages/stop-replica.ts";
 import type { UpdateMetadata } from "../../src/protocol/messages/update-metadata.ts";
 import { indexesBelow, runsOf } from "../mirror/read-topics.ts";
@@ -20,19 +19,23 @@ import {
   hasStartedAt,
   type Known,
   MAX_PARTITIONS_PER_REQUEST,
-  newsFor,
+  newsByRequest,
   notLedBy,
 } from "./changes.ts";
 import type { LegacyConfig } from "./config.ts";
+import type { LeaderAndIsrBody } from "./leader-and-isr.ts";
 
 export type ControlRequest =
   | { readonly api: "UpdateMetadata"; readonly body: RequestDraft<typeof UpdateMetadata> }
-  | { readonly api: "LeaderAndIsr"; readonly body: RequestDraft<typeof LeaderAndIsr>; readonly hasLostReplica: boolean }
+  | { readonly api: "LeaderAndIsr"; readonly body: LeaderAndIsrBody; readonly hasLostReplica: boolean }
   | {
       readonly api: "StopReplica";
       readonly body: RequestDraft<typeof StopReplica>;
       readonly removals: readonly Removal[];
     };
+
+/** Undefined where much was looked through and nothing is to be sent yet, so that other work can have a turn. */
+export type ControlSteps = Iterable<ControlRequest | undefined>;
 
 export interface Recipient {
   readonly config: LegacyConfig;
@@ -53,16 +56,15 @@ const ANY_LEADER_EPOCH = -1;
 const NONE: readonly number[] = [];
 
 /** The order matters: a follower ignores a LeaderAndIsr whose leader no UpdateMetadata has listed. */
-export function* controlRequests(to: Recipient, known: Known, image: Image): Generator<ControlRequest> {
+export function* controlRequests(to: Recipient, known: Known, image: Image): ControlSteps {
   const { id, shuttingDown } = to.broker;
   if (!known || known.delta.brokers.size > 0 || listsGateway(known.image) !== listsGateway(image))
     yield updateMetadata(to, image, []);
   if (known) yield* forgetRequests(to, image, deletedTopics(known, image));
   yield* removalRequests(to, known, image);
 
-  for (const run of changesByRequest(known, image)) {
-    const own = newsFor(id, run);
-    if (own.length > 0) yield leaderAndIsr(to, own, known !== undefined);
+  for (const own of newsByRequest(id, known, image)) {
+    yield own.length > 0 ? leaderAndIsr(to, own, known !== undefined) : undefined;
     // Otherwise it would catch up again, and its leaders would keep asking to have it back in their ISRs.
     const leaving = shuttingDown ? notLedBy(id, own) : [];
     if (leaving.length > 0) yield stopFetching(to, leaving);
@@ -86,10 +88,9 @@ export function* controlRequests(to: Recipient, known: Known, image: Image): Gen
 }
 
 /** They change nothing on a broker that has been sent the image, but it answers for each of its replicas. */
-export function* replicaChecks(to: Recipient, image: Image): Generator<ControlRequest> {
-  for (const run of changesByRequest(undefined, image)) {
-    const own = newsFor(to.broker.id, run);
-    if (own.length > 0) yield leaderAndIsr(to, own, false);
+export function* replicaChecks(to: Recipient, image: Image): ControlSteps {
+  for (const own of newsByRequest(to.broker.id, undefined, image)) {
+    yield own.length > 0 ? leaderAndIsr(to, own, false) : undefined;
   }
 }
 

@@ -27,15 +27,19 @@ describe("control requests about more partitions than one takes", () => {
       return partitionRecord(idOf(name), index, { replicas, directories: [], ...state });
     }),
   ];
-  const brokers = [1, 2].map((id) => registerBrokerRecord({ ...absentBrokerOf(id), fenced: false }));
+  const brokers = [1, 2, 4].map((id) => registerBrokerRecord({ ...absentBrokerOf(id), fenced: false }));
   const imageOf = () => replay(EMPTY_IMAGE, [...brokers, ...Object.entries(SIZES).flatMap(topicRecords)], 0n).image;
+
+  function stepsFor(brokerId, known, image) {
+    const to = { config: { nodeId: 3000, gateway: [] }, controllerEpoch: 1, broker: image.brokers.get(brokerId) };
+    return [...controlRequests(to, known, image)];
+  }
 
   /** For each request of that API, the partitions' states as broker 1 would decode them. */
   function received(api, known, image) {
-    const to = { config: { nodeId: 3000, gateway: [] }, controllerEpoch: 1, broker: image.brokers.get(1) };
     const { request, versions } = APIS[api];
-    return [...controlRequests(to, known, image)]
-      .filter((each) => each.api === api)
+    return stepsFor(1, known, image)
+      .filter((each) => each?.api === api)
       .map(({ body, hasLostReplica }) =>
         request
           .decode(request.encode(body, versions.max), versions.max)
@@ -67,6 +71,21 @@ describe("control requests about more partitions than one takes", () => {
       keysIn(received("LeaderAndIsr", undefined, image)),
       keysWhere((at) => at % 2 === 0),
     );
+  });
+
+  it("give a broker all its replicas in its first LeaderAndIsr, after which it forgets the others' high watermarks", () => {
+    const [{ body }, ...later] = stepsFor(1, undefined, imageOf()).filter((each) => each?.api === "LeaderAndIsr");
+    const sizes = Array.from(body.topicStates, ({ topicName, partitionStates }) => [topicName, partitionStates.length]);
+    assert.deepEqual(sizes.sort(), [
+      ["narrow", 2],
+      ["wide", 10_001],
+    ]);
+    assert.deepEqual(later, []);
+  });
+
+  it("leave room for other work while they find that a broker has no replicas", () => {
+    const apis = stepsFor(4, undefined, imageOf()).map((each) => each?.api);
+    assert.deepEqual(apis.slice(0, 5), ["UpdateMetadata", undefined, undefined, undefined, "UpdateMetadata"]);
   });
 
   it("tell a broker that knows the rest only of a raised leader epoch, and know of a replica that it lost", () => {

@@ -39,7 +39,7 @@ describe("deleting a topic on legacy brokers", () => {
     for (const step of [moved, deleted]) delta.include(step.delta);
     const to = { config: { nodeId: 3000, gateway: [] }, controllerEpoch: 1, broker: known.brokers.get(2) };
     const stops = [...controlRequests(to, { image: known, delta }, deleted.image)].filter(
-      ({ api }) => api === "StopReplica",
+      (each) => each?.api === "StopReplica",
     );
     assert.deepEqual(
       stops.flatMap(({ body }) => body.topicStates),
