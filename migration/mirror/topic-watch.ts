@@ -16,6 +16,7 @@ export class TopicWatch {
   readonly zookeeper: ZooKeeper;
   readonly #changed = new Set<string>();
   #isUnbroken: boolean;
+  readonly #broken: Promise<undefined>;
 
   /** Undefined if ZooKeeper is older than 3.6, or gives no second session. */
   static async open(open: OpenZooKeeper): Promise<TopicWatch | undefined> {
@@ -30,9 +31,12 @@ export class TopicWatch {
   private constructor(zookeeper: ZooKeeper) {
     this.zookeeper = zookeeper;
     this.#isUnbroken = zookeeper.state === "connected";
-    zookeeper.onStateChange(() => {
-      this.#isUnbroken = false;
-    });
+    this.#broken = new Promise((resolve) =>
+      zookeeper.onStateChange(() => {
+        this.#isUnbroken = false;
+        resolve(undefined);
+      }),
+    );
   }
 
   /**
@@ -40,8 +44,10 @@ export class TopicWatch {
    * change before it shows a later one, so once it shows the claim, it has reported all that the old controller did.
    */
   async changedBefore(claim: Claim): Promise<string[] | undefined> {
-    const readEpoch = (): ReturnType<ZooKeeper["get"]> => this.zookeeper.get(Paths.controllerEpoch);
-    const epoch = this.#isUnbroken ? await this.zookeeper.sync().then(readEpoch).catch(unlessOurFault) : undefined;
+    if (!this.#isUnbroken) return undefined;
+    const reading = this.zookeeper.sync().then(() => this.zookeeper.get(Paths.controllerEpoch));
+    // A server that has fallen silent fails a call long after it is distrusted, and the cluster has no controller.
+    const epoch = await Promise.race([reading.catch(unlessOurFault), this.#broken]);
     return this.#isUnbroken && claim.isCurrent(epoch) ? [...this.#changed] : undefined;
   }
 
