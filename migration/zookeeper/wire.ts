@@ -1,6 +1,6 @@
 // The pieces of ZooKeeper's protocol that node-zookeeper-client lacks or gets wrong. Paths here include the chroot.
 
-import { Reader } from "../../src/protocol/reader.ts";
+import { DecodeError, Reader } from "../../src/protocol/reader.ts";
 import { MAX_STRING_BYTES } from "../../src/protocol/schema.ts";
 import { Writer } from "../../src/protocol/writer.ts";
 import type { Request } from "./library.ts";
@@ -199,9 +199,15 @@ export function watchTreeRequest(path: string): RawRequest {
   });
 }
 
+/** The first and the last of what a notification can report. */
+const Change = { created: 1, childrenChanged: 4 } as const;
+
 /** The reader stands after a notification's header. */
 export function readNotifiedPath(reader: Reader): string {
-  reader.skip(8); // What happened, and the session's state.
+  const type = reader.int32();
+  // The library would throw from the socket's event, and so stop the process.
+  if (type < Change.created || type > Change.childrenChanged) throw new DecodeError(`a notification of type ${type}`);
+  reader.skip(4); // The session's state.
   return reader.text(Math.max(reader.int32(), 0));
 }
 
