@@ -1,6 +1,6 @@
 // From what ZooKeeper holds and what the log owes it, the writes that settle the debt. Every write is a compare-and-set
 // on what was read, and a plan made after a partial push holds only what is left.
-import { type Config, type ConfigResource, configOf, type Image, type Topic } from "../../src/metadata/image.ts";
+import { type ConfigResource, configOf, type Image, type Topic } from "../../src/metadata/image.ts";
 import { hasStarted, type Partition } from "../../src/metadata/partition-table.ts";
 import { Paths } from "../zookeeper/paths.ts";
 import {
@@ -15,6 +15,7 @@ import type { Operation, Znode } from "../zookeeper/zookeeper.ts";
 import { type Group, put, remove } from "./claim.ts";
 import { sameState } from "./compare.ts";
 import { announcedWrite, configIn, configPathOf, differingKeys, topicResource } from "./configs.ts";
+import { changesTo, withChanges } from "./entities/kind.ts";
 import { topicVanished } from "./errors.ts";
 import { type StateWrite, topicInfoOf } from "./plan-assignment.ts";
 import type { StateZnodes, TopicZnodes } from "./read-topics.ts";
@@ -104,18 +105,8 @@ export function planConfig(
 ): Group[] {
   if (keys.size === 0) return [];
   const found = configIn(resource, znode);
-  const merged = withKeysFrom(found, configOf(target, resource), keys);
+  const merged = withChanges(found, changesTo(configOf(target, resource), keys));
   return differingKeys(found, merged).length > 0 ? [announcedWrite(resource, merged, znode)] : [];
-}
-
-function withKeysFrom(config: Config, source: Config, keys: ReadonlySet<string>): Config {
-  const merged = new Map(config);
-  for (const key of keys) {
-    const value = source.get(key);
-    if (value === undefined) merged.delete(key);
-    else merged.set(key, value);
-  }
-  return merged;
 }
 
 export interface PartitionZnodes {
