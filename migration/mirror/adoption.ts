@@ -111,7 +111,7 @@ export class Adoption {
     const { claim, leadership } = this.#tenure;
     await claim.zookeeper.sync();
     await this.entities.compareAll();
-    const names = await allTopicNames(claim.zookeeper, leadership.ledger.working);
+    const names = await allTopicNames(claim.zookeeper, leadership.ledger.working, leadership.context.clock);
     for (const slice of slicesOf(names, leadership.ledger.working)) await this.#compareTopics(slice);
   }
 

@@ -1,5 +1,6 @@
 // The one comparison of ZooKeeper with an image. Import, adoption and `migrate verify` differ only in what they do
 // with its mismatches.
+import { type Clock, delay } from "../../src/base/clock.ts";
 import { type Config, EMPTY_CONFIG, type Image, type Topic } from "../../src/metadata/image.ts";
 import { hasStarted, type Partition } from "../../src/metadata/partition-table.ts";
 import { Paths } from "../zookeeper/paths.ts";
@@ -55,16 +56,22 @@ export type Mismatch =
 const TOPICS_AT_ONCE = 100;
 const PARTITIONS_AT_ONCE = 1_000;
 const SLICES_AHEAD = 2;
+/** How many bare names are looked at in one turn of the event loop. */
+export const NAMES_AT_ONCE = 10_000;
 
 /** Every name that either store knows. */
-export async function allTopicNames(zookeeper: ZooKeeper, image: Image): Promise<string[]> {
+export async function allTopicNames(zookeeper: ZooKeeper, image: Image, clock: Clock): Promise<string[]> {
   const [topics = [], deletions = []] = await Promise.all([
     zookeeper.children(Paths.topics),
     zookeeper.children(Paths.deleteTopics),
   ]);
-  const names = new Set(topics);
-  for (const others of [deletions, image.topics.keys(), removalNames(image.notes.keys())]) {
-    for (const name of others) names.add(name);
+  const names = new Set<string>();
+  let count = 0;
+  for (const list of [topics, deletions, image.topics.keys(), removalNames(image.notes.keys())]) {
+    for (const name of list) {
+      names.add(name);
+      if (++count % NAMES_AT_ONCE === 0) await delay(clock, 0);
+    }
   }
   return [...names];
 }

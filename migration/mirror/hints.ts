@@ -2,12 +2,12 @@
 import { Wakeup } from "../../src/base/concurrency.ts";
 import { Paths } from "../zookeeper/paths.ts";
 import { MalformedZnode } from "../zookeeper/znodes.ts";
+import { NAMES_AT_ONCE } from "./compare.ts";
 import { NOTICE_QUEUES, type NoticeQueue, readNotices } from "./notices.ts";
 import { runsOf } from "./read-topics.ts";
 import { removalOf } from "./removals.ts";
 import { onRelease, pause, type Tenure, watchChildren } from "./tenure.ts";
 
-const NAMES_AT_ONCE = 10_000;
 const WATCHES_SET_AT_ONCE = 200;
 const WATCHES_SET_IN_BULK = 5_000;
 

@@ -92,7 +92,9 @@ async function importTopics(options: ImportOptions): Promise<FoundTopics> {
   const { leadership, zookeeper, claim, signal, onProgress, earlier } = options;
   const { ledger, config, context } = leadership;
   const found: FoundTopics = earlier?.found ?? new Map();
-  let names = earlier ? takeOutStale(found, earlier.changed) : await allTopicNames(zookeeper, ledger.working);
+  let names = earlier
+    ? takeOutStale(found, earlier.changed)
+    : await allTopicNames(zookeeper, ledger.working, context.clock);
   const topicIds = new Set<Uuid | undefined>();
   if (names.length > 0) for (const { topicId } of found.values()) topicIds.add(topicId);
   const topicCount = names.length;

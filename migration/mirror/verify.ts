@@ -53,7 +53,7 @@ export async function verifyMirror(tenure: Tenure, limit: number): Promise<Mirro
   };
 
   await claim.zookeeper.sync();
-  let names = await allTopicNames(claim.zookeeper, ledger.working);
+  let names = await allTopicNames(claim.zookeeper, ledger.working, leadership.context.clock);
   for (let round = 0; names.length > 0 && round < MAX_ROUNDS; round++) {
     await untilCaughtUp(leadership, scope.signal, "released");
     const unsettled: string[] = [];
