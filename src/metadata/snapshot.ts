@@ -33,7 +33,7 @@ function* lentValues(image: Image): Generator<Buffer> {
   for (const topic of image.topics.values()) {
     const { id, name, partitions } = topic;
     const packedId = packUuid(id);
-    yield encode({ type: "Topic", name, topicId: id });
+    yield rows.encodeTopic(name, packedId) ?? encode({ type: "Topic", name, topicId: id });
     for (let index = 0; index < partitions.size; index++) {
       yield rows.encode(partitions, index, packedId) ??
         encode(partitionRecord(id, index, partitions.get(index) as Partition));

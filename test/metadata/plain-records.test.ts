@@ -126,6 +126,12 @@ describe("the fast path for plain records", () => {
     fc.assert(property, { seed: 1, numRuns: 60 });
   });
 
+  it("encodes a topic of any name as the general codec does", () => {
+    const names = ["a", "a".repeat(126), "a".repeat(127), "a".repeat(249), "größe"];
+    const records = names.map((name) => ({ type: "Topic", name, topicId: TOPIC_IDS[0] }));
+    assert.deepEqual(encodeValues(records, 21), encodeRecords(records, 21));
+  });
+
   it("takes or refuses damaged bytes as the general codec does", () => {
     const damage = fc.tuple(fc.nat(), fc.oneof(fc.nat(5), fc.nat(255)), fc.constantFrom(0, 0, 0, 1, 5));
     const property = fc.property(levels, partitions, edits, damage, (level, first, edit, [place, byte, cut]) => {

@@ -32,6 +32,9 @@ import { AT, CHANGE, ISR_TAG, LEADER_TAG, MAX_WIDTH, PARTITION, partitionBytes }
 const MAX_VALUE_BYTES = partitionBytes(MAX_WIDTH, MAX_WIDTH, 1);
 const SLAB_BYTES = 64 * 1024;
 const NOT_PLAIN = -1;
+/** Up to this, the length of a topic's name is a varint of one byte. */
+const MAX_NAME_LENGTH = 126;
+const LAST_ASCII_CODE = 0x7f;
 
 /** A page of one row, through which a record is encoded. */
 const staged = new Int32Array(rowStart(MAX_WIDTH, 1)).fill(MAX_WIDTH, 0, 1);
@@ -51,14 +54,14 @@ export function encodeValues(records: readonly MetadataRecord[], metadataLevel: 
   const changeVersion = versionAt(RECORD_TYPES.PartitionChange, metadataLevel);
   let last: { readonly id: Uuid; readonly packed: PackedUuid } | undefined;
   return records.map((record) => {
-    if (record.type === "Partition" || record.type === "PartitionChange") {
+    if (record.type === "Partition" || record.type === "PartitionChange" || record.type === "Topic") {
       if (last?.id !== record.topicId) last = { id: record.topicId, packed: packUuid(record.topicId) };
       if (slab.usedBytes + MAX_VALUE_BYTES > SLAB_BYTES) slab = new Slab();
       const { bytes, view, usedBytes } = slab;
-      const end =
-        record.type === "Partition"
-          ? putPartition(view, usedBytes, record, last.packed, partitionVersion)
-          : putChange(view, usedBytes, record, last.packed, changeVersion);
+      let end: number;
+      if (record.type === "Partition") end = putPartition(view, usedBytes, record, last.packed, partitionVersion);
+      else if (record.type === "Topic") end = putTopic(view, usedBytes, record.name, last.packed);
+      else end = putChange(view, usedBytes, record, last.packed, changeVersion);
       if (end !== NOT_PLAIN) {
         slab.usedBytes = end;
         return bytes.subarray(usedBytes, end);
@@ -68,7 +71,7 @@ export function encodeValues(records: readonly MetadataRecord[], metadataLevel: 
   });
 }
 
-/** Encodes the rows of pages as Partition records, each in the memory of the one before. */
+/** Encodes topics, and the rows of their pages as Partition records, each in the memory of the one before. */
 export class RowEncoder {
   readonly #version: number;
   readonly #bytes = Buffer.allocUnsafeSlow(MAX_VALUE_BYTES);
@@ -77,6 +80,12 @@ export class RowEncoder {
 
   constructor(metadataLevel: number) {
     this.#version = versionAt(RECORD_TYPES.Partition, metadataLevel);
+  }
+
+  /** Undefined unless the record is plain. */
+  encodeTopic(name: string, topicId: PackedUuid): Buffer | undefined {
+    const end = putTopic(this.#view, 0, name, topicId);
+    return end === NOT_PLAIN ? undefined : this.#bytes.subarray(0, end);
   }
 
   /** Undefined unless the record is plain. */
@@ -91,6 +100,23 @@ export class RowEncoder {
 }
 
 // Each of these returns the position after what it put, or NOT_PLAIN.
+
+function putTopic(view: DataView, start: number, name: string, topicId: PackedUuid): number {
+  if (name.length > MAX_NAME_LENGTH) return NOT_PLAIN;
+  let at = start;
+  view.setInt8(at++, FRAME_VERSION);
+  view.setInt8(at++, RECORD_TYPES.Topic.id);
+  view.setInt8(at++, 0);
+  view.setInt8(at++, name.length + 1);
+  for (let index = 0; index < name.length; index++) {
+    const code = name.charCodeAt(index);
+    if (code > LAST_ASCII_CODE) return NOT_PLAIN;
+    view.setInt8(at++, code);
+  }
+  at = putUuid(view, at, topicId);
+  view.setInt8(at, 0);
+  return at + 1;
+}
 
 function putRow(view: DataView, bodyAt: number, page: Int32Array, row: number, version: number): number {
   const width = cell(page, 0);

@@ -1,5 +1,6 @@
 // The fast path. Nearly all of a large log is plain records: a partition that is neither moving nor recovering, or a
 // change to no more than a partition's ISR and leader. These go straight between their bytes and a table's pages.
+// A topic with a short ASCII name is plain too, but only to encode.
 // Whatever is not recognised here, malformed bytes too, is left to the general codec, which a test holds this equal to.
 import { UUID_BYTES } from "../packed-uuid.ts";
 import { RECORD_TYPES } from "../records.ts";
