@@ -247,7 +247,11 @@ export function decodeClusterId(path: string, data: Buffer): string {
   return decodeJson(path, data, clusterIdSchema).id;
 }
 
-const producerIdBlockSchema = z.object({ block_end: z.string().regex(/^\d{1,18}$/) });
+/** Later blocks must still fit in the int64 of a record. */
+const MAX_BLOCK_END = 2n ** 62n;
+const producerIdBlockSchema = z.object({
+  block_end: z.string().refine((text) => /^\d{1,19}$/.test(text) && BigInt(text) <= MAX_BLOCK_END),
+});
 
 /** Gives the first id that has not been handed out. */
 export function decodeProducerIdBlock(path: string, data: Buffer): bigint {
