@@ -66,16 +66,16 @@ export class WorkerPool implements Workers {
 
   #assign(): void {
     for (let task = this.#queue[0]; task; task = this.#queue[0]) {
-      const thread = this.#freeThread();
-      if (!thread) return;
-      this.#queue.shift();
       try {
+        const thread = this.#freeThread();
+        if (!thread) return;
         thread.worker.postMessage(task.order, task.moved);
         thread.task = task;
         thread.worker.ref();
       } catch (error) {
         task.reject(error);
       }
+      this.#queue.shift();
     }
   }
 

@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { syncBuiltinESMExports } from "node:module";
+import threads from "node:worker_threads";
 import { WorkerPool } from "../../src/base/workers.ts";
 import { exit, meet, readText } from "../support/worker-jobs.ts";
 
@@ -23,5 +25,23 @@ describe("the worker pool", function () {
     const next = pool.run(meet, { arrivals: counter(), wanted: 1 });
     await assert.rejects(lost, /ended with code 7/);
     assert.ok((await next) > 0);
+  });
+
+  it("fails a job for which the system gives no thread, and never runs it later", async () => {
+    const lone = new WorkerPool(1);
+    const arrivals = counter();
+    const { Worker } = threads;
+    threads.Worker = class {
+      constructor() {
+        throw new Error("EAGAIN");
+      }
+    } as typeof Worker;
+    syncBuiltinESMExports();
+    const refused = lone.run(meet, { arrivals, wanted: 1 });
+    threads.Worker = Worker;
+    syncBuiltinESMExports();
+    await assert.rejects(refused, /EAGAIN/);
+    await lone.run(meet, { arrivals, wanted: 1 });
+    assert.equal(arrivals[0], 1);
   });
 });
