@@ -1,11 +1,13 @@
 // Replaces dist/cli/main.js with a bundle of the command, since Node spends most of a start finding and linking modules.
 // What the code imports lazily stays lazy. The compiled modules stay too: worker threads and the package's exports use them.
-import { readFileSync, rmSync } from "node:fs";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { relative } from "node:path";
 import { build } from "esbuild";
 
 /** Node would take about as long to load these two as all of Pontoon's own code. */
 const BUNDLED = ["immutable", "zod"];
+/** The console's page is a bundle too, which `npm run build:page` makes. */
+const IN_PAGE = ["preact"];
 const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 
 /** Every file of the bundle is one folder below dist/. */
@@ -41,3 +43,11 @@ await build({
   plugins: [keepUrls],
   logLevel: "warning",
 });
+
+const licences = [...BUNDLED, ...IN_PAGE].map(
+  (name) => `==== ${name} ====\n\n${readFileSync(`node_modules/${name}/LICENSE`, "utf8")}`,
+);
+writeFileSync(
+  "dist/THIRD-PARTY-LICENSES.txt",
+  ["This folder holds copies of these packages.\n", ...licences].join("\n"),
+);

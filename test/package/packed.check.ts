@@ -1,6 +1,7 @@
 // Run by `npm run check-package`, and not by `npm test`, since it builds and installs. Needs kcat.
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { packagePath } from "../../src/base/package.ts";
 import { codeBlocks } from "../support/docs.ts";
 import { describeWithKafka } from "../support/kafka.ts";
@@ -44,6 +45,17 @@ describeWithKafka("the packed install", function (kafka) {
   });
 
   it("has a `pontoon dev` that takes a write", () => assertDevTakesWrite(project));
+
+  it("carries the licence of each package that it bundles", () => {
+    const dist = project.path("node_modules", "pontoon", "dist");
+    const code = readdirSync(join(dist, "chunks")).map((name) => readFileSync(join(dist, "chunks", name), "utf8"));
+    const bundled = [...code.join("\n").matchAll(/^\/\/ node_modules\/((?:@[^/]+\/)?[^/]+)/gm)].map(([, name]) => name);
+    assert.ok(bundled.length > 0);
+    const licences = readFileSync(join(dist, "THIRD-PARTY-LICENSES.txt"), "utf8");
+    for (const name of new Set([...bundled, "preact"])) {
+      assert.ok(licences.includes(readFileSync(packagePath("node_modules", name, "LICENSE"), "utf8")), name);
+    }
+  });
 
   it("exports what is promised, and nothing else", async () => {
     const script = `console.log(Object.keys(await import("pontoon")).join());
