@@ -1,10 +1,10 @@
-// The memory that one listener's connections hold together. Nobody waits for room, so no peer can keep it from
+// The memory that one listener's connections hold together. Nobody waits for room here, so no peer can keep it from
 // others: past the limit, the connection that has held its bytes longest is closed.
 import type { Clock } from "../base/clock.ts";
 
 /** A holding this small is not counted, so that a heartbeat is never what gets closed. */
-export const UNCOUNTED_BYTES = 8 * 1024;
-/** While memory is short, a peer has this long to take a reply. */
+const UNCOUNTED_BYTES = 8 * 1024;
+/** While memory is short, a peer has this long to take the next slice of a reply. */
 export const STALL_TIMEOUT_MS = 5_000;
 /** One optional reply may take this part of the room that is left. */
 const SHARE = 1 / 4;

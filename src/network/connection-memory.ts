@@ -72,6 +72,12 @@ export class ConnectionMemory implements PeerMemory {
     if (!this.#isClosed) this.#budgets.replies.hold(this.#reader, bytes);
   }
 
+  /** As `holdReply`, for a reply that has just begun to go, or has moved. It goes to the back of the line. */
+  renewReply(bytes: number): void {
+    this.#budgets.replies.release(this.#reader);
+    this.holdReply(bytes);
+  }
+
   close(): void {
     this.#isClosed = true;
     this.#budgets.requests.release(this.#sender);

@@ -88,23 +88,51 @@ export class FrameSplitter {
 
 /** Returns false when the socket wants the caller to wait for `drain`. */
 export function writeFrame(socket: Socket, frame: Frame): boolean {
-  const pieces = Buffer.isBuffer(frame) ? [frame] : frame;
+  const pieces = piecesOf(frame);
   if (pieces.length === 0) return true;
   const sizeBytes = sizeOf(frame);
-  const isJoined = sizeBytes <= MAX_JOINED_BYTES;
-  const head = Buffer.allocUnsafe(SIZE_BYTES + (isJoined ? sizeBytes : 0));
-  let position = head.writeInt32BE(sizeBytes);
-  if (isJoined) {
-    for (const piece of pieces) {
-      head.set(piece, position);
-      position += piece.length;
-    }
-    socket.write(head);
-  } else {
-    socket.cork();
-    socket.write(head);
-    for (const piece of pieces) socket.write(piece);
-    socket.uncork();
+  if (sizeBytes > MAX_JOINED_BYTES) return writePieces(socket, [headOf(sizeBytes), ...pieces]);
+  const joined = Buffer.allocUnsafe(SIZE_BYTES + sizeBytes);
+  let position = joined.writeInt32BE(sizeBytes);
+  for (const piece of pieces) {
+    joined.set(piece, position);
+    position += piece.length;
   }
+  socket.write(joined);
   return !socket.writableNeedDrain;
+}
+
+/** In one call to the system. Returns what `writeFrame` does. */
+export function writePieces(socket: Socket, pieces: readonly Buffer[]): boolean {
+  socket.cork();
+  for (const piece of pieces) socket.write(piece);
+  socket.uncork();
+  return !socket.writableNeedDrain;
+}
+
+/** The frame behind its size, for `writePieces`, with `sliceBytes` of it at a time. Nothing is copied. */
+export function* slicesOf(frame: Frame, sliceBytes: number): Generator<Buffer[]> {
+  let slice = [headOf(sizeOf(frame))];
+  let roomBytes = sliceBytes;
+  for (let rest of piecesOf(frame)) {
+    while (rest.length > roomBytes) {
+      yield [...slice, rest.subarray(0, roomBytes)];
+      rest = rest.subarray(roomBytes);
+      slice = [];
+      roomBytes = sliceBytes;
+    }
+    slice.push(rest);
+    roomBytes -= rest.length;
+  }
+  yield slice;
+}
+
+function piecesOf(frame: Frame): readonly Buffer[] {
+  return Buffer.isBuffer(frame) ? [frame] : frame;
+}
+
+function headOf(sizeBytes: number): Buffer {
+  const head = Buffer.allocUnsafe(SIZE_BYTES);
+  head.writeInt32BE(sizeBytes);
+  return head;
 }

@@ -5,13 +5,15 @@ import { messageOf } from "../base/errors.ts";
 import type { Logger } from "../base/logger.ts";
 import { DecodeError } from "../protocol/reader.ts";
 import type { Admitted } from "./admission.ts";
+import type { Backlog } from "./backlog.ts";
 import { type Budgets, ConnectionMemory } from "./connection-memory.ts";
 import { type Dispatch, HangUp, type Peer } from "./dispatch.ts";
-import { FrameSplitter, writeFrame } from "./framing.ts";
+import { FrameSplitter } from "./framing.ts";
 import type { ListenerGuard, LoginReply } from "./guards.ts";
 import type { ListenerLimits } from "./limits.ts";
 import type { LogRefusal } from "./refusal-log.ts";
-import { type Frame, Later, sizeOf } from "./reply.ts";
+import { Later, type Reply } from "./reply.ts";
+import { ReplySender } from "./reply-sender.ts";
 import type { Turns } from "./turns.ts";
 
 /** A connection is not read while this many bytes wait, with a whole request among them. */
@@ -25,6 +27,7 @@ export interface Service {
   readonly dispatch: Dispatch;
   readonly limits: ListenerLimits;
   readonly budgets: Budgets;
+  readonly backlog: Backlog;
   readonly turns: Turns;
   /** Called once, when a peer that may make requests has sent a whole one. */
   readonly onFirstRequest: () => void;
@@ -38,7 +41,7 @@ export interface Service {
  * socket has taken a large reply, so a slow reader holds one at most.
  */
 export function serveConnection(admitted: Admitted, service: Service): void {
-  const { listenerName, guard, dispatch, limits, turns, logger } = service;
+  const { listenerName, guard, dispatch, limits, backlog, turns, logger } = service;
   const { socket } = admitted;
   const login = guard?.sasl?.startLogin();
   let isStranger = login !== undefined;
@@ -52,6 +55,7 @@ export function serveConnection(admitted: Admitted, service: Service): void {
     service.logEviction(peer.host, problem);
     socket.destroy();
   });
+  const replies = new ReplySender(socket, memory, ended.signal);
   let peer: Peer = {
     memory,
     host: socket.remoteAddress ?? "",
@@ -75,8 +79,9 @@ export function serveConnection(admitted: Admitted, service: Service): void {
   let serving = false;
   /** A request has left the splitter, and has yet to reach its handler. */
   let isStarting = false;
-  let owedCount = 0;
-  let owedSent = Promise.resolve();
+  let isWaitingToRead = false;
+  /** The request that has yet to come whole has had its wait for the backlog. */
+  let hasQueued = false;
 
   const hangUp = (error: unknown): void => {
     const fields = { peer: peer.host, problem: messageOf(error) };
@@ -87,27 +92,6 @@ export function serveConnection(admitted: Admitted, service: Service): void {
     socket.destroy();
   };
 
-  const send = (frame: Frame): Promise<void> | undefined => {
-    const isTaken = !socket.writable || writeFrame(socket, frame);
-    memory.holdReply(isTaken ? 0 : socket.writableLength);
-    return isTaken ? undefined : once(socket, "drain", { signal: ended.signal }).then(() => memory.holdReply(0));
-  };
-
-  const sendAfterOwed = (frame: Frame): Promise<void> => {
-    memory.holdReply(socket.writableLength + sizeOf(frame));
-    return owedSent.then(() => send(frame));
-  };
-
-  const sendLater = (answer: Promise<Frame>, keptBytes: number): void => {
-    owedCount++;
-    owedSent = Promise.all([answer, owedSent]).then(async ([frame]) => {
-      await send(frame);
-      owedCount--;
-      memory.noteAnswered(keptBytes);
-    });
-    owedSent.catch(hangUp);
-  };
-
   const answerLogin = async ({ frame, refusal }: LoginReply): Promise<void> => {
     if (isStranger && login?.principal) {
       isStranger = false;
@@ -116,8 +100,7 @@ export function serveConnection(admitted: Admitted, service: Service): void {
       splitter.maxFrameBytes = limits.maxRequestBytes;
       admitted.loggedIn();
     }
-    await owedSent;
-    await send(frame);
+    await replies.send(frame);
     if (refusal === undefined) return;
     admitted.logRefusal(refusal);
     await once(socket.end(), "finish", { signal: ended.signal });
@@ -130,25 +113,35 @@ export function serveConnection(admitted: Admitted, service: Service): void {
 
   const serveRequest = async (frame: Buffer): Promise<void> => {
     isStarting = true;
+    hasQueued = false;
     memory.beginRequest(frame.length, splitter.bufferedBytes);
     if (heldUntilMs > 0) await waitOutHold();
-    const turn = turns.take(frame);
-    if (turn !== undefined) await turn;
-    isStarting = false;
-    if (socket.destroyed) return;
-    const loginReply = login?.intercept(frame);
-    if (loginReply !== undefined) return loginReply.then(answerLogin).then(() => void memory.endRequest(false));
-    if (!hasAsked && !isStranger) {
-      hasAsked = true;
-      service.onFirstRequest();
+    const backlogBytes = backlog.add(frame);
+    try {
+      const turn = turns.take(frame);
+      if (turn !== undefined) await turn;
+      isStarting = false;
+      if (socket.destroyed) return;
+      // The waits are returned, not awaited, so that they keep neither the request's frame nor its part of the backlog.
+      const loginReply = login?.intercept(frame);
+      if (loginReply !== undefined) return loginReply.then(answerLogin).then(() => void memory.endRequest(false));
+      if (!hasAsked && !isStranger) {
+        hasAsked = true;
+        service.onFirstRequest();
+      }
+      endIfSpent();
+      return answer(await dispatch(frame, peer));
+    } finally {
+      backlog.remove(backlogBytes);
     }
-    endIfSpent();
-    const reply = await dispatch(frame, peer);
+  };
+
+  const answer = (reply: Reply): Promise<void> | undefined => {
     const keptBytes = memory.endRequest(reply instanceof Later);
-    // The waits are returned, not awaited, so that they do not keep the request's frame.
-    if (!(reply instanceof Later)) return owedCount > 0 ? sendAfterOwed(reply) : send(reply);
-    sendLater(reply.answer, keptBytes);
-    return owedCount >= MAX_OWED_REPLIES ? owedSent : undefined;
+    if (!(reply instanceof Later)) return replies.send(reply);
+    const sent = replies.sendLater(reply.answer, keptBytes);
+    sent.catch(hangUp);
+    return replies.owedCount >= MAX_OWED_REPLIES ? sent : undefined;
   };
 
   const serveNext = (): Promise<void> | undefined => {
@@ -164,16 +157,22 @@ export function serveConnection(admitted: Admitted, service: Service): void {
       else replyLoan.writeOff();
     }
     serving = false;
-    if (socket.isPaused()) socket.resume();
+    if (socket.isPaused() && !isWaitingToRead) socket.resume();
     endIfSpent();
   };
 
   /** Node reads megabytes from each socket before it turns to anything else, which for hundreds of them takes seconds. */
   const readOnInTurn = (): void => {
-    const turn = turns.takeToRead();
+    const mustQueue = !hasQueued && backlog.isCrowded;
+    const turn = mustQueue ? backlog.waitToRead() : turns.takeToRead();
     if (turn === undefined) return;
+    hasQueued ||= mustQueue;
+    isWaitingToRead = true;
     socket.pause();
-    void turn.then(() => socket.resume());
+    void turn.then(() => {
+      isWaitingToRead = false;
+      socket.resume();
+    });
   };
 
   socket.on("data", (chunk: Buffer) => {
@@ -182,8 +181,9 @@ export function serveConnection(admitted: Admitted, service: Service): void {
       const hasFrame = splitter.hasFrame();
       if (hasFrame && !serving) serveWaiting().catch(hangUp);
       else memory.noteBuffered(splitter.bufferedBytes);
-      if ((isStranger || splitter.bufferedBytes >= READ_AHEAD_BYTES) && splitter.hasFrame()) socket.pause();
-      else if (!hasFrame && splitter.bufferedBytes >= READ_AHEAD_BYTES) readOnInTurn();
+      const isAhead = splitter.bufferedBytes >= READ_AHEAD_BYTES;
+      if ((isStranger || isAhead) && splitter.hasFrame()) socket.pause();
+      else if (isAhead) readOnInTurn();
     } catch (error) {
       hangUp(error);
     }

@@ -5,6 +5,7 @@ import { systemClock } from "../base/clock.ts";
 import { messageOf, OperatorError, systemCodeOf } from "../base/errors.ts";
 import type { Logger } from "../base/logger.ts";
 import { Admission, type Admitted } from "./admission.ts";
+import { Backlog } from "./backlog.ts";
 import { ByteBudget } from "./byte-budget.ts";
 import type { Dispatch } from "./dispatch.ts";
 import type { ListenerGuard } from "./guards.ts";
@@ -81,6 +82,7 @@ export async function listen(options: ListenOptions): Promise<KafkaServer> {
   };
   const shared = {
     ...{ listenerName, dispatch, limits, budgets, logger },
+    backlog: new Backlog(budgets.requests, systemClock),
     turns: new Turns(systemClock),
     logMalformed: refusalLog(logger, "closed a connection that sent a malformed request"),
     logEviction: counted(refusalLog(logger, "closed a connection to bound memory")),

@@ -7,7 +7,7 @@ import { type BatchOptions, batchOf, markerBatch, messageOf } from "../support/b
 import { mutateBytes, oneIn, pick } from "./mutate.ts";
 
 /** Mends the length and the checksum of one entry, if it still has room for them. */
-export function resealed(entry: Buffer) {
+function resealed(entry: Buffer) {
   if (entry.length < BATCH_HEADER_BYTES)
     return entry.length > AT.magic && entry[AT.magic] < 2 ? sealMessage(entry) : entry;
   return entry[AT.magic] < 2 ? sealMessage(entry) : sealBatch(entry);

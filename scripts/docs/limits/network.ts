@@ -10,6 +10,7 @@ import { MAX_STRANGERS } from "../../../src/network/admission.ts";
 import { STALL_TIMEOUT_MS } from "../../../src/network/byte-budget.ts";
 import { MAX_FETCH_ENTRIES, MAX_REQUEST_ENTRIES } from "../../../src/network/dispatch.ts";
 import { DEFAULT_LIMITS } from "../../../src/network/limits.ts";
+import { REPLY_SLICE_BYTES } from "../../../src/network/reply-sender.ts";
 import { MAX_CONNECTIONS, RESERVED_CONNECTIONS, RESERVED_FILES } from "../../../src/network/seats.ts";
 import { MAX_OWED_REPLIES, READ_AHEAD_BYTES } from "../../../src/network/serve-connection.ts";
 import { SLICE_MS } from "../../../src/network/turns.ts";
@@ -65,12 +66,12 @@ export const REQUESTS: readonly Row[] = [
   [
     "Queued requests, on one listener",
     setting("queued.max.request.bytes", size, DEFAULT_LIMITS.queuedRequestBytes),
-    "The connection with the oldest unfinished request is closed",
+    `The connection with the oldest unfinished request is closed. While Produce requests fill an eighth, others of over ${size(READ_AHEAD_BYTES)} wait to be read`,
   ],
   [
     "Queued replies, on one listener",
     setting("pontoon.queued.max.response.bytes", size, DEFAULT_LIMITS.queuedResponseBytes),
-    `The connection with the oldest unread reply is closed. Consumers get smaller replies, and past half, no records. Past a quarter, one is closed that has not read for ${time(STALL_TIMEOUT_MS)}`,
+    `The connection whose reply has stood still longest is closed. Consumers get smaller replies, and past half, no records. Past a quarter, one is closed that has not taken ${size(REPLY_SLICE_BYTES)} of its reply in ${time(STALL_TIMEOUT_MS)}`,
   ],
   [
     "One listener's time on the thread",
