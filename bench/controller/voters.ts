@@ -15,7 +15,12 @@ const FIRST_ID = 3000;
 /** The pause grows with the wait, so that asking takes little from a voter that is starting. */
 const RETRY_PAUSE = { minMs: 2, shareOfWait: 0.02 };
 export const PATIENCE_MS = 180_000;
-const ASK_ANOTHER: readonly number[] = [ErrorCode.NOT_CONTROLLER, ErrorCode.NOT_LEADER_OR_FOLLOWER];
+/** Apache times heartbeats out while it fences a broker, and real brokers send them again. */
+const ASK_ANOTHER: readonly number[] = [
+  ErrorCode.NOT_CONTROLLER,
+  ErrorCode.NOT_LEADER_OR_FOLLOWER,
+  ErrorCode.REQUEST_TIMED_OUT,
+];
 /** A voter is at rest once it uses less than this share of a core over the window. */
 const REST = { coreShare: 0.25, windowMs: 400 };
 
