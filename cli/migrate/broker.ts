@@ -3,13 +3,12 @@ import type { ClusterFacts, SwapTarget } from "../../migration/preflight/broker-
 import type { SwapPlan, SwapRequest } from "../../migration/preflight/broker-swap.ts";
 import { OperatorError } from "../../src/base/errors.ts";
 import { Settings } from "../../src/base/settings.ts";
-import { confirm } from "../confirm.ts";
 import { examples } from "../examples.ts";
 import { yesOption } from "../options.ts";
 import { progress } from "../output.ts";
 import { jaasOption, jaasPathFor, withJaas } from "./jaas.ts";
 import { connect, deadlineOf, type RemoteFlags, remoteVerb, SHORT_TIMEOUT_SECONDS } from "./remote.ts";
-import { renderPlan, reportPlan } from "./swap-report.ts";
+import { carryOut, renderPlan, reportPlan } from "./swap.ts";
 
 interface Flags extends RemoteFlags, SwapRequest {
   readonly dryRun?: boolean;
@@ -61,18 +60,13 @@ async function swapBroker(given: Flags): Promise<void> {
   // A mistyped path is reported without a wait for the quorum.
   const flags = { ...given, jaas: jaasPathFor(given.config, given) };
   const { planSwap } = await import("../../migration/preflight/broker-swap.ts");
-  const { applySwap, checkSwap } = await import("../../migration/preflight/swap-plan.ts");
   const status = await clusterOf(flags);
-  let plan = await withLoginsTried(flags, planSwap(flags, status));
+  const plan = await withLoginsTried(flags, planSwap(flags, status));
   const heading = `Broker ${plan.brokerId} of cluster ${status.clusterId} will next start ${MODES[flags.to]}.`;
   if (flags.dryRun) return preview(flags, heading, plan);
 
-  checkSwap(plan);
-  await confirm(flags, [heading, ...renderPlan(plan)]);
-  // The broker may have been started, or the phase may have changed, while the question stood.
-  if (!flags.yes) plan = planSwap(flags, await clusterOf(flags));
-  applySwap(plan);
-  reportPlan(flags, { brokerId: plan.brokerId }, plan, [
+  const done = await carryOut(flags, heading, plan, async () => planSwap(flags, await clusterOf(flags)));
+  reportPlan(flags, { brokerId: plan.brokerId }, done, [
     `Wrote ${flags.out}.`,
     `Next: start broker ${plan.brokerId} with it, ${HOW_TO_START[flags.to]}.`,
     "Wait until its partitions are in sync before you stop another broker.",

@@ -1,16 +1,14 @@
 import { Command, InvalidArgumentError } from "commander";
 import type { ControllerTarget } from "../../migration/preflight/controller-swap.ts";
-import { confirm } from "../confirm.ts";
 import { examples } from "../examples.ts";
 import { jsonOption, wholeNumber, yesOption } from "../options.ts";
 import { type JaasFlags, jaasOption, jaasPathFor } from "./jaas.ts";
-import { renderPlan, reportPlan, type SwapFlags } from "./swap-report.ts";
+import { carryOut, renderPlan, reportPlan, type SwapFlags } from "./swap.ts";
 
 interface Flags extends SwapFlags, JaasFlags {
   readonly config: string;
   readonly to: ControllerTarget;
   readonly timeout: number;
-  readonly yes?: boolean;
 }
 
 const TIMEOUT_SECONDS = 15;
@@ -50,25 +48,17 @@ function parseTarget(text: string): ControllerTarget {
 async function swapController(flags: Flags): Promise<void> {
   const request = { ...flags, jaas: jaasPathFor(flags.config, flags), timeoutMs: flags.timeout * 1000 };
   const { planControllerSwap } = await import("../../migration/preflight/controller-swap.ts");
-  const { applySwap, checkSwap } = await import("../../migration/preflight/swap-plan.ts");
-  let plan = await planControllerSwap(request);
+  const plan = await planControllerSwap(request);
   const { controllerId, clusterId } = plan;
-  const change = [
-    `Controller ${controllerId} of cluster ${clusterId} will next start as ${KINDS[flags.to]}.`,
-    ...renderPlan(plan),
-  ];
+  const heading = `Controller ${controllerId} of cluster ${clusterId} will next start as ${KINDS[flags.to]}.`;
   if (flags.dryRun) {
     const canStop = plan.running && plan.refusals.length === 0;
     const verdict = canStop ? ["The controller is running, and may be stopped for this."] : [];
-    return reportPlan(flags, { controllerId }, plan, [...change, ...verdict]);
+    return reportPlan(flags, { controllerId }, plan, [heading, ...renderPlan(plan), ...verdict]);
   }
 
-  checkSwap(plan);
-  await confirm(flags, change);
-  // The controller may have been started, or another one stopped, while the question stood.
-  if (!flags.yes) plan = await planControllerSwap(request);
-  applySwap(plan);
-  reportPlan(flags, { controllerId }, plan, [
+  const done = await carryOut(flags, heading, plan, () => planControllerSwap(request));
+  reportPlan(flags, { controllerId }, done, [
     `Wrote ${flags.out}.`,
     `Next: start controller ${controllerId} with it, ${HOW_TO_START[flags.to]}.`,
     "Before you stop another controller, run this command for that one with --dry-run.",

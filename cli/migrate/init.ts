@@ -62,9 +62,8 @@ function parseDirectory(text: string): string {
 async function init(flags: Flags): Promise<void> {
   const { withZooKeeper, zooKeeperConfigOf } = await import("../../migration/zookeeper/connect.ts");
   const { planControllers, surveyCluster } = await import("../../migration/preflight/controller-plan.ts");
-  const { controllerConfigText, votersOf, writeNewConfigs } = await import(
-    "../../migration/preflight/controller-config.ts"
-  );
+  const { controllerConfigText, writeNewConfigs } = await import("../../migration/preflight/controller-config.ts");
+  const { formatVoters } = await import("../../src/node/config.ts");
   const { controlAccessOf } = await import("../../migration/preflight/control-access.ts");
   const { surveyLogins } = await import("../../migration/preflight/broker-logins.ts");
 
@@ -72,7 +71,7 @@ async function init(flags: Flags): Promise<void> {
   const config = zooKeeperConfigOf(broker);
   const cluster = await withZooKeeper(config, (zookeeper) => surveyCluster(zookeeper, config));
   const planned = planControllers(cluster, broker, flags.controllers);
-  const voters = votersOf(planned);
+  const voters = formatVoters(planned.map(({ id, quorum }) => ({ id, ...quorum })));
   const { principal, warnings } = await surveyLogins(
     broker,
     planned.flatMap(({ gateway }) => gateway),

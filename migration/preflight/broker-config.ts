@@ -1,33 +1,23 @@
 // Which settings differ between a broker in ZooKeeper mode and the same broker in KRaft mode.
 
 import { OperatorError } from "../../src/base/errors.ts";
-import { type Properties, parseProperties, readPropertiesText } from "../../src/base/properties.ts";
-import { Settings, splitList } from "../../src/base/settings.ts";
-import { impliedListeners, OLD_ADDRESS_KEYS } from "../../src/node/broker-keys.ts";
+import { parseProperties, readPropertiesText } from "../../src/base/properties.ts";
+import { Settings } from "../../src/base/settings.ts";
+import { OLD_ADDRESS_KEYS } from "../../src/node/broker-keys.ts";
 import { controllerListenerNameOf } from "../../src/node/config.ts";
 import { AuthorizerClass } from "../../src/security/acls/config.ts";
-import { PROTOCOL_MAP, protocolOf, securityProtocols } from "../../src/security/listener-settings.ts";
+import { PROTOCOL_MAP, protocolOf } from "../../src/security/listener-settings.ts";
 import { JAAS_FILE_KEY } from "../../src/security/sasl/jaas.ts";
-import { KAFKA_DEFAULT_LOG_DIR } from "./broker-directories.ts";
-import { applyEdits, type Edits, undoEdits } from "./broker-file.ts";
-import { isSecretKey, quorumLoginOf, ZOOKEEPER_AUTHORIZERS } from "./carried-security.ts";
+import { quorumLoginOf } from "./carried-security.ts";
 import { listenerNamesOf } from "./carried-settings.ts";
+import { applyEdits, type Edits, undoEdits } from "./config-edits.ts";
+import { editsThatKeepBehaviour, protocolMapWith } from "./kafka-edits.ts";
 
 export interface Quorum {
   /** As `controller.quorum.voters` is written. */
   readonly voters: string;
   readonly controllerListenerName: string;
 }
-
-export interface SettingChange {
-  readonly key: string;
-  /** Null where the key is absent. A secret is masked. */
-  readonly before: string | null;
-  readonly after: string | null;
-}
-
-const JMX_REPORTER = "org.apache.kafka.common.metrics.JmxReporter";
-const NO_LIMIT_MS = String(2n ** 63n - 1n);
 
 const KRAFT_KEYS = ["process.roles", "node.id", "controller.quorum.voters", "controller.listener.names"];
 
@@ -45,15 +35,6 @@ const REMOVED_KEYS = [
   "controller.quorum.bootstrap.servers",
   "metadata.log.dir",
 ];
-
-/** Kafka 4 silently ignores each old name. Kafka 3.9 knows both. */
-const RENAMED_KEYS = [
-  ["log.message.timestamp.difference.max.ms", "log.message.timestamp.before.max.ms"],
-  ["log.message.timestamp.difference.max.ms", "log.message.timestamp.after.max.ms"],
-  ["delegation.token.master.key", "delegation.token.secret.key"],
-  ["metrics.jmx.whitelist", "metrics.jmx.include"],
-  ["metrics.jmx.blacklist", "metrics.jmx.exclude"],
-] as const;
 
 /** The text as it was before `toKRaftMode`. A file that is still in ZooKeeper mode is returned as it is. */
 export function toZooKeeperMode(text: string, path: string): string {
@@ -97,13 +78,12 @@ export function toEitherBroker(
 ): string {
   const settings = new Settings(parseProperties(text), path);
   const name = controllerListenerNameOf(settings);
-  const protocols = securityProtocols(settings).set(name, protocolOf(settings, name));
   const edits: Edits = new Map([
     ...(jaasPath === undefined ? [] : [[JAAS_FILE_KEY, jaasPath] as const]),
     ["node.id", String(brokerId)],
     ["controller.listener.names", settings.optional("controller.listener.names") ?? name],
     ...(to === "kafka"
-      ? [[PROTOCOL_MAP, formatProtocols(protocols)] as const, ...editsThatKeepBehaviour(settings)]
+      ? [[PROTOCOL_MAP, protocolMapWith(settings, name)] as const, ...editsThatKeepBehaviour(settings)]
       : []),
   ]);
   return applyEdits(text, edits);
@@ -128,7 +108,7 @@ export function toKRaftMode(text: string, path: string, brokerId: number, quorum
     ["node.id", String(brokerId)],
     ["controller.quorum.voters", quorum.voters],
     ["controller.listener.names", quorum.controllerListenerName],
-    [PROTOCOL_MAP, protocolMapWith(settings, quorum.controllerListenerName)],
+    [PROTOCOL_MAP, protocolMapFor(settings, quorum)],
     ...quorumLoginOf(settings, quorum.controllerListenerName.toUpperCase()),
     ...jaas,
     ...editsThatKeepBehaviour(settings),
@@ -136,7 +116,7 @@ export function toKRaftMode(text: string, path: string, brokerId: number, quorum
   return applyEdits(text, edits);
 }
 
-function protocolMapWith(settings: Settings, controllerListenerName: string): string {
+function protocolMapFor(settings: Settings, { controllerListenerName }: Quorum): string {
   const name = controllerListenerName.toUpperCase();
   if (settings.listeners("listeners", []).some((listener) => listener.name === name)) {
     throw new OperatorError(
@@ -146,43 +126,5 @@ function protocolMapWith(settings: Settings, controllerListenerName: string): st
     );
   }
   const { interBrokerListenerName } = listenerNamesOf(settings.properties);
-  const protocols = securityProtocols(settings).set(name, protocolOf(settings, interBrokerListenerName));
-  return formatProtocols(protocols);
-}
-
-function formatProtocols(protocols: ReadonlyMap<string, string>): string {
-  return [...protocols].map((entry) => entry.join(":")).join(",");
-}
-
-function editsThatKeepBehaviour(settings: Settings): Edits {
-  const edits = new Map<string, string | undefined>(impliedListeners(settings));
-  // A Pontoon broker has no default.
-  if (!settings.optional("log.dirs") && !settings.optional("log.dir")) edits.set("log.dirs", KAFKA_DEFAULT_LOG_DIR);
-  // Kafka 4 would otherwise reject records stamped more than an hour ahead, which older releases accept.
-  const afterKey = "log.message.timestamp.after.max.ms";
-  if (!settings.optional(afterKey)) edits.set(afterKey, NO_LIMIT_MS);
-  for (const [oldKey, newKey] of RENAMED_KEYS) {
-    const value = settings.optional(oldKey);
-    if (value === undefined) continue;
-    edits.set(oldKey, undefined);
-    if (!settings.optional(newKey)) edits.set(newKey, value);
-  }
-  // Kafka 4 reports to JMX only if the list says so, once there is a list.
-  const reporters = splitList(settings.optional("metric.reporters") ?? "");
-  const hasJmx = settings.boolean("auto.include.jmx.reporter", true);
-  if (hasJmx && settings.properties.has("metric.reporters") && !reporters.includes(JMX_REPORTER)) {
-    edits.set("metric.reporters", [...reporters, JMX_REPORTER].join(","));
-  }
-  if (ZOOKEEPER_AUTHORIZERS.includes(settings.optional("authorizer.class.name") ?? "")) {
-    edits.set("authorizer.class.name", AuthorizerClass.STANDARD);
-  }
-  return edits;
-}
-
-export function settingChanges(before: Properties, after: Properties): SettingChange[] {
-  const shown = (key: string, value: string | undefined): string | null =>
-    value && isSecretKey(key) ? "********" : (value ?? null);
-  return [...new Set([...before.keys(), ...after.keys()])]
-    .filter((key) => before.get(key) !== after.get(key))
-    .map((key) => ({ key, before: shown(key, before.get(key)), after: shown(key, after.get(key)) }));
+  return protocolMapWith(settings, name, protocolOf(settings, interBrokerListenerName));
 }

@@ -5,6 +5,7 @@ import { brokerConfigOf } from "../../src/node/broker-config.ts";
 import { PONTOON_TARGET } from "../legacy/targets.ts";
 import type { Quorum } from "./broker-config.ts";
 import { type LogDirectory, partitionsWithoutId } from "./broker-directories.ts";
+import { refusal, someOf } from "./refusals.ts";
 
 export type SwapTarget = "pontoon" | "kafka" | "zookeeper";
 
@@ -19,24 +20,6 @@ export interface ClusterFacts extends Quorum {
   readonly next: string;
   /** Apache's controllers may be at feature levels that Pontoon lacks. */
   readonly pontoonRefusal?: OperatorError | undefined;
-}
-
-const MAX_NAMES_SHOWN = 5;
-
-export function someOf(names: readonly string[]): string {
-  const more = names.length - MAX_NAMES_SHOWN;
-  return names.slice(0, MAX_NAMES_SHOWN).join(", ") + (more > 0 ? ` and ${more} more` : "");
-}
-
-export function refusal(message: string, fix: string): OperatorError {
-  return new OperatorError(message, fix, "refused");
-}
-
-export function stillRunning(brokerId: number, { path }: LogDirectory): OperatorError {
-  return refusal(
-    `Broker ${brokerId} is still running: it holds the lock in ${path}.`,
-    "Stop the broker first, or preview the change with --dry-run.",
-  );
 }
 
 export function* phaseRefusals(to: SwapTarget, cluster: ClusterFacts): Generator<OperatorError> {

@@ -9,8 +9,8 @@ import { withImpliedListeners } from "../../src/node/broker-keys.ts";
 import { DescribeConfigs, ResourceType } from "../../src/protocol/messages/describe-configs.ts";
 import { Metadata } from "../../src/protocol/messages/metadata.ts";
 import { protocolOf } from "../../src/security/listener-settings.ts";
-import { someOf } from "./broker-guards.ts";
 import { listenerNamesOf } from "./carried-settings.ts";
+import { someOf } from "./refusals.ts";
 
 const MIN_ISR = "min.insync.replicas";
 const TOPICS_PER_REQUEST = 1_000;

@@ -8,7 +8,7 @@ import { Settings } from "../../src/base/settings.ts";
 import { configuredNodeIdOf } from "../../src/node/broker-keys.ts";
 import { LOG_IDENTITY_FILE } from "../../src/node/log-identity.ts";
 import { ID_FILE, SET_ASIDE_PREFIX } from "../../src/storage/data/directory-files.ts";
-import { nativeKRaftText, settingChanges, toEitherBroker, toKRaftMode, toZooKeeperMode } from "./broker-config.ts";
+import { nativeKRaftText, toEitherBroker, toKRaftMode, toZooKeeperMode } from "./broker-config.ts";
 import { type LogDirectory, METADATA_LOG, readLogDirectories } from "./broker-directories.ts";
 import {
   type ClusterFacts,
@@ -17,10 +17,9 @@ import {
   pontoonRefusals,
   readinessRefusals,
   type SwapTarget,
-  someOf,
-  stillRunning,
 } from "./broker-guards.ts";
-import { explainingFileErrors, type Plan, replaceFile, type Step, writeConfig } from "./swap-plan.ts";
+import { someOf, stillRunning } from "./refusals.ts";
+import { explainingFileErrors, type Plan, replaceFile, type Step, settingChanges, writeConfig } from "./swap-plan.ts";
 
 export interface SwapRequest {
   readonly config: string;
@@ -73,7 +72,7 @@ export function planSwap({ config, to, out, jaas }: SwapRequest, cluster: Cluste
         writeConfig(resolve(out), nextText, config),
       ],
       warnings: to === "zookeeper" ? directories.flatMap(strayWarnings) : [],
-      running: locked && stillRunning(brokerId, locked),
+      running: locked && stillRunning("Broker", brokerId, locked.path),
       refusals: [
         ...directories.flatMap((directory) => [...identityRefusals(directory, brokerId, cluster.clusterId)]),
         ...phaseRefusals(to, cluster),

@@ -18,10 +18,6 @@ import type { ControlAccess } from "./control-access.ts";
 import type { ClusterSurvey, PlannedController } from "./controller-plan.ts";
 import { Sample } from "./sample.ts";
 
-export function votersOf(controllers: readonly PlannedController[]): string {
-  return controllers.map(({ id, quorum }) => `${id}@${formatAddress(quorum)}`).join(",");
-}
-
 export interface ConfigInputs {
   readonly cluster: ClusterSurvey;
   /** Only what a controller needs is taken from it. */

@@ -17,14 +17,13 @@ import {
   loginModuleOf,
   mechanismsOf,
   PROTOCOL_MAP,
-  protocolOf,
-  securityProtocols,
 } from "../../src/security/listener-settings.ts";
 import { formatLoginModule, jaasKeyOf } from "../../src/security/sasl/jaas.ts";
 import { plainStandInOf } from "../../src/security/sasl/stand-in.ts";
 import { listenerPrefix } from "../../src/security/scoped-settings.ts";
-import { applyEdits, dropKeys, undoEdits } from "./broker-file.ts";
 import { controllerDefaultsOf } from "./carried-settings.ts";
+import { applyEdits, dropKeys, undoEdits } from "./config-edits.ts";
+import { protocolMapWith, renamedKeyEdits } from "./kafka-edits.ts";
 
 const HEADING = "# Written by `pontoon migrate controller`. Keep the #pontoon: lines, which `--to pontoon` reads.";
 const SEGMENT_BYTES_KEY = "metadata.log.segment.bytes";
@@ -57,9 +56,9 @@ export function toKafkaController(text: string, config: NodeConfig, brokerDefaul
   const { settings } = config;
   const removed = [...settings.properties.keys()].filter((key) => key.startsWith("pontoon.") || key === "cluster.id");
   const segmentBytes = settings.integer(SEGMENT_BYTES_KEY, { fallback: KAFKA_MIN_SEGMENT_BYTES });
-  const oldTokenKey = settings.optional("delegation.token.master.key");
   const edits = new Map<string, string | undefined>([
     ...removed.map((key): Edit => [key, undefined]),
+    ...renamedKeyEdits(settings),
     ...directoryEdits(config),
     ...listenerEdits(config),
     ...standInEdits(config),
@@ -68,10 +67,6 @@ export function toKafkaController(text: string, config: NodeConfig, brokerDefaul
     ...brokerDefaults,
   ]);
   if (segmentBytes < KAFKA_MIN_SEGMENT_BYTES) edits.set(SEGMENT_BYTES_KEY, String(KAFKA_MIN_SEGMENT_BYTES));
-  if (oldTokenKey !== undefined) {
-    edits.set("delegation.token.master.key", undefined);
-    edits.set("delegation.token.secret.key", settings.optional("delegation.token.secret.key") ?? oldTokenKey);
-  }
   return applyEdits(text, edits, HEADING);
 }
 
@@ -91,7 +86,6 @@ function directoryEdits({ settings, directory }: NodeConfig): Edit[] {
 /** Pontoon infers the listener from the voters, and takes a mechanism that it only serves without a JAAS entry. */
 function listenerEdits({ settings, listener, voters, nodeId }: NodeConfig): Edit[] {
   const all = [...settings.listeners("listeners", []).filter(({ name }) => name !== listener.name), listener];
-  const protocols = securityProtocols(settings).set(listener.name, protocolOf(settings, listener.name));
   const self = voters.find(({ id }) => id === nodeId);
   const advertised = self && !isCombined(settings) ? reachableAt(listener, self) : listener;
   const logins = all.flatMap(({ name }) =>
@@ -105,7 +99,7 @@ function listenerEdits({ settings, listener, voters, nodeId }: NodeConfig): Edit
   return [
     ["controller.listener.names", listener.name],
     ["listeners", all.map(formatListener).join(",")],
-    [PROTOCOL_MAP, [...protocols].map((entry) => entry.join(":")).join(",")],
+    [PROTOCOL_MAP, protocolMapWith(settings, listener.name)],
     ...(advertised === listener ? [] : [["advertised.listeners", formatListener(advertised)] as const]),
     ...logins,
   ];

@@ -10,8 +10,8 @@ import { ScramMechanism } from "../../src/protocol/messages/scram-credentials.ts
 import { quorumScramLoginOf } from "../../src/security/sasl/stand-in.ts";
 import { removalsOf } from "../mirror/removals.ts";
 import { loggedStateOf, phaseOf } from "../mirror/state.ts";
-import { refusal, someOf } from "./broker-guards.ts";
 import { majorityOf, type VoterFinding } from "./quorum-survey.ts";
+import { refusal, someOf } from "./refusals.ts";
 
 const POLICY_KEYS = ["create.topic.policy.class.name", "alter.config.policy.class.name"];
 const CATCH_UP = "start this controller again with its present config, let it catch up, and stop it.";

@@ -13,16 +13,15 @@ import { dynamicVotersError } from "../../src/raft/static-voters.ts";
 import { JAAS_FILE_KEY } from "../../src/security/sasl/jaas.ts";
 import { damaged } from "../../src/storage/damage.ts";
 import { META_FILE, readStoredOwner } from "../../src/storage/data-directory.ts";
-import { settingChanges } from "./broker-config.ts";
 import { readLogDirectory } from "./broker-directories.ts";
-import { dropKeys } from "./broker-file.ts";
-import { refusal } from "./broker-guards.ts";
 import { quorumDialOf } from "./broker-logins.ts";
+import { dropKeys } from "./config-edits.ts";
 import { isCombined, toPontoonController } from "./controller-file.ts";
 import { canSpareAVoter, majorityRefusals, outdatedRefusals } from "./controller-guards.ts";
 import { moveToKafka, moveToPontoon } from "./controller-moves.ts";
 import { surveyQuorum } from "./quorum-survey.ts";
-import { explainingFileErrors, type Plan, writeConfig } from "./swap-plan.ts";
+import { refusal, stillRunning } from "./refusals.ts";
+import { explainingFileErrors, type Plan, settingChanges, writeConfig } from "./swap-plan.ts";
 
 export type ControllerTarget = "kafka" | "pontoon";
 
@@ -76,12 +75,7 @@ export async function planControllerSwap(request: ControllerSwapRequest): Promis
         ? []
         : ["With fewer than three voters, no metadata can change while this one is down."]),
     ],
-    running: isRunning
-      ? refusal(
-          `Controller ${nodeId} is still running: it holds the lock in ${directory}.`,
-          "Stop the controller first, or preview the change with --dry-run.",
-        )
-      : undefined,
+    running: isRunning ? stillRunning("Controller", nodeId, directory) : undefined,
     refusals: [
       ...move.refusals,
       ...(to === "kafka"

@@ -3,9 +3,15 @@ import { randomUUID } from "node:crypto";
 import * as fs from "node:fs";
 import { dirname } from "node:path";
 import { messageOf, OperatorError, systemCodeOf } from "../../src/base/errors.ts";
-import { parseProperties, readProperties } from "../../src/base/properties.ts";
-import type { SettingChange } from "./broker-config.ts";
+import { type Properties, parseProperties, readProperties } from "../../src/base/properties.ts";
 import { isSecretKey } from "./carried-security.ts";
+
+export interface SettingChange {
+  readonly key: string;
+  /** Null where the key is absent. A secret is masked. */
+  readonly before: string | null;
+  readonly after: string | null;
+}
 
 export interface Step {
   readonly description: string;
@@ -20,6 +26,14 @@ export interface Plan {
   /** Set while the node runs. Like each of the refusals, it forbids the steps. */
   readonly running: OperatorError | undefined;
   readonly refusals: readonly OperatorError[];
+}
+
+export function settingChanges(before: Properties, after: Properties): SettingChange[] {
+  const shown = (key: string, value: string | undefined): string | null =>
+    value && isSecretKey(key) ? "********" : (value ?? null);
+  return [...new Set([...before.keys(), ...after.keys()])]
+    .filter((key) => before.get(key) !== after.get(key))
+    .map((key) => ({ key, before: shown(key, before.get(key)), after: shown(key, after.get(key)) }));
 }
 
 /** Throws the first reason why the plan must not be carried out. */

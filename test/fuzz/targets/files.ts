@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { createHash, X509Certificate } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
-import { applyEdits, undoEdits } from "../../../migration/preflight/broker-file.ts";
+import { applyEdits, undoEdits } from "../../../migration/preflight/config-edits.ts";
 import { Workspace } from "../../../migration/rehearsal/workspace.ts";
 import { OperatorError } from "../../../src/base/errors.ts";
 import { packagePath } from "../../../src/base/package.ts";

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { settingChanges, toKRaftMode, toZooKeeperMode } from "../../../migration/preflight/broker-config.ts";
+import { toKRaftMode, toZooKeeperMode } from "../../../migration/preflight/broker-config.ts";
+import { settingChanges } from "../../../migration/preflight/swap-plan.ts";
 import { parseProperties } from "../../../src/base/properties.ts";
 
 const QUORUM = { voters: "3000@c1:9093,3001@c2:9093", controllerListenerName: "CONTROLLER" };

@@ -1,5 +1,6 @@
-// How the plan of a broker's or a controller's swap is shown.
+// How the plan of a broker's or a controller's swap is shown, agreed to and carried out.
 import type { Plan } from "../../migration/preflight/swap-plan.ts";
+import { confirm } from "../confirm.ts";
 import { EXIT_CODES } from "../exit-codes.ts";
 import { report } from "../output.ts";
 
@@ -8,6 +9,22 @@ export interface SwapFlags {
   readonly out: string;
   readonly dryRun?: boolean;
   readonly json?: boolean;
+  readonly yes?: boolean;
+}
+
+/** Returns the plan that was carried out. It is made again after a question, since the cluster may change meanwhile. */
+export async function carryOut(
+  flags: SwapFlags,
+  heading: string,
+  shown: Plan,
+  planAgain: () => Promise<Plan>,
+): Promise<Plan> {
+  const { applySwap, checkSwap } = await import("../../migration/preflight/swap-plan.ts");
+  checkSwap(shown);
+  await confirm(flags, [heading, ...renderPlan(shown)]);
+  const plan = flags.yes ? shown : await planAgain();
+  applySwap(plan);
+  return plan;
 }
 
 export function renderPlan({ changes, steps, warnings }: Plan): string[] {
