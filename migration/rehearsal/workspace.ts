@@ -9,7 +9,8 @@ import { Child, type Command } from "./child.ts";
 import { PortPool } from "./ports.ts";
 
 const RUN_TIMEOUT_MS = 180_000;
-const ENDING_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+/** A terminal sends SIGQUIT to the children too, but a JVM answers it with a thread dump and runs on. */
+const ENDING_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const;
 
 export interface WorkspaceOptions {
   /** Where the folder is made; the system's temporary folder by default. */
@@ -25,7 +26,7 @@ export interface RunResult {
   readonly stderr: string;
 }
 
-/** A temporary folder, with the processes and ports that belong to it. None of them outlives this process. */
+/** A temporary folder, with the processes and ports that belong to it. None outlives this process, unless it gets SIGKILL. */
 export class Workspace {
   static readonly #open = new Set<Workspace>();
 

@@ -44,9 +44,12 @@ export class Churn {
     ]);
   }
 
-  /** Throws if the cluster lacks an acknowledged change. */
+  /** Throws if the cluster lacks an acknowledged change, or if it has acknowledged none. */
   async check(): Promise<void> {
     const { admin } = this.#cluster;
+    const { acknowledged, unanswered } = this.counts;
+    if (acknowledged === 0)
+      throw new OperatorError(`None of the ${unanswered} admin changes was acknowledged.`, KEEP_LOGS);
     const listed = await admin.listTopics();
     for (const [index, possible] of this.#topics.entries()) {
       const topic = nameOf(index);

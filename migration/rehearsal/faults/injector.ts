@@ -74,6 +74,7 @@ export class Injector {
       if (!(error instanceof OperatorError)) throw error;
     });
     const { whom, victims } = await this.#aim(target, brokerId);
+    if (ended.aborted) return;
     const action = planned === "kill" && victims.some((victim) => spared.includes(victim)) ? "pause" : planned;
     const names = victims.map(({ name }) => name);
     const atMs = systemClock.wallMs() - beganWallMs;

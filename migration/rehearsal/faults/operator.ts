@@ -129,18 +129,7 @@ export class Operator {
     const { cluster, controllers, links } = this.#rig;
     cue("stopping");
     await broker.stop();
-    const configFile = cluster.workspace.path(broker.name, `${to}.properties`);
-    await controllers.json(
-      "migrate",
-      "broker",
-      "--config",
-      broker.configFile,
-      "--to",
-      to,
-      "--out",
-      configFile,
-      "--yes",
-    );
+    const configFile = await controllers.migrateBroker(broker, to);
     cue("starting");
     if (to === "zookeeper") {
       await startLegacy(cluster, broker, this.#onSetback, { release: broker.legacyRelease, configFile });

@@ -1,13 +1,24 @@
 import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { createServer } from "node:net";
 import { LOOPBACK, PortPool } from "../../../migration/rehearsal/ports.ts";
 import { Steps } from "../../../migration/rehearsal/steps.ts";
 import { Workspace } from "../../../migration/rehearsal/workspace.ts";
+import { waitFor } from "../../support/wait.ts";
 
 const node = (script: string) => ({ program: process.execPath, args: ["-e", script] });
 const STAY = "setInterval(() => {}, 1000);";
+const LISTEN = `const server = net.createServer().listen(0, "${LOOPBACK}", () => console.log(String(server.address().port)));`;
+
+function isFree(port: number) {
+  const server = createServer().listen(port, LOOPBACK);
+  return once(server, "listening").then(
+    () => server.close(),
+    () => false,
+  );
+}
 
 describe("a workspace", () => {
   let workspace: Workspace;
@@ -28,6 +39,27 @@ describe("a workspace", () => {
     assert.equal(child.running, false);
     assert.equal(existsSync(dir), false);
   });
+
+  for (const signal of ["SIGINT", "SIGQUIT"] as const) {
+    it(`ends a paused process too when its own gets ${signal}`, async () => {
+      const script = `
+        import { Workspace } from "${new URL("../../../migration/rehearsal/workspace.ts", import.meta.url)}";
+        const child = new Workspace({ parent: "." }).spawn("paused", ${JSON.stringify(node(LISTEN))});
+        await child.waitForLog("its port", /\\d+\\n/);
+        child.signal("SIGSTOP");
+        console.log(child.pid, child.log());`;
+      const args = ["--import", import.meta.resolve("tsx"), "--input-type=module", "-e", script];
+      const owner = spawn(process.execPath, args, { cwd: workspace.dir, stdio: ["ignore", "pipe", "inherit"] });
+      const [pid, port] = String(await once(owner.stdout, "data"))
+        .split(" ")
+        .map(Number);
+      owner.kill(signal);
+      await waitFor("the paused process to let go of its port", () => isFree(port), 5_000).catch((error) => {
+        process.kill(pid, "SIGKILL");
+        throw error;
+      });
+    });
+  }
 
   it("starts nothing once it is closed", async () => {
     await workspace.close();
