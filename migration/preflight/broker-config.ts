@@ -11,7 +11,7 @@ import { JAAS_FILE_KEY } from "../../src/security/sasl/jaas.ts";
 import { quorumLoginOf } from "./carried-security.ts";
 import { listenerNamesOf } from "./carried-settings.ts";
 import { applyEdits, type Edits, undoEdits } from "./config-edits.ts";
-import { editsThatKeepBehaviour, protocolMapWith } from "./kafka-edits.ts";
+import { editsThatKeepBehaviour, protocolMapWith, scramEntriesOf } from "./kafka-edits.ts";
 
 export interface Quorum {
   /** As `controller.quorum.voters` is written. */
@@ -76,15 +76,19 @@ export function toEitherBroker(
   to: "pontoon" | "kafka",
   jaasPath?: string,
 ): string {
-  const settings = new Settings(parseProperties(text), path);
+  const settings = settingsWithJaas(text, path, jaasPath);
   const name = controllerListenerNameOf(settings);
+  const forKafka = (): Edits =>
+    new Map([
+      [PROTOCOL_MAP, protocolMapWith(settings, name)],
+      ...scramEntriesOf(settings),
+      ...editsThatKeepBehaviour(settings),
+    ]);
   const edits: Edits = new Map([
-    ...(jaasPath === undefined ? [] : [[JAAS_FILE_KEY, jaasPath] as const]),
+    [JAAS_FILE_KEY, settings.properties.get(JAAS_FILE_KEY)],
     ["node.id", String(brokerId)],
     ["controller.listener.names", settings.optional("controller.listener.names") ?? name],
-    ...(to === "kafka"
-      ? [[PROTOCOL_MAP, protocolMapWith(settings, name)] as const, ...editsThatKeepBehaviour(settings)]
-      : []),
+    ...(to === "kafka" ? forKafka() : []),
   ]);
   return applyEdits(text, edits);
 }
@@ -96,9 +100,7 @@ export function readLegacySettings(path: string): Settings {
 
 /** From a ZooKeeper-mode text, one that Pontoon, Kafka 3.9 and 4.x start with, and behave the same with, on the quorum. */
 export function toKRaftMode(text: string, path: string, brokerId: number, quorum: Quorum, jaasPath?: string): string {
-  // Only a Pontoon broker reads this key. Kafka has its JVM flag.
-  const jaas = jaasPath === undefined ? [] : [[JAAS_FILE_KEY, jaasPath] as const];
-  const settings = new Settings(new Map([...parseProperties(text), ...jaas]), path);
+  const settings = settingsWithJaas(text, path, jaasPath);
   const removed = [...settings.properties.keys()].filter(
     (key) => key.startsWith("zookeeper.") || REMOVED_KEYS.includes(key),
   );
@@ -110,10 +112,17 @@ export function toKRaftMode(text: string, path: string, brokerId: number, quorum
     ["controller.listener.names", quorum.controllerListenerName],
     [PROTOCOL_MAP, protocolMapFor(settings, quorum)],
     ...quorumLoginOf(settings, quorum.controllerListenerName.toUpperCase()),
-    ...jaas,
+    [JAAS_FILE_KEY, settings.properties.get(JAAS_FILE_KEY)],
     ...editsThatKeepBehaviour(settings),
   ]);
   return applyEdits(text, edits);
+}
+
+/** Only a Pontoon broker reads that key. Kafka has its JVM flag. */
+function settingsWithJaas(text: string, path: string, jaasPath: string | undefined): Settings {
+  const properties = parseProperties(text);
+  if (jaasPath !== undefined) properties.set(JAAS_FILE_KEY, jaasPath);
+  return new Settings(properties, path);
 }
 
 function protocolMapFor(settings: Settings, { controllerListenerName }: Quorum): string {

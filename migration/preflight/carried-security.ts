@@ -24,9 +24,9 @@ export const ZOOKEEPER_AUTHORIZERS = [AuthorizerClass.ZOOKEEPER, "kafka.security
 
 type Entries = (readonly [string, string])[];
 
-/** Whether a key's value is kept out of diffs, and makes its file private. */
+/** Whether a key's value is kept out of diffs, and makes its file private. A Redis URL can hold a password. */
 export function isSecretKey(key: string): boolean {
-  return /password|secret|jaas\.config|credential|\.key$/i.test(key);
+  return /password|secret|jaas\.config|credential|\.key$|redis\.url$/i.test(key);
 }
 
 /**

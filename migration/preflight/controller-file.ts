@@ -23,7 +23,7 @@ import { plainStandInOf } from "../../src/security/sasl/stand-in.ts";
 import { listenerPrefix } from "../../src/security/scoped-settings.ts";
 import { controllerDefaultsOf } from "./carried-settings.ts";
 import { applyEdits, dropKeys, undoEdits } from "./config-edits.ts";
-import { protocolMapWith, renamedKeyEdits } from "./kafka-edits.ts";
+import { editsThatKeepBehaviour, protocolMapWith, renamedKeyEdits } from "./kafka-edits.ts";
 
 const HEADING = "# Written by `pontoon migrate controller`. Keep the #pontoon: lines, which `--to pontoon` reads.";
 const SEGMENT_BYTES_KEY = "metadata.log.segment.bytes";
@@ -58,7 +58,7 @@ export function toKafkaController(text: string, config: NodeConfig, brokerDefaul
   const segmentBytes = settings.integer(SEGMENT_BYTES_KEY, { fallback: KAFKA_MIN_SEGMENT_BYTES });
   const edits = new Map<string, string | undefined>([
     ...removed.map((key): Edit => [key, undefined]),
-    ...renamedKeyEdits(settings),
+    ...(isCombined(settings) ? editsThatKeepBehaviour(settings) : renamedKeyEdits(settings)),
     ...directoryEdits(config),
     ...listenerEdits(config),
     ...standInEdits(config),

@@ -16,14 +16,20 @@ import { refusal, someOf } from "./refusals.ts";
 const POLICY_KEYS = ["create.topic.policy.class.name", "alter.config.policy.class.name"];
 const CATCH_UP = "start this controller again with its present config, let it catch up, and stop it.";
 
-/** Judged by the node's own log, which serves whichever kind of controller leads. Finalizing is never undone. */
+/**
+ * Judged by the node's own log, which serves whichever kind of controller leads. Finalizing is never undone. It holds
+ * in both directions, since either file that a swap writes has lost its ZooKeeper settings for good.
+ */
+export function* migrationRefusals(given: Settings, nodeId: number, image: Image): Generator<OperatorError> {
+  const hasZooKeeper = given.optional("zookeeper.connect") !== undefined || loggedStateOf(image) !== undefined;
+  if (!hasZooKeeper || phaseOf(image) === "finalized") return;
+  yield refusal(
+    `The phase is ${phaseOf(image)} in the log of controller ${nodeId}. A controller may be swapped only after finalize.`,
+    `Run \`pontoon migrate finalize\`. If that is done, ${CATCH_UP}`,
+  );
+}
+
 export function* leavingRefusals({ nodeId }: NodeConfig, image: Image, isMember: boolean): Generator<OperatorError> {
-  if ((loggedStateOf(image)?.stage ?? "finalized") !== "finalized") {
-    yield refusal(
-      `The phase is ${phaseOf(image)} in the log of controller ${nodeId}. Apache's controllers may come only after finalize.`,
-      `Run \`pontoon migrate finalize\`. If that is done, ${CATCH_UP}`,
-    );
-  }
   const owed = removalsOf(image).map(({ name, brokerIds }) => `${name} (to broker ${brokerIds.join(", ")})`);
   if (owed.length > 0) {
     yield refusal(

@@ -17,7 +17,7 @@ import { readLogDirectory } from "./broker-directories.ts";
 import { quorumDialOf } from "./broker-logins.ts";
 import { dropKeys } from "./config-edits.ts";
 import { isCombined, toPontoonController } from "./controller-file.ts";
-import { canSpareAVoter, majorityRefusals, outdatedRefusals } from "./controller-guards.ts";
+import { canSpareAVoter, majorityRefusals, migrationRefusals, outdatedRefusals } from "./controller-guards.ts";
 import { moveToKafka, moveToPontoon } from "./controller-moves.ts";
 import { surveyQuorum } from "./quorum-survey.ts";
 import { refusal, stillRunning } from "./refusals.ts";
@@ -42,17 +42,16 @@ export interface ControllerSwapPlan extends Plan {
 /** Only reads. */
 export async function planControllerSwap(request: ControllerSwapRequest): Promise<ControllerSwapPlan> {
   const { config: path, to, out, jaas, timeoutMs } = request;
-  const given = readPropertiesText(path);
-  const pontoonText = withJaasFile(toPontoonController(given, path), jaas);
+  const givenText = readPropertiesText(path);
+  const given = new Settings(parseProperties(givenText), path);
+  const pontoonText = withJaasFile(toPontoonController(givenText, path), jaas);
   const config = controllerConfigOf(new Settings(parseProperties(pontoonText), path));
   const { nodeId, voters, directory } = config;
   const clusterId = clusterIdOf(config);
   const isRunning = explainingFileErrors(() => readLogDirectory(resolve(directory)).inUse);
   const image = explainingFileErrors(() => readStoredImage(directory));
   const move =
-    to === "kafka"
-      ? moveToKafka(pontoonText, config, image)
-      : await moveToPontoon(pontoonText, config, new Settings(parseProperties(given), path));
+    to === "kafka" ? moveToKafka(pontoonText, config, image) : await moveToPontoon(pontoonText, config, given);
   const others =
     voters.length > 1
       ? await surveyQuorum({
@@ -67,7 +66,7 @@ export async function planControllerSwap(request: ControllerSwapRequest): Promis
   return {
     controllerId: nodeId,
     clusterId,
-    changes: settingChanges(parseProperties(given), parseProperties(move.text)),
+    changes: settingChanges(given.properties, parseProperties(move.text)),
     steps: [...move.steps, explainingFileErrors(() => writeConfig(resolve(out), move.text, path))],
     warnings: [
       ...move.warnings,
@@ -77,6 +76,7 @@ export async function planControllerSwap(request: ControllerSwapRequest): Promis
     ],
     running: isRunning ? stillRunning("Controller", nodeId, directory) : undefined,
     refusals: [
+      ...migrationRefusals(given, nodeId, image),
       ...move.refusals,
       ...(to === "kafka"
         ? outdatedRefusals(others)

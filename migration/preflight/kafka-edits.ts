@@ -3,9 +3,20 @@ import { type Settings, splitList } from "../../src/base/settings.ts";
 import type { SecurityProtocol } from "../../src/network/identity.ts";
 import { impliedListeners } from "../../src/node/broker-keys.ts";
 import { AuthorizerClass } from "../../src/security/acls/config.ts";
-import { protocolOf, securityProtocols } from "../../src/security/listener-settings.ts";
+import {
+  BROKER_MECHANISM_KEY,
+  clientMechanismOf,
+  LOGIN_MODULES,
+  loginModuleOf,
+  mechanismsOf,
+  protocolOf,
+  securityProtocols,
+} from "../../src/security/listener-settings.ts";
+import { jaasKeyOf } from "../../src/security/sasl/jaas.ts";
+import { isScramName } from "../../src/security/sasl/scram.ts";
 import { KAFKA_DEFAULT_LOG_DIR } from "./broker-directories.ts";
 import { ZOOKEEPER_AUTHORIZERS } from "./carried-security.ts";
+import { listenerNamesOf } from "./carried-settings.ts";
 import type { Edits } from "./config-edits.ts";
 
 const JMX_REPORTER = "org.apache.kafka.common.metrics.JmxReporter";
@@ -48,6 +59,21 @@ export function renamedKeyEdits(settings: Settings): Edits {
     if (value === undefined) continue;
     edits.set(oldKey, undefined);
     if (!settings.optional(newKey)) edits.set(newKey, value);
+  }
+  return edits;
+}
+
+/** A Pontoon broker serves SCRAM without a JAAS entry, and Kafka does not start so. The broker's own login is left alone. */
+export function scramEntriesOf(settings: Settings): Edits {
+  const { interBrokerListenerName } = listenerNamesOf(settings.properties);
+  const edits = new Map<string, string>();
+  for (const { name } of settings.listeners("listeners", [])) {
+    const own = name === interBrokerListenerName && clientMechanismOf(settings, name, BROKER_MECHANISM_KEY);
+    for (const mechanism of mechanismsOf(settings, name).filter((each) => isScramName(each) && each !== own)) {
+      const key = jaasKeyOf(name, mechanism);
+      if (settings.optional(key) !== undefined || loginModuleOf(settings, name, mechanism)) continue;
+      edits.set(key, `${LOGIN_MODULES.get(mechanism)} required;`);
+    }
   }
   return edits;
 }

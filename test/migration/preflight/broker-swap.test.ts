@@ -7,6 +7,7 @@ import { BrokerFiles } from "../../support/broker-files.ts";
 import { CLUSTER_ID, ScriptedQuorum } from "../../support/scripted-migration.ts";
 
 const BRIDGED = { ...new ScriptedQuorum().status, phase: "bridged", canUpgradeBrokers: true };
+const SCRAM_MODULE = "org.apache.kafka.common.security.scram.ScramLoginModule";
 const OLD_LOG = "data/__cluster_metadata-0/00000000000000000000.log";
 
 describe("swapping a broker", () => {
@@ -77,6 +78,29 @@ describe("swapping a broker", () => {
       assert.deepEqual(settingsIn(name), { version: "0", "broker.id": "1", "cluster.id": CLUSTER_ID });
     }
     assert.match(warnings.join(), /before 3\.6\.1.*-stray/);
+  });
+
+  it("gives a broker that began as Pontoon's the JAAS entries that Kafka needs, and replaces none", () => {
+    const lines = [
+      "process.roles=broker",
+      "node.id=1",
+      "controller.quorum.voters=3000@c1:9093",
+      `log.dirs=${files.path("data")}`,
+      "listeners=CLIENT://:9092,INTERNAL://:9094",
+      "listener.security.protocol.map=CLIENT:SASL_PLAINTEXT,INTERNAL:SASL_PLAINTEXT",
+      "inter.broker.listener.name=INTERNAL",
+      "sasl.enabled.mechanisms=SCRAM-SHA-256,SCRAM-SHA-512",
+      "sasl.mechanism.inter.broker.protocol=SCRAM-SHA-512",
+      `listener.name.client.scram-sha-512.sasl.jaas.config=${SCRAM_MODULE} required own="entry";`,
+    ];
+    files.write("server.properties", lines.join("\n"));
+    const { changes } = swap({ phase: "finalized" });
+    assert.deepEqual(
+      changes.map(({ key }) => key).filter((key) => key.endsWith("jaas.config")),
+      ["client", "internal"].map((name) => `listener.name.${name}.scram-sha-256.sasl.jaas.config`),
+    );
+    const entry = settingsIn("next.properties")["listener.name.client.scram-sha-256.sasl.jaas.config"];
+    assert.equal(entry, `${SCRAM_MODULE} required;`);
   });
 
   it("refuses while the broker runs", () => {

@@ -1,11 +1,16 @@
 import assert from "node:assert/strict";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { moveRecord } from "../../../migration/mirror/state.ts";
 import { toKafkaController, toPontoonController } from "../../../migration/preflight/controller-file.ts";
-import { brokerRefusals, leavingRefusals, loginRefusals } from "../../../migration/preflight/controller-guards.ts";
+import {
+  brokerRefusals,
+  leavingRefusals,
+  loginRefusals,
+  migrationRefusals,
+} from "../../../migration/preflight/controller-guards.ts";
 import { planControllerSwap } from "../../../migration/preflight/controller-swap.ts";
-import { applySwap } from "../../../migration/preflight/swap-plan.ts";
+import { applySwap, settingChanges } from "../../../migration/preflight/swap-plan.ts";
 import { parseProperties, readProperties } from "../../../src/base/properties.ts";
 import { Settings } from "../../../src/base/settings.ts";
 import { noteRecord } from "../../../src/metadata/build-records.ts";
@@ -78,6 +83,18 @@ describe("a controller's config for Apache Kafka", () => {
     assert.match(next["listener.name.controller.plain.sasl.jaas.config"], /password="(\w{64})" user_kafka="\1";$/);
   });
 
+  it("is shown without the password in the Redis feed's URL", () => {
+    const feed = new Map([["pontoon.feed.redis.url", "redis://feed:hunter2@redis:6379"]]);
+    assert.doesNotMatch(JSON.stringify(settingChanges(feed, new Map())), /hunter2/);
+  });
+
+  it("gives a node that is also a broker what keeps that broker's behaviour", () => {
+    const combined = "process.roles=broker,controller\nnode.id=1\ncontroller.quorum.voters=1@c1:9093\nlog.dirs=/data\n";
+    const config = nodeConfigOf(new Settings(parseProperties(combined), "node.properties"), { isCombined: true });
+    const next = parseProperties(toKafkaController(combined, config, []));
+    assert.equal(next.get("log.message.timestamp.after.max.ms"), String(2n ** 63n - 1n));
+  });
+
   it("turns back into Pontoon's", () => {
     assert.equal(toPontoonController(text, "kafka.properties"), finalized);
   });
@@ -89,11 +106,9 @@ describe("what keeps a controller from leaving for Apache Kafka", () => {
   const finalized = noteRecord("migration", JSON.stringify({ stage: "finalized", importEndOffset: "1", notice: "" }));
 
   it("is a migration that is not finalized", () => {
-    assert.match(
-      messagesOf(leavingRefusals(config, imageWith(moveRecord(EMPTY_IMAGE, "importing")), true)),
-      /^The phase is importing/,
-    );
-    assert.equal(messagesOf(leavingRefusals(config, imageWith(finalized), true)), "");
+    const refusalsAt = (...records) => messagesOf(migrationRefusals(config.settings, 3000, imageWith(...records)));
+    assert.match(refusalsAt(moveRecord(EMPTY_IMAGE, "importing")), /^The phase is importing/);
+    assert.equal(refusalsAt(finalized), "");
   });
 
   it("is a removal that is still owed", () => {
@@ -116,6 +131,23 @@ describe("what keeps a controller from leaving for Apache Kafka", () => {
       messagesOf(brokerRefusals({ ...EMPTY_IMAGE, brokers } as never)),
       /cannot follow Apache's controllers: 7/,
     );
+  });
+});
+
+describe("swapping a controller whose migration has not begun", () => {
+  let cluster: PontoonCluster;
+  after(() => cluster?.close());
+
+  it("is refused either way, so that its file keeps the way to ZooKeeper", async () => {
+    cluster = await PontoonCluster.start({ controllers: 1, brokers: 0 });
+    const [node] = cluster.controllers;
+    await waitFor("it to hold a log", () => node.controllerNode.controller.ledger.released.features.size > 0);
+    await node.stop();
+    appendFileSync(node.configFile, "zookeeper.connect=127.0.0.1:1\n");
+    for (const to of ["kafka", "pontoon"] as const) {
+      const plan = await planControllerSwap({ config: node.configFile, to, out: node.configFile, timeoutMs: 1 });
+      assert.throws(() => applySwap(plan), { kind: "refused", message: /^The phase is zookeeper/ });
+    }
   });
 });
 
