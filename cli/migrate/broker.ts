@@ -6,8 +6,9 @@ import { Settings } from "../../src/base/settings.ts";
 import { examples } from "../examples.ts";
 import { yesOption } from "../options.ts";
 import { progress } from "../output.ts";
+import { deadlineOf, type RemoteFlags, remoteVerb, SHORT_TIMEOUT_SECONDS } from "../remote.ts";
 import { jaasOption, jaasPathFor, withJaas } from "./jaas.ts";
-import { connect, deadlineOf, type RemoteFlags, remoteVerb, SHORT_TIMEOUT_SECONDS } from "./remote.ts";
+import { connect } from "./remote.ts";
 import { carryOut, renderPlan, reportPlan } from "./swap.ts";
 
 interface Flags extends RemoteFlags, SwapRequest {
@@ -88,7 +89,9 @@ async function withLoginsTried({ to }: Flags, plan: SwapPlan): Promise<SwapPlan>
 async function clusterOf(flags: Flags): Promise<ClusterFacts> {
   if (flags.to !== "zookeeper") {
     const { clusterFactsFromApache } = await import("../../migration/preflight/apache-quorum.ts");
-    const underApache = await clusterFactsFromApache(withJaas(Settings.fromFile(flags.config), flags));
+    const underApache = await clusterFactsFromApache(withJaas(Settings.fromFile(flags.config), flags), (reasons) =>
+      progress(`No voter in ${flags.config} answers (${reasons}). Asking --control instead.`),
+    );
     if (underApache) return underApache;
   }
   try {

@@ -5,8 +5,6 @@ import { delay, systemClock } from "../../src/base/clock.ts";
 import { invariant, OperatorError } from "../../src/base/errors.ts";
 import { clientOptionsOf, PROGRESS_INTERVAL_MS, progressLog, type RemoteFlags } from "../remote.ts";
 
-export { deadlineOf, LONG_TIMEOUT_SECONDS, type RemoteFlags, remoteVerb, SHORT_TIMEOUT_SECONDS } from "../remote.ts";
-
 export async function connect(flags: RemoteFlags, show = progressLog()): Promise<MigrationClient> {
   const { MigrationClient } = await import("../../migration/phases/service-client.ts");
   return new MigrationClient(await clientOptionsOf(flags, show));

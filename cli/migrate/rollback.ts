@@ -5,7 +5,8 @@ import { confirm } from "../confirm.ts";
 import { examples } from "../examples.ts";
 import { yesOption } from "../options.ts";
 import { report } from "../output.ts";
-import { connect, deadlineOf, follow, LONG_TIMEOUT_SECONDS, type RemoteFlags, remoteVerb } from "./remote.ts";
+import { deadlineOf, LONG_TIMEOUT_SECONDS, type RemoteFlags, remoteVerb } from "../remote.ts";
+import { connect, follow } from "./remote.ts";
 import { renderAdvice } from "./status-lines.ts";
 
 export function rollbackCommand(): Command {

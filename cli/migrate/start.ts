@@ -7,16 +7,9 @@ import { examples } from "../examples.ts";
 import { EXIT_CODES } from "../exit-codes.ts";
 import { allowDownOption, yesOption } from "../options.ts";
 import { progress, report } from "../output.ts";
+import { deadlineOf, LONG_TIMEOUT_SECONDS, type RemoteFlags, remoteVerb } from "../remote.ts";
 import { renderFindings } from "./findings.ts";
-import {
-  connect,
-  deadlineOf,
-  follow,
-  LONG_TIMEOUT_SECONDS,
-  type RemoteFlags,
-  remoteVerb,
-  withActivity,
-} from "./remote.ts";
+import { connect, follow, withActivity } from "./remote.ts";
 import { renderAdvice } from "./status-lines.ts";
 
 interface Flags extends RemoteFlags {

@@ -4,15 +4,8 @@ import type { MigrationClient } from "../../migration/phases/service-client.ts";
 import { OperatorError } from "../../src/base/errors.ts";
 import { examples } from "../examples.ts";
 import { report } from "../output.ts";
-import {
-  connect,
-  deadlineOf,
-  follow,
-  LONG_TIMEOUT_SECONDS,
-  type RemoteFlags,
-  remoteVerb,
-  SHORT_TIMEOUT_SECONDS,
-} from "./remote.ts";
+import { deadlineOf, LONG_TIMEOUT_SECONDS, type RemoteFlags, remoteVerb, SHORT_TIMEOUT_SECONDS } from "../remote.ts";
+import { connect, follow } from "./remote.ts";
 import { phaseTrail, renderStatus } from "./status-lines.ts";
 
 interface Flags extends RemoteFlags {

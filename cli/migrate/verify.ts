@@ -3,7 +3,8 @@ import { MAX_DIFFERENCES_LISTED, type VerifyReport } from "../../migration/phase
 import { examples } from "../examples.ts";
 import { EXIT_CODES } from "../exit-codes.ts";
 import { count, progress, report } from "../output.ts";
-import { connect, deadlineOf, LONG_TIMEOUT_SECONDS, type RemoteFlags, remoteVerb, withActivity } from "./remote.ts";
+import { deadlineOf, LONG_TIMEOUT_SECONDS, type RemoteFlags, remoteVerb } from "../remote.ts";
+import { connect, withActivity } from "./remote.ts";
 
 export function verifyCommand(): Command {
   return remoteVerb("verify", LONG_TIMEOUT_SECONDS)

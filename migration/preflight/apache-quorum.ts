@@ -1,5 +1,5 @@
 // Once a controller is Apache's the migration is over, and there may be no gRPC service left to ask.
-import { OperatorError } from "../../src/base/errors.ts";
+import { messageOf, OperatorError } from "../../src/base/errors.ts";
 import type { Settings } from "../../src/base/settings.ts";
 import { controllerListenerNameOf, formatVoters, VOTERS_KEY, votersOf } from "../../src/node/config.ts";
 import { levelsRefusal } from "../../src/node/joining.ts";
@@ -8,8 +8,14 @@ import { readLogDirectories } from "./broker-directories.ts";
 import type { ClusterFacts } from "./broker-guards.ts";
 import { quorumDialOf } from "./broker-logins.ts";
 
-/** From the voters that a broker's file names. Undefined unless one of Apache's answers. */
-export async function clusterFactsFromApache(settings: Settings): Promise<ClusterFacts | undefined> {
+/**
+ * From the voters that a broker's file names. Undefined unless one of Apache's answers. If no voter does,
+ * `onSilence` is told why, since they may be Apache's all the same, and have refused the file's login.
+ */
+export async function clusterFactsFromApache(
+  settings: Settings,
+  onSilence: (reasons: string) => void,
+): Promise<ClusterFacts | undefined> {
   if (settings.optional("process.roles") !== "broker") return undefined;
   const voters = votersOf(settings);
   const dial = await quorumDialOf(settings);
@@ -17,6 +23,8 @@ export async function clusterFactsFromApache(settings: Settings): Promise<Cluste
   const claimed = stored.find((id) => id !== undefined) ?? settings.optional("cluster.id");
   const outcomes = await Promise.allSettled(voters.map((voter) => askVoter(voter, dial, claimed)));
   const answers = outcomes.flatMap((outcome) => (outcome.status === "fulfilled" ? [outcome.value] : []));
+  const failures = outcomes.flatMap((outcome) => (outcome.status === "rejected" ? [messageOf(outcome.reason)] : []));
+  if (answers.length === 0) onSilence(failures.join("; "));
   const stock = answers.filter(({ kind }) => kind === "stock");
   const answer = stock.find(({ voter, leaderId }) => leaderId === voter.id) ?? stock[0];
   if (!answer) return undefined;

@@ -3,8 +3,8 @@ import { closeSync, existsSync, openSync, readdirSync, statSync } from "node:fs"
 import { join, resolve } from "node:path";
 import { tryLock } from "fs-native-extensions";
 import { Settings, splitList } from "../../src/base/settings.ts";
+import { logFolderIn } from "../../src/raft/metadata-log.ts";
 
-export const METADATA_LOG = "__cluster_metadata-0";
 export const KAFKA_DEFAULT_LOG_DIR = "/tmp/kafka-logs";
 /** A partition, or a copy of one that is moving between directories. Kafka does not load the other kinds. */
 const PARTITION = /^.+-\d+(\.[0-9a-f]{32}-future)?$/;
@@ -50,7 +50,8 @@ function isLocked(path: string): boolean {
 /** The paths of partitions with no topic id on disk. In KRaft mode Kafka sets these aside and starts them empty. */
 export function partitionsWithoutId({ path, subdirectories }: LogDirectory): string[] {
   return subdirectories
-    .filter((name) => PARTITION.test(name) && name !== METADATA_LOG)
+    .filter((name) => PARTITION.test(name))
     .map((name) => join(path, name))
+    .filter((partition) => partition !== logFolderIn(path))
     .filter((partition) => !statSync(join(partition, "partition.metadata"), { throwIfNoEntry: false })?.size);
 }

@@ -7,9 +7,10 @@ import { formatProperties, parseProperties, readPropertiesText } from "../../src
 import { Settings } from "../../src/base/settings.ts";
 import { configuredNodeIdOf } from "../../src/node/broker-keys.ts";
 import { LOG_IDENTITY_FILE } from "../../src/node/log-identity.ts";
+import { logFolderIn } from "../../src/raft/metadata-log.ts";
 import { ID_FILE, SET_ASIDE_PREFIX } from "../../src/storage/data/directory-files.ts";
 import { nativeKRaftText, toEitherBroker, toKRaftMode, toZooKeeperMode } from "./broker-config.ts";
-import { type LogDirectory, METADATA_LOG, readLogDirectories } from "./broker-directories.ts";
+import { type LogDirectory, readLogDirectories } from "./broker-directories.ts";
 import {
   type ClusterFacts,
   identityRefusals,
@@ -96,7 +97,7 @@ function brokerIdOf(settings: Settings, directories: readonly LogDirectory[]): n
 /** A copy from an earlier attempt belongs to a history that may no longer hold, and the broker would replay it. */
 function deleteMetadataLog({ path }: LogDirectory): Step[] {
   const leftovers = [
-    { file: join(path, METADATA_LOG), what: "an old copy of the metadata log" },
+    { file: logFolderIn(path), what: "an old copy of the metadata log" },
     { file: join(path, LOG_IDENTITY_FILE), what: "which names an old metadata log" },
   ];
   return leftovers

@@ -4,13 +4,13 @@ import { join, resolve } from "node:path";
 import type { Settings } from "../../src/base/settings.ts";
 import type { Image } from "../../src/metadata/image.ts";
 import type { NodeConfig } from "../../src/node/config.ts";
+import { logFolderIn } from "../../src/raft/metadata-log.ts";
 import { VoterFiles } from "../../src/raft/voter-files.ts";
 import { CONTROLLER_MECHANISM_KEY, protocolOf } from "../../src/security/listener-settings.ts";
 import { plainStandInOf, quorumScramLoginOf } from "../../src/security/sasl/stand-in.ts";
 import { systemDisk } from "../../src/storage/disk.ts";
 import { RECOVERY_POINT_FILE } from "../../src/storage/recovery-point.ts";
 import { loggedDefaults } from "../legacy/defaults.ts";
-import { METADATA_LOG } from "./broker-directories.ts";
 import { pontoonRefusals } from "./broker-guards.ts";
 import { listenerProblems } from "./broker-logins.ts";
 import { isCombined, newSuperUsersOf, toKafkaController } from "./controller-file.ts";
@@ -26,7 +26,7 @@ interface Move extends Pick<Plan, "steps" | "warnings" | "refusals"> {
 
 export function moveToKafka(pontoonText: string, config: NodeConfig, image: Image): Move {
   const { settings, nodeId, voters } = config;
-  const directory = resolve(config.directory, METADATA_LOG);
+  const directory = logFolderIn(resolve(config.directory));
   const { membership } = new VoterFiles({
     disk: systemDisk,
     directory,

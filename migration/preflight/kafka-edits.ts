@@ -19,7 +19,7 @@ import { ZOOKEEPER_AUTHORIZERS } from "./carried-security.ts";
 import { listenerNamesOf } from "./carried-settings.ts";
 import type { Edits } from "./config-edits.ts";
 
-const JMX_REPORTER = "org.apache.kafka.common.metrics.JmxReporter";
+export const JMX_REPORTER = "org.apache.kafka.common.metrics.JmxReporter";
 const NO_LIMIT_MS = String(2n ** 63n - 1n);
 
 /** Kafka 4 silently ignores each old name. Kafka 3.9 knows both. */

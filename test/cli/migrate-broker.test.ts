@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { once } from "node:events";
+import { type AddressInfo, createServer } from "node:net";
 import { BrokerFiles } from "../support/broker-files.ts";
 import { runCli } from "../support/cli.ts";
 import { CLUSTER_ID, ScriptedQuorum } from "../support/scripted-migration.ts";
@@ -34,6 +36,19 @@ describe("migrate broker", () => {
       { key: "node.id", before: null, after: "1" },
     );
     assert.match(files.read("next.properties"), /^controller\.quorum\.voters=3000@/m);
+  });
+
+  it("says why the voters in a KRaft-mode file gave no answer, and then asks --control", async () => {
+    const voter = createServer((socket) => socket.destroy()).listen(0, "127.0.0.1");
+    await once(voter, "listening");
+    const address = `127.0.0.1:${(voter.address() as AddressInfo).port}`;
+    files.write(
+      "server.properties",
+      `process.roles=broker\nnode.id=1\ncontroller.quorum.voters=3000@${address}\nlog.dirs=${files.path("data")}\n`,
+    );
+    const { code, stderr } = await upgrade("--yes").finally(() => voter.close());
+    assert.equal(code, 0, stderr);
+    assert.match(stderr, new RegExp(`^No voter in \\S+ answers \\(.*${address}`));
   });
 
   it("exits with 3 while the broker runs", async () => {

@@ -4,6 +4,7 @@ import { splitList } from "../../../src/base/settings.ts";
 import type { BrokerProbe } from "../../legacy/probe.ts";
 import type { Facts } from "../facts.ts";
 import type { Finding } from "../finding.ts";
+import { JMX_REPORTER } from "../kafka-edits.ts";
 import { Sample } from "../sample.ts";
 import { flag, orOk } from "../verdict.ts";
 
@@ -29,8 +30,6 @@ const BROKER_PLUG_IN_KEYS = [
   "security.providers",
   "ssl.engine.factory.class",
 ];
-
-const JMX_REPORTER = "org.apache.kafka.common.metrics.JmxReporter";
 
 export function checkRetiredSettings({ probes }: Facts): Finding[] {
   const check = "retired-configs";
