@@ -34,7 +34,7 @@ export interface VotersOptions {
 export interface Voter {
   readonly id: number;
   readonly address: Address;
-  readonly launch: () => Child;
+  launch(maxHeap?: string): Child;
   process: Child;
 }
 
@@ -97,8 +97,10 @@ export class Voters {
       );
       await product.prepare(file);
       const command = product.command(file);
-      const args = command.args.map((arg) => (maxHeap && arg.startsWith("-Xmx") ? `-Xmx${maxHeap}` : arg));
-      const launch = (): Child => workspace.spawn(`voter-${id}`, { ...command, args });
+      const launch = (heap = maxHeap): Child => {
+        const args = command.args.map((arg) => (heap && arg.startsWith("-Xmx") ? `-Xmx${heap}` : arg));
+        return workspace.spawn(`voter-${id}`, { ...command, args });
+      };
       return { id, address, launch, process: launch() };
     });
     return new Voters(await Promise.all(voters));

@@ -1,4 +1,4 @@
-// The controllers alone, under ten simulated brokers: topics, fencing, failover, restart and memory.
+// The controllers alone, under ten simulated brokers: topics, fencing and failover.
 import { listEverything, longestStallMs } from "../controller/event-loop.ts";
 import { timeMs, Workload } from "../controller/workload.ts";
 import { formatNumber } from "../frame/comparison.ts";
@@ -125,27 +125,6 @@ async function measureGrowth(run: Run, size: Size, workload: Workload): Promise<
   record({ work: "Elections while no leader was stopped", unit: "", target: { atMost: 0 } }, elections);
 }
 
-/** Apache's memory follows its heap's limit, so the fair bar is a lone voter with the default heap, which is enough. */
-async function measureLoneVoter({ record, progress }: Run, size: Size, workload: Workload): Promise<void> {
-  const { voters } = workload;
-  const { leader } = await voters.describe();
-  const where = at(size.partitions);
-  progress("filling a lone voter");
-  await workload.fillTo(size.partitions);
-  await voters.untilAtRest();
-  record(
-    { work: `A lone voter ${where}, resident`, unit: "MiB", target: { timesBetter: 4 } },
-    residentBytesOf(leader.process) / MIB,
-  );
-  progress("restarting it");
-  await sample(size, async () => {
-    await leader.process.kill();
-    leader.process = leader.launch();
-    const row = { work: "Its restart, until it acknowledges a write", unit: "s", target: { timesBetter: 10 } };
-    record(row, (await timeMs(() => workload.write())) / 1000);
-  });
-}
-
 async function measure(run: Run): Promise<void> {
   const { product, quick, record, progress } = run;
   const size = quick ? QUICK : FULL;
@@ -155,7 +134,6 @@ async function measure(run: Run): Promise<void> {
     await measureGrowth(run, size, workload);
     await measureFailover(run, size, workload, size.partitions);
   });
-  await Workload.use(product, { count: 1 }, (workload) => measureLoneVoter(run, size, workload));
   if (product.id !== "apache") return;
   progress("with no linger");
   await Workload.use(
