@@ -1,12 +1,12 @@
 // How long an ACL decision and an ACL change take with 100,000 rules, beside Apache's StandardAuthorizer.
 import { JavaProgram } from "../migration/rehearsal/java-program.ts";
 import { Workspace } from "../migration/rehearsal/workspace.ts";
+import { seededRandom } from "../src/base/random.ts";
 import type { AclTable } from "../src/metadata/acls.ts";
 import { userPrincipal } from "../src/network/identity.ts";
 import { AclOperation, AclResourceType } from "../src/protocol/messages/acls.ts";
 import { AuthorizerClass } from "../src/security/acls/config.ts";
 import { APACHE_AUTHORIZERS, aclTableOf, authorizerOn, parseAcl } from "../test/support/acls.ts";
-import { seededRandom } from "../test/support/seeded-random.ts";
 
 const RULES = 100_000;
 const QUESTIONS = 20_000;

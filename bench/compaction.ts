@@ -2,12 +2,12 @@
 import { monitorEventLoopDelay } from "node:perf_hooks";
 import { waitUntil } from "../migration/rehearsal/child.ts";
 import { silentLogger } from "../src/base/logger.ts";
+import { seededRandom } from "../src/base/random.ts";
 import type { Codec } from "../src/protocol/compression.ts";
 import { systemLogDisk } from "../src/storage/data/log-disk.ts";
 import { compactedConfig } from "../test/storage/compaction/compacted-log.ts";
 import { ORDERS, STORE_SETTINGS, TestStores } from "../test/storage/test-store.ts";
 import { batchOf } from "../test/support/batches.ts";
-import { seededRandom } from "../test/support/seeded-random.ts";
 
 const MIB = 1024 * 1024;
 const RECORDS = 2_000_000;

@@ -4,8 +4,8 @@ import { JavaProgram } from "../../migration/rehearsal/java-program.ts";
 import { Workspace } from "../../migration/rehearsal/workspace.ts";
 import { packagePath } from "../../src/base/package.ts";
 import { formatProperties, readProperties } from "../../src/base/properties.ts";
+import { seededRandom } from "../../src/base/random.ts";
 import { describeWithKafka } from "../support/kafka.ts";
-import { seededRandom } from "../support/seeded-random.ts";
 
 function read(workspace: Workspace, bytes: Buffer) {
   writeFileSync(workspace.path("file"), bytes);

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { AdminClient } from "../../api/index.ts";
+import { FaultProxy } from "../../migration/rehearsal/faults/proxy.ts";
 import { parseAddress } from "../../src/base/address.ts";
 import { systemClock } from "../../src/base/clock.ts";
 import { bigintsAsText } from "../../src/base/text.ts";
@@ -7,7 +8,6 @@ import { ControlClient } from "../../src/control/client.ts";
 import { PARTITIONS, TOPICS } from "../../src/control/methods.ts";
 import { all, assertDone, controlOf, errorsOf } from "../support/control.ts";
 import { PontoonCluster } from "../support/pontoon-cluster.ts";
-import { FaultProxy } from "../support/proxy.ts";
 import { waitFor } from "../support/wait.ts";
 
 describe("the admin services", () => {

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
+import { seededRandom } from "../../src/base/random.ts";
 import { placeReplicas } from "../../src/controller/placement.ts";
 import { EMPTY_IMAGE } from "../../src/metadata/image.ts";
-import { seededRandom } from "../support/seeded-random.ts";
 
 const imageWith = (racks) => ({
   ...EMPTY_IMAGE,

@@ -1,6 +1,6 @@
 // Runs one target on the inputs of one seed, and judges each: no crash, no hang, and no allocation out of proportion.
 import type { Random } from "../../src/base/random.ts";
-import { seededRandom } from "../support/seeded-random.ts";
+import { seededRandom } from "../../src/base/random.ts";
 import { measure } from "./meter.ts";
 import type { Watchdog } from "./watchdog.ts";
 

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
+import { seededRandom } from "../../src/base/random.ts";
 import { entriesIn } from "../../src/protocol/log-entry.ts";
 import { AlterPartitionReassignments } from "../../src/protocol/messages/alter-partition-reassignments.ts";
 import { recordsIn } from "../../src/protocol/records.ts";
@@ -8,7 +9,6 @@ import { alterConfigs, logBytes, produce, waitForIsr } from "../broker/replicas/
 import { batchOf } from "../support/batches.ts";
 import { describeWithKafka } from "../support/kafka.ts";
 import { PontoonCluster } from "../support/pontoon-cluster.ts";
-import { seededRandom } from "../support/seeded-random.ts";
 import { waitFor } from "../support/wait.ts";
 
 describeWithKafka("a broker that is killed while its thread compacts", (kafka) => {

@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { JavaProgram } from "../../migration/rehearsal/java-program.ts";
 import { LEGACY_VERSION } from "../../migration/rehearsal/release.ts";
 import { packagePath } from "../../src/base/package.ts";
+import { seededRandom } from "../../src/base/random.ts";
 import { CODECS } from "../../src/protocol/compression.ts";
 import { entriesIn, magicOf } from "../../src/protocol/log-entry.ts";
 import { codecOf, recordsIn } from "../../src/protocol/records.ts";
@@ -15,7 +16,6 @@ import { readText } from "../../src/storage/files.ts";
 import { compactedConfig } from "../storage/compaction/compacted-log.ts";
 import { filesIn, STORE_SETTINGS, TestStores } from "../storage/test-store.ts";
 import { describeWithKafka, runTool } from "../support/kafka.ts";
-import { seededRandom } from "../support/seeded-random.ts";
 import { waitFor } from "../support/wait.ts";
 
 const RELEASE = process.env["PONTOON_STORAGE_RELEASE"] ?? LEGACY_VERSION;

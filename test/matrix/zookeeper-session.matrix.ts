@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
+import { FaultProxy } from "../../migration/rehearsal/faults/proxy.ts";
 import { ANY_VERSION } from "../../migration/zookeeper/zookeeper.ts";
 import { describeWithKafka, type ZooKeeperServer } from "../support/kafka.ts";
-import { FaultProxy } from "../support/proxy.ts";
 import { waitFor } from "../support/wait.ts";
 import { configFor, plantTree, sessionsPerTest } from "../support/znodes.ts";
 
@@ -188,7 +188,7 @@ describeWithKafka("a ZooKeeper session under faults", (kafka) => {
   it("leaves nothing to keep the process alive, however it ends", async () => {
     const script = `
       import { openZooKeeper } from "${new URL("../../migration/zookeeper/connect.ts", import.meta.url)}";
-      import { FaultProxy } from "${new URL("../support/proxy.ts", import.meta.url)}";
+      import { FaultProxy } from "${new URL("../../migration/rehearsal/faults/proxy.ts", import.meta.url)}";
       const config = ${JSON.stringify(configFor(server.address))};
       for (const ending of ["close", "abandon"]) {
         for (const isCut of [false, true]) {

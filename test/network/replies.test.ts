@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { connect } from "node:net";
 import { LOOPBACK } from "../../migration/rehearsal/ports.ts";
 import { silentLogger } from "../../src/base/logger.ts";
+import { seededRandom } from "../../src/base/random.ts";
 import { bulkRoute, dispatcher } from "../../src/network/dispatch.ts";
 import { FrameSplitter, writeFrame } from "../../src/network/framing.ts";
 import { Later } from "../../src/network/reply.ts";
@@ -10,7 +11,6 @@ import { writeRequestHeader } from "../../src/protocol/headers.ts";
 import { defineApi } from "../../src/protocol/message.ts";
 import { array, bytes, string } from "../../src/protocol/schema.ts";
 import { Writer } from "../../src/protocol/writer.ts";
-import { seededRandom } from "../support/seeded-random.ts";
 import { waitFor } from "../support/wait.ts";
 
 const Order = defineApi({

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { connect, createServer, type Socket } from "node:net";
 import { LOOPBACK, PortPool } from "../../migration/rehearsal/ports.ts";
 import { silentLogger } from "../../src/base/logger.ts";
+import { seededRandom } from "../../src/base/random.ts";
 import { tcpDial } from "../../src/network/client.ts";
 import { dispatcher, HangUp, route } from "../../src/network/dispatch.ts";
 import { FrameSplitter, MAX_FRAME_BYTES } from "../../src/network/framing.ts";
@@ -14,7 +15,6 @@ import { ApiVersions } from "../../src/protocol/messages/api-versions.ts";
 import { Reader } from "../../src/protocol/reader.ts";
 import { bytes, int16, string } from "../../src/protocol/schema.ts";
 import { Writer } from "../../src/protocol/writer.ts";
-import { seededRandom } from "../support/seeded-random.ts";
 import { waitFor } from "../support/wait.ts";
 
 const Echo = defineApi({

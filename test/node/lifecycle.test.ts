@@ -2,11 +2,11 @@ import assert from "node:assert/strict";
 import { cpSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { mock } from "node:test";
+import { FaultProxy } from "../../migration/rehearsal/faults/proxy.ts";
 import { Leases } from "../../src/controller/leases.ts";
 import { tcpDial } from "../../src/network/client.ts";
 import { UnregisterBroker } from "../../src/protocol/messages/unregister-broker.ts";
 import { PontoonCluster } from "../support/pontoon-cluster.ts";
-import { FaultProxy } from "../support/proxy.ts";
 import { waitFor } from "../support/wait.ts";
 import { write } from "./writes.ts";
 

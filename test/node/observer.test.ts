@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import { cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { FaultProxy } from "../../migration/rehearsal/faults/proxy.ts";
 import { CreateTopics } from "../../src/protocol/messages/create-topics.ts";
 import { DeleteTopics } from "../../src/protocol/messages/delete-topics.ts";
 import { PontoonCluster } from "../support/pontoon-cluster.ts";
-import { FaultProxy } from "../support/proxy.ts";
 import { waitFor } from "../support/wait.ts";
 import { write } from "./writes.ts";
 

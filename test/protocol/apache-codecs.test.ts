@@ -2,11 +2,11 @@ import assert from "node:assert/strict";
 import { fileURLToPath } from "node:url";
 import { JavaProgram } from "../../migration/rehearsal/java-program.ts";
 import { LEGACY_VERSION, STOCK_VERSION } from "../../migration/rehearsal/release.ts";
+import { seededRandom } from "../../src/base/random.ts";
 import { ErrorCode } from "../../src/protocol/error-codes.ts";
 import { includesVersion, Message, type VersionRange } from "../../src/protocol/message.ts";
 import { Field, type FieldSpec, type Shape } from "../../src/protocol/schema.ts";
 import { describeWithKafka } from "../support/kafka.ts";
-import { seededRandom } from "../support/seeded-random.ts";
 import { definitions, FIRST_PONTOON_TAG, fieldsAt, onlyAt, randomValue, shapeIn, versionsOf } from "./definitions.ts";
 
 const SAMPLES_PER_VERSION = 12;

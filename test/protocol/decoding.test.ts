@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
+import { seededRandom } from "../../src/base/random.ts";
 import { RECORD_TYPES } from "../../src/metadata/records.ts";
 import { Message } from "../../src/protocol/message.ts";
 import { ApiVersions } from "../../src/protocol/messages/api-versions.ts";
 import { DecodeError, Reader } from "../../src/protocol/reader.ts";
 import { array, int32, string } from "../../src/protocol/schema.ts";
 import { Writer } from "../../src/protocol/writer.ts";
-import { seededRandom } from "../support/seeded-random.ts";
 import { definitions, randomValue, versionsOf } from "./definitions.ts";
 
 function* samples() {

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { seededRandom } from "../../src/base/random.ts";
 import { MAX_EXPANDED_BYTES } from "../../src/protocol/codecs/expansion.ts";
 import { CODECS, compress, decompress } from "../../src/protocol/compression.ts";
 import { errorNameOf, KafkaError } from "../../src/protocol/error-codes.ts";
@@ -7,7 +8,6 @@ import { type BatchRules, checkProducedBatch, ExpansionBudget } from "../../src/
 import { AT, ATTRIBUTE, BATCH_HEADER_BYTES, sealBatch } from "../../src/protocol/record-batch.ts";
 import { codecOf, recordsIn } from "../../src/protocol/records.ts";
 import { batchOf, markerBatch, messageOf } from "../support/batches.ts";
-import { seededRandom } from "../support/seeded-random.ts";
 
 const NOW_MS = 5000;
 const RULES: BatchRules = {

@@ -1,6 +1,7 @@
 // Cases that are too narrow for the simulation to reach reliably, scripted against the core.
 import assert from "node:assert/strict";
 import { silentLogger } from "../../src/base/logger.ts";
+import { seededRandom } from "../../src/base/random.ts";
 import type { Input } from "../../src/raft/core/messages.ts";
 import { MAX_OBSERVERS } from "../../src/raft/core/observers.ts";
 import { Replica } from "../../src/raft/core/replica.ts";
@@ -8,7 +9,6 @@ import { MetadataLog } from "../../src/raft/metadata-log.ts";
 import { VoterFiles } from "../../src/raft/voter-files.ts";
 import { batchOf } from "../storage/batches.ts";
 import { MemoryDisk } from "../support/memory-disk.ts";
-import { seededRandom } from "../support/seeded-random.ts";
 
 const VOTER_ID = 3001;
 

@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
 import { silentLogger } from "../../src/base/logger.ts";
+import { seededRandom } from "../../src/base/random.ts";
 import { Replica } from "../../src/raft/core/replica.ts";
 import { MetadataLog } from "../../src/raft/metadata-log.ts";
 import { VoterFiles } from "../../src/raft/voter-files.ts";
 import { batchOf } from "../storage/batches.ts";
 import { MemoryDisk } from "../support/memory-disk.ts";
-import { seededRandom } from "../support/seeded-random.ts";
 
 const ELECTION_TIMEOUT_MS = 1000;
 

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { JavaProgram } from "../../migration/rehearsal/java-program.ts";
+import { seededRandom } from "../../src/base/random.ts";
 import { aclKeyOf } from "../../src/metadata/acls.ts";
 import { AuthorizerClass } from "../../src/security/acls/config.ts";
 import { matchingAcls } from "../../src/security/acls/filters.ts";
@@ -8,7 +9,6 @@ import { principalFields } from "../../src/security/tokens.ts";
 import { APACHE_AUTHORIZERS, aclTableOf, authorizerOn } from "../support/acls.ts";
 import { describeWithKafka } from "../support/kafka.ts";
 import { testPeer } from "../support/peer.ts";
-import { seededRandom } from "../support/seeded-random.ts";
 
 const RULE_SETS = 150;
 const QUESTIONS = 150;

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { JavaProgram } from "../../migration/rehearsal/java-program.ts";
 import { packagePath } from "../../src/base/package.ts";
+import { seededRandom } from "../../src/base/random.ts";
 import { RateMeter } from "../../src/security/quotas/meters.ts";
 import { describeWithKafka } from "../support/kafka.ts";
-import { seededRandom } from "../support/seeded-random.ts";
 
 describeWithKafka("a rate meter beside Apache's", (kafka) => {
   it("throttles for as long, on generated traffic", async () => {

@@ -2,8 +2,8 @@ import assert from "node:assert/strict";
 import { setImmediate } from "node:timers/promises";
 import type { Operation, Znode } from "../../migration/zookeeper/zookeeper.ts";
 import type { Random } from "../../src/base/random.ts";
+import { seededRandom } from "../../src/base/random.ts";
 import { describeWithKafka } from "../support/kafka.ts";
-import { seededRandom } from "../support/seeded-random.ts";
 import { plantTree, sessionsPerTest } from "../support/znodes.ts";
 import { ZnodeTree } from "./znode-tree.ts";
 

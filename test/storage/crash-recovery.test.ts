@@ -1,12 +1,12 @@
 import assert from "node:assert/strict";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
+import { seededRandom } from "../../src/base/random.ts";
 import { entriesIn } from "../../src/protocol/log-entry.ts";
 import { ATTRIBUTE, type Batch } from "../../src/protocol/record-batch.ts";
 import { markerOf, producerOf, recordsIn } from "../../src/protocol/records.ts";
 import type { DataLog } from "../../src/storage/data-log.ts";
 import { batchOf, markerBatch, messageOf } from "../support/batches.ts";
-import { seededRandom } from "../support/seeded-random.ts";
 import { configWith, ManualClock, ORDERS, readAll, type TestStores, useStores, WatchedDisk } from "./test-store.ts";
 
 const SEEDS = Number(process.env["PONTOON_SEEDS"] ?? 12);

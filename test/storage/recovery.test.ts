@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
 import { silentLogger } from "../../src/base/logger.ts";
+import { seededRandom } from "../../src/base/random.ts";
 import { offsetName, withFile } from "../../src/storage/files.ts";
 import { PartitionLog } from "../../src/storage/partition-log.ts";
 import { DiskStopped, MemoryDisk } from "../support/memory-disk.ts";
-import { seededRandom } from "../support/seeded-random.ts";
 import { allBatches, batchOf, TOPIC_ID, textsOf } from "./batches.ts";
 
 const open = (disk: MemoryDisk, segmentBytes: number) =>

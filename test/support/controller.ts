@@ -1,7 +1,7 @@
 // A quorum of one in this process, spoken to over its listener as brokers and tools speak to it.
 import { Workspace } from "../../migration/rehearsal/workspace.ts";
 import { silentLogger } from "../../src/base/logger.ts";
-import { systemRandom } from "../../src/base/random.ts";
+import { seededRandom, systemRandom } from "../../src/base/random.ts";
 import { Settings } from "../../src/base/settings.ts";
 import { randomUuid } from "../../src/base/uuid.ts";
 import { metadataLevelOf } from "../../src/metadata/image.ts";
@@ -12,7 +12,6 @@ import { errorNameOf } from "../../src/protocol/error-codes.ts";
 import { BrokerHeartbeat } from "../../src/protocol/messages/broker-heartbeat.ts";
 import { BrokerRegistration } from "../../src/protocol/messages/broker-registration.ts";
 import { CreateTopics } from "../../src/protocol/messages/create-topics.ts";
-import { seededRandom } from "./seeded-random.ts";
 import { waitFor } from "./wait.ts";
 
 export const errorOf = ({ errorCode }: { errorCode: number }) => errorNameOf(errorCode);

@@ -3,6 +3,7 @@ import { setImmediate } from "node:timers/promises";
 import { BROKER_SETTINGS } from "../../../src/admin/broker-settings.ts";
 import type { Clock } from "../../../src/base/clock.ts";
 import { silentLogger } from "../../../src/base/logger.ts";
+import { seededRandom } from "../../../src/base/random.ts";
 import { randomUuid } from "../../../src/base/uuid.ts";
 import type { BrokerContext, BrokerPart } from "../../../src/broker/context.ts";
 import { createGroups } from "../../../src/broker/groups/groups.ts";
@@ -25,7 +26,6 @@ import { recordsIn } from "../../../src/protocol/records.ts";
 import { encodeMarker, type Marker } from "../../../src/protocol/transactional-batch.ts";
 import { Writer } from "../../../src/protocol/writer.ts";
 import { testPeer } from "../../support/peer.ts";
-import { seededRandom } from "../../support/seeded-random.ts";
 
 export const GROUP = "shop";
 export const START_WALL_MS = 1_700_000_000_000;

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
+import { seededRandom } from "../../../src/base/random.ts";
 import { DeleteGroups } from "../../../src/protocol/messages/delete-groups.ts";
-import { seededRandom } from "../../support/seeded-random.ts";
 import { offering, REBALANCE_MS, ScriptedMember } from "./scripted-member.ts";
 import { codeOf, GROUP, SimulatedCoordinator } from "./simulated-coordinator.ts";
 

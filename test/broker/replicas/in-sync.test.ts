@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
+import { seededRandom } from "../../../src/base/random.ts";
 import { InSyncReplicas, type IsrProposal } from "../../../src/broker/replicas/in-sync.ts";
-import { seededRandom } from "../../support/seeded-random.ts";
 
 const MAX_LAG_MS = 1_000;
 

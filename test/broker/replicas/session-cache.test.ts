@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
+import { seededRandom } from "../../../src/base/random.ts";
 import { FetchSession } from "../../../src/broker/replicas/fetch-session.ts";
 import { SessionCache } from "../../../src/broker/replicas/session-cache.ts";
 import { Watchers } from "../../../src/broker/replicas/watchers.ts";
 import { ErrorCode } from "../../../src/protocol/error-codes.ts";
 import { Fetch } from "../../../src/protocol/messages/fetch.ts";
-import { seededRandom } from "../../support/seeded-random.ts";
 
 describe("the cache of fetch sessions", () => {
   let cache: SessionCache;

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { seededRandom } from "../../../src/base/random.ts";
 import {
   checkPosition,
   endAfterDivergence,
@@ -6,7 +7,6 @@ import {
   type LogShape,
   recoveryFromOutOfRange,
 } from "../../../src/broker/replicas/truncation.ts";
-import { seededRandom } from "../../support/seeded-random.ts";
 
 /** A log with one record for each entry, which is its epoch. */
 function logOf(epochs: number[], { startOffset = 0n, highWatermark = 0n } = {}): LogShape {

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { FaultProxy } from "../../../migration/rehearsal/faults/proxy.ts";
 import { LOOPBACK } from "../../../migration/rehearsal/ports.ts";
 import { delay, systemClock } from "../../../src/base/clock.ts";
 import { MAX_BLANK_ISR_CHANGES } from "../../../src/broker/replicas/blank-isrs.ts";
@@ -9,7 +10,6 @@ import { DescribeProducers } from "../../../src/protocol/messages/describe-produ
 import { Fetch } from "../../../src/protocol/messages/fetch.ts";
 import { Produce } from "../../../src/protocol/messages/produce.ts";
 import { PontoonCluster } from "../../support/pontoon-cluster.ts";
-import { FaultProxy } from "../../support/proxy.ts";
 import { waitFor } from "../../support/wait.ts";
 import {
   alterConfigs,

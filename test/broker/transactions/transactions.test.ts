@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import kafkajs from "kafkajs";
+import { FaultProxy } from "../../../migration/rehearsal/faults/proxy.ts";
 import { LOOPBACK } from "../../../migration/rehearsal/ports.ts";
 import { DeleteTopics } from "../../../src/protocol/messages/delete-topics.ts";
 import { EndTxn } from "../../../src/protocol/messages/end-txn.ts";
 import { PontoonCluster } from "../../support/pontoon-cluster.ts";
-import { FaultProxy } from "../../support/proxy.ts";
 import { waitFor } from "../../support/wait.ts";
 import { electPreferredLeaders, waitForIsr } from "../replicas/wire.ts";
 import { behavesLikeKafka, SHORT_SWEEPS } from "./behaviour.ts";

@@ -5,6 +5,7 @@ import { pathToFileURL } from "node:url";
 import { exportJWK, generateKeyPair, SignJWT } from "jose";
 import { Workspace } from "../../../migration/rehearsal/workspace.ts";
 import { systemClock } from "../../../src/base/clock.ts";
+import { seededRandom } from "../../../src/base/random.ts";
 import { Settings } from "../../../src/base/settings.ts";
 import { userPrincipal } from "../../../src/network/identity.ts";
 import { wholeFrame } from "../../../src/network/reply.ts";
@@ -19,7 +20,6 @@ import { deriveScramCredential } from "../../../src/security/sasl/scram.ts";
 import { scramClient, scramServer } from "../../../src/security/sasl/scram-exchange.ts";
 import { SaslLogin } from "../../../src/security/sasl/server-login.ts";
 import { ScopedSettings } from "../../../src/security/scoped-settings.ts";
-import { seededRandom } from "../../support/seeded-random.ts";
 import { instanceOf, type Target } from "../fuzz.ts";
 import { mutateBytes, mutateText, oneIn, pick } from "../mutate.ts";
 

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { rmSync } from "node:fs";
+import { FaultProxy } from "../../../migration/rehearsal/faults/proxy.ts";
 import { parseListener } from "../../../src/base/address.ts";
 import { readProperties } from "../../../src/base/properties.ts";
 import { tcpDial } from "../../../src/network/client.ts";
@@ -9,7 +10,6 @@ import { CreateTopics } from "../../../src/protocol/messages/create-topics.ts";
 import { Fetch } from "../../../src/protocol/messages/fetch.ts";
 import { BridgeProbe } from "../../support/bridge.ts";
 import { type Controllers, describeWithKafka, type KafkaCluster } from "../../support/kafka.ts";
-import { FaultProxy } from "../../support/proxy.ts";
 import { waitFor } from "../../support/wait.ts";
 
 describeWithKafka("the mirror", (kafka) => {

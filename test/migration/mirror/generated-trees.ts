@@ -1,7 +1,7 @@
 // Znode trees as Kafka could have left them. The formats are spelled out here again, apart from the code under test.
 
 import fc from "fast-check";
-import { seededRandom } from "../../support/seeded-random.ts";
+import { seededRandom } from "../../../src/base/random.ts";
 import { passwords } from "../../support/tree-bridge.ts";
 import { BARE_TREE, withParents } from "../../support/znodes.ts";
 

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { Passwords } from "../../../migration/zookeeper/passwords.ts";
+import { seededRandom } from "../../../src/base/random.ts";
 import { Settings } from "../../../src/base/settings.ts";
-import { seededRandom } from "../../support/seeded-random.ts";
 import { fixtureTree } from "../../support/znodes.ts";
 
 const passwordsOf = (properties) => new Passwords(new Settings(new Map(Object.entries(properties)), "the test"));

@@ -2,9 +2,9 @@ import assert from "node:assert/strict";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { basename } from "node:path";
 import type { Random } from "../../../src/base/random.ts";
+import { seededRandom } from "../../../src/base/random.ts";
 import { CODECS } from "../../../src/protocol/compression.ts";
 import { batchOf } from "../../support/batches.ts";
-import { seededRandom } from "../../support/seeded-random.ts";
 import { filesIn, ORDERS, readAll, useStores, WatchedDisk } from "../test-store.ts";
 import { CompactedLog, DELETE_RETENTION_MS, keyed, recordsOf, tableOf } from "./compacted-log.ts";
 

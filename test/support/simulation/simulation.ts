@@ -1,6 +1,6 @@
 import { inspect } from "node:util";
 import type { Random } from "../../../src/base/random.ts";
-import { seededRandom } from "../seeded-random.ts";
+import { seededRandom } from "../../../src/base/random.ts";
 import { History } from "./history.ts";
 import { Timeline } from "./timeline.ts";
 

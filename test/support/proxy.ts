@@ -1,1 +1,0 @@
-export { FaultProxy } from "../../migration/rehearsal/faults/proxy.ts";
