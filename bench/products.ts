@@ -12,6 +12,7 @@ import type { Address } from "../src/base/address.ts";
 import { type Client, tcpDial } from "../src/network/client.ts";
 import { CreateTopics } from "../src/protocol/messages/create-topics.ts";
 import { DeleteTopics } from "../src/protocol/messages/delete-topics.ts";
+import { ListOffsets, OffsetQuery } from "../src/protocol/messages/list-offsets.ts";
 import { Metadata } from "../src/protocol/messages/metadata.ts";
 
 /** Those of Kafka's start script. */
@@ -130,6 +131,27 @@ export class BenchCluster {
       topics: [{ name, numPartitions, replicationFactor: this.#brokers.length }],
     });
     if (topics[0]?.errorCode !== 0) throw new Error(`Cannot create ${name}: ${topics[0]?.errorMessage}`);
+  }
+
+  /**
+   * If Apache's leader refuses a producer's first batch and takes its second, the first is out of order for good, and
+   * the producer stalls until it gives up.
+   */
+  async untilLed(name: string, partitionCount: number): Promise<void> {
+    const partitions = Array.from({ length: partitionCount }, (_, partitionIndex) => ({
+      partitionIndex,
+      timestamp: OffsetQuery.LATEST,
+    }));
+    const { brokers } = await this.#client.call(Metadata, { topics: [] });
+    const clients = brokers.map(({ host, port }) => tcpDial("bench")({ host, port }));
+    await waitUntil(`the leaders of ${name}`, async () => {
+      const request = { replicaId: -1, topics: [{ name, partitions }] };
+      const replies = await Promise.all(clients.map((client) => client.call(ListOffsets, request)));
+      const answers = replies.flatMap(({ topics }) => topics.flatMap((topic) => topic.partitions));
+      return answers.filter(({ errorCode }) => errorCode === 0).length === partitionCount;
+    }).finally(() => {
+      for (const client of clients) client.close();
+    });
   }
 
   async deleteTopic(name: string): Promise<void> {

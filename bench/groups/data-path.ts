@@ -45,6 +45,7 @@ async function measure({ product, quick, record, progress }: Run): Promise<void>
       const runOnce = async (recordBytes: number, records: number, run: (load: Load) => Promise<Figures>) => {
         const topic = `bench-${topicCount++}`;
         await cluster.createTopic(topic, PARTITIONS);
+        await cluster.untilLed(topic, PARTITIONS);
         const figures = await run({ topic, records, recordBytes });
         await cluster.deleteTopic(topic);
         progress(
