@@ -117,6 +117,15 @@ describe("a partition's log", () => {
       assert.throws(() => readAt(log, 11n), { code: ErrorCode.OFFSET_OUT_OF_RANGE });
     });
 
+    it("holds no memory for what lies past the end offset, such as an open transaction", () => {
+      const { log } = start();
+      fill(log, 3);
+      log.appendAsLeader(batchOf([{ value: "x".repeat(900_000), timestampMs: 0 }]), 0);
+      const { bytes, nextOffset } = readAt(log, 0n, { endOffset: 3n });
+      assert.equal(nextOffset, 3n);
+      assert.ok(bytes.buffer.byteLength < 100_000, `${bytes.buffer.byteLength} bytes are held`);
+    });
+
     it("finds any offset and time through indexes too large to keep in memory", async () => {
       const { log, restart } = start();
       fill(log, 1500);

@@ -13,6 +13,8 @@ import type { LogState } from "./log-state.ts";
 import { type Located, problemIn } from "./segment-files.ts";
 
 const NO_BYTES = Buffer.alloc(0);
+/** What is read past the end offset is held as long as the reply, but counts against no budget. */
+const MAX_OVERSHOOT_BYTES = 16 * 1024;
 
 export function nothingRead(offset: bigint): ReadResult {
   return { bytes: NO_BYTES, nextOffset: offset };
@@ -37,7 +39,9 @@ function readFrom(segment: DataSegment, first: Located, segmentEndOffset: bigint
   const limitBytes = Math.max(maxBytes, first.header.sizeBytes);
   // With the header after the last batch, which vouches for that one's offset as no checksum does.
   const wantedBytes = Math.min(limitBytes + BATCH_HEADER_BYTES, segment.sizeBytes - first.position);
-  const bytes = segment.file().read(first.position, wantedBytes, request.loan);
+  const mayOvershoot = endOffset < segmentEndOffset && wantedBytes > MAX_OVERSHOOT_BYTES;
+  const readBytes = mayOvershoot ? bytesBefore(segment, endOffset, first, wantedBytes) : wantedBytes;
+  const bytes = segment.file().read(first.position, readBytes, request.loan);
   let position = 0;
   let nextOffset = offset;
   const problem = problemIn(() => {
@@ -57,6 +61,18 @@ function readFrom(segment: DataSegment, first: Located, segmentEndOffset: bigint
   });
   if (position === 0) throw new DecodeError(problem ?? "the file is shorter than it was");
   return { bytes: bytes.subarray(0, position), nextOffset };
+}
+
+/** Of the wanted bytes, those up to the batch that holds the offset, with its header. */
+function bytesBefore(segment: DataSegment, offset: bigint, first: Located, wantedBytes: number): number {
+  if (segment.index.bracket(offset).from >= first.position + wantedBytes) return wantedBytes;
+  let end: Located | undefined;
+  // Damage further on is for the read that reaches it.
+  problemIn(() => {
+    end = segment.recent.find(offset) ?? segment.locate(offset);
+  });
+  if (!end || end.position <= first.position) return wantedBytes;
+  return Math.min(wantedBytes, end.position - first.position + BATCH_HEADER_BYTES);
 }
 
 export function findAborted(segments: readonly DataSegment[], start: bigint, end: bigint): AbortedTransaction[] {
