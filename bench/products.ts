@@ -69,7 +69,16 @@ export function cpuSecondsOf({ pid }: Pick<Child, "pid">): number {
 }
 
 export function residentBytesOf({ pid }: Pick<Child, "pid">): number {
-  return Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) * 1024;
+  return statusBytes(pid, "VmRSS");
+}
+
+/** The most that has been resident. */
+export function peakBytesOf({ pid }: Pick<Child, "pid">): number {
+  return statusBytes(pid, "VmHWM");
+}
+
+function statusBytes(pid: Child["pid"], field: string): number {
+  return Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) * 1024;
 }
 
 export class BenchCluster {

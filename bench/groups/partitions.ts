@@ -1,5 +1,4 @@
 // A million partitions on three real brokers, and how far Apache gets on the same machine.
-import { readFileSync } from "node:fs";
 import type { Child } from "../../migration/rehearsal/child.ts";
 import { Workspace } from "../../migration/rehearsal/workspace.ts";
 import { errorNameOf } from "../../src/protocol/error-codes.ts";
@@ -9,7 +8,7 @@ import { Metadata } from "../../src/protocol/messages/metadata.ts";
 import type { Group, Row, Run } from "../frame/group.ts";
 import { findLimit } from "../partitions/apache-limit.ts";
 import { FilledCluster } from "../partitions/filled-cluster.ts";
-import { cpuSecondsOf, residentBytesOf } from "../products.ts";
+import { peakBytesOf, residentBytesOf } from "../products.ts";
 
 const STEP_PARTITIONS = 5_000;
 const TIMEOUT_MS = 120_000;
@@ -45,12 +44,7 @@ async function probeApache(
   );
 }
 
-async function measurePontoon(run: Run, cluster: FilledCluster): Promise<void> {
-  const record = (row: Row, value: number): void => {
-    run.record(row, value);
-    const nodes = [cluster.controller, ...cluster.brokers].filter(({ running }) => running);
-    run.progress(`${row.work}: ${value.toFixed(1)} (CPU seconds so far: ${nodes.map(cpuSecondsOf).join(", ")})`);
-  };
+async function measurePontoon({ quick, record }: Run, cluster: FilledCluster): Promise<void> {
   const timed = async (row: Omit<Row, "unit">, work: () => Promise<unknown>): Promise<void> => {
     const startMs = performance.now();
     await work();
@@ -63,7 +57,7 @@ async function measurePontoon(run: Run, cluster: FilledCluster): Promise<void> {
   const { client } = cluster;
 
   const startMs = performance.now();
-  while (cluster.partitionCount < (run.quick ? 100_000 : 1_000_000)) await cluster.grow(STEP_PARTITIONS, TIMEOUT_MS);
+  while (cluster.partitionCount < (quick ? 100_000 : 1_000_000)) await cluster.grow(STEP_PARTITIONS, TIMEOUT_MS);
   record(HELD, cluster.partitionCount);
   record(FILLING, (cluster.partitionCount * 1000) / (performance.now() - startMs));
   await cluster.spotCheck();
@@ -77,7 +71,7 @@ async function measurePontoon(run: Run, cluster: FilledCluster): Promise<void> {
   await timed({ work: "Giving it back its leaderships" }, () => electPreferredLeaders(cluster));
   await timed({ work: "Metadata for every topic" }, () => client.call(Metadata, { topics: null }));
   await timed({ work: "DescribeLogDirs for every replica" }, () => client.call(DescribeLogDirs, { topics: null }));
-  record(IDLE, await cluster.cpuPercentOver(run.quick ? 2_000 : 10_000));
+  record(IDLE, await cluster.cpuPercentOver(quick ? 2_000 : 10_000));
   record(RESIDENT, Math.max(...cluster.brokers.map(residentBytesOf)) / 1e6);
 
   notePeak();
@@ -101,10 +95,6 @@ async function electPreferredLeaders({ client }: FilledCluster): Promise<void> {
   const results = [reply, ...reply.replicaElectionResults.flatMap(({ partitionResult }) => partitionResult)];
   const failed = results.find(({ errorCode }) => errorCode !== 0);
   if (failed) throw new Error(`An election got ${errorNameOf(failed.errorCode)}.`);
-}
-
-function peakBytesOf({ pid }: Child): number {
-  return Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) * 1024;
 }
 
 function countLines(child: Child, text: string): number {
