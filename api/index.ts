@@ -1,5 +1,6 @@
 // What `import ... from "pontoon"` gives. Each name here is a lasting promise; docs/api.md describes them.
-export type { Backup, BrokerStatus, MigrationStatus, Phase, VerifyReport } from "../migration/phases/migration.ts";
+export type { Phase } from "../migration/mirror/phase.ts";
+export type { Backup, BrokerStatus, MigrationStatus, VerifyReport } from "../migration/phases/migration.ts";
 export type { Finding, PreflightReport } from "../migration/preflight/finding.ts";
 export { OperatorError } from "../src/base/errors.ts";
 export type { Assignment, DryRun, Edit, TopicSpec, UserSpec, WatchOptions } from "../src/control/admin-client.ts";

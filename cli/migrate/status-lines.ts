@@ -1,4 +1,5 @@
-import type { BrokerKind, MigrationStatus, Phase } from "../../migration/phases/migration.ts";
+import type { Phase } from "../../migration/mirror/phase.ts";
+import type { BrokerKind, MigrationStatus } from "../../migration/phases/migration.ts";
 import { count, table } from "../output.ts";
 
 const MODES: Record<BrokerKind, string> = {

@@ -1,5 +1,6 @@
 import { type Command, Option } from "commander";
-import { type MigrationStatus, PHASES, type Phase } from "../../migration/phases/migration.ts";
+import { PHASES, type Phase } from "../../migration/mirror/phase.ts";
+import type { MigrationStatus } from "../../migration/phases/migration.ts";
 import type { MigrationClient } from "../../migration/phases/service-client.ts";
 import { OperatorError } from "../../src/base/errors.ts";
 import { examples } from "../examples.ts";

@@ -2,8 +2,9 @@
 import { remove } from "../mirror/claim.ts";
 import { legacyBrokers } from "../mirror/state.ts";
 import { type Tenure, watchChildren } from "../mirror/tenure.ts";
+import { MalformedZnode } from "../zookeeper/json.ts";
 import { Paths } from "../zookeeper/paths.ts";
-import { decodeLogDirEvent, MalformedZnode } from "../zookeeper/znodes.ts";
+import { decodeLogDirEvent } from "../zookeeper/znodes.ts";
 import type { LegacyDriver } from "./driver.ts";
 
 /** An event can go at once: whichever controller comes next begins by telling each broker of all its replicas. */

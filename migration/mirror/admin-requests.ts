@@ -15,8 +15,8 @@ import {
   encodeRequestedMoves,
   type RequestedMove,
 } from "../zookeeper/admin-requests.ts";
+import { MalformedZnode } from "../zookeeper/json.ts";
 import { Paths } from "../zookeeper/paths.ts";
-import { MalformedZnode } from "../zookeeper/znodes.ts";
 import type { Znode } from "../zookeeper/zookeeper.ts";
 import { put } from "./claim.ts";
 import { sameList } from "./compare.ts";

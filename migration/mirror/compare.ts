@@ -3,14 +3,9 @@
 import { type Clock, delay } from "../../src/base/clock.ts";
 import { type Config, EMPTY_CONFIG, type Image, type Topic } from "../../src/metadata/image.ts";
 import { hasStarted, type Partition } from "../../src/metadata/partition-table.ts";
+import { MalformedZnode } from "../zookeeper/json.ts";
 import { Paths } from "../zookeeper/paths.ts";
-import {
-  decodePartitionState,
-  decodeTopic,
-  MalformedZnode,
-  type PartitionState,
-  type TopicInfo,
-} from "../zookeeper/znodes.ts";
+import { decodePartitionState, decodeTopic, type PartitionState, type TopicInfo } from "../zookeeper/znodes.ts";
 import type { Znode, ZooKeeper } from "../zookeeper/zookeeper.ts";
 import { configIn, differingKeys, topicResource } from "./configs.ts";
 import {

@@ -1,7 +1,7 @@
 // Watches that say where ZooKeeper may have changed. They are only hints: the comparison is the truth.
 import { Wakeup } from "../../src/base/concurrency.ts";
+import { MalformedZnode } from "../zookeeper/json.ts";
 import { Paths } from "../zookeeper/paths.ts";
-import { MalformedZnode } from "../zookeeper/znodes.ts";
 import { NAMES_AT_ONCE } from "./compare.ts";
 import { NOTICE_QUEUES, type NoticeQueue, readNotices } from "./notices.ts";
 import { runsOf } from "./read-topics.ts";

@@ -16,8 +16,9 @@ import { EMPTY_CONFIG, EMPTY_IMAGE, type Image, metadataLevelOf } from "../../sr
 import { MetadataLevel } from "../../src/metadata/metadata-version.ts";
 import type { MetadataRecord } from "../../src/metadata/records.ts";
 import { type BrokerZnode, readBrokers } from "../zookeeper/brokers.ts";
+import { MalformedZnode } from "../zookeeper/json.ts";
 import { Paths } from "../zookeeper/paths.ts";
-import { MalformedZnode, type TopicInfo } from "../zookeeper/znodes.ts";
+import type { TopicInfo } from "../zookeeper/znodes.ts";
 import type { ZooKeeper } from "../zookeeper/zookeeper.ts";
 import type { Claim } from "./claim.ts";
 import { allTopicNames, compareTopic, type Mismatch, readSlicesAhead, slicesOf, type TopicView } from "./compare.ts";

@@ -1,7 +1,8 @@
 // The queues in which whoever changes a config, an ACL or a token says so. Every legacy broker follows them.
 import { decodeLiteralAclChange, decodePrefixedAclChange } from "../zookeeper/acl-znodes.ts";
+import { MalformedZnode } from "../zookeeper/json.ts";
 import { isZnodePath, Paths } from "../zookeeper/paths.ts";
-import { decodeConfigChange, MalformedZnode } from "../zookeeper/znodes.ts";
+import { decodeConfigChange } from "../zookeeper/znodes.ts";
 import type { ZooKeeper } from "../zookeeper/zookeeper.ts";
 import { remove } from "./claim.ts";
 import { runsOf } from "./read-topics.ts";

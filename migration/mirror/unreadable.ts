@@ -1,5 +1,5 @@
 import type { Logger } from "../../src/base/logger.ts";
-import type { MalformedZnode } from "../zookeeper/znodes.ts";
+import type { MalformedZnode } from "../zookeeper/json.ts";
 
 /** The znodes that the comparison could not read. Each is logged once, and stays here until it is mended. */
 export class UnreadableZnodes {

@@ -4,8 +4,8 @@ import { isSensitiveTopicKey } from "../../src/admin/topic-settings.ts";
 import type { Config, Image } from "../../src/metadata/image.ts";
 import { hasStarted, type Partition, type Reassignment } from "../../src/metadata/partition-table.ts";
 import { readBrokers } from "../zookeeper/brokers.ts";
+import { MalformedZnode } from "../zookeeper/json.ts";
 import { Paths } from "../zookeeper/paths.ts";
-import { MalformedZnode } from "../zookeeper/znodes.ts";
 import { isSettled } from "./adoption.ts";
 import {
   allTopicNames,

@@ -3,9 +3,6 @@ import type { Phase } from "../mirror/phase.ts";
 import type { Difference as MirrorDifference, MirrorReport } from "../mirror/verify.ts";
 import type { PreflightReport } from "../preflight/finding.ts";
 
-export { PHASES } from "../mirror/phase.ts";
-export type { Phase };
-
 export type BrokerKind = "legacy" | "stock" | "pontoon";
 
 export interface BrokerStatus {

@@ -5,8 +5,9 @@ import type { PreflightReport__Output as PreflightMessage } from "../../generate
 import type { VerifyReport__Output as VerifyMessage } from "../../generated/pontoon/v1/VerifyReport.ts";
 import { OperatorError } from "../../src/base/errors.ts";
 import { clip, protos } from "../../src/control/proto.ts";
+import type { Phase } from "../mirror/phase.ts";
 import type { Finding, PreflightReport } from "../preflight/finding.ts";
-import type { BrokerKind, MigrationStatus, Phase, VerifyReport } from "./migration.ts";
+import type { BrokerKind, MigrationStatus, VerifyReport } from "./migration.ts";
 
 export const SERVICE_NAME = "pontoon.v1.MigrationService";
 export const METHODS = protos()[SERVICE_NAME] as unknown as MigrationServiceDefinition;

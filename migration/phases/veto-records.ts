@@ -12,9 +12,9 @@ import { LockedZnode } from "../mirror/entities/broker-configs.ts";
 import { Entities } from "../mirror/entities/entities.ts";
 import type { EntityKind } from "../mirror/entities/kind.ts";
 import type { UnreadableZnodes } from "../mirror/unreadable.ts";
+import { MalformedZnode } from "../zookeeper/json.ts";
 import type { Passwords } from "../zookeeper/passwords.ts";
 import { isZnodePath } from "../zookeeper/paths.ts";
-import { MalformedZnode } from "../zookeeper/znodes.ts";
 
 /** It shares a multi with its notice, and leaves room for entries that a legacy broker adds meanwhile. */
 export const MAX_ENTITY_BYTES = 800_000;

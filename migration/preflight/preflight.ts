@@ -3,7 +3,7 @@ import type { Dial } from "../../src/network/client.ts";
 import { hasSeveralLogDirs, unsupportedReason } from "../legacy/probe.ts";
 import { type StockLimit, stockLimit, targetsOf } from "../legacy/targets.ts";
 import { RAISED_LEVEL } from "../mirror/level.ts";
-import { MalformedZnode } from "../zookeeper/znodes.ts";
+import { MalformedZnode } from "../zookeeper/json.ts";
 import type { ZooKeeper } from "../zookeeper/zookeeper.ts";
 import {
   absentBrokers,

@@ -1,14 +1,8 @@
 import { RETIRED_TOPIC_KEYS } from "../../src/admin/topic-settings.ts";
 import { decodeRequestedElections, decodeRequestedMoves } from "../zookeeper/admin-requests.ts";
+import { MalformedZnode } from "../zookeeper/json.ts";
 import { Paths } from "../zookeeper/paths.ts";
-import {
-  decodeConfig,
-  decodePartitionState,
-  decodeTopic,
-  MalformedZnode,
-  oversizeOf,
-  type TopicInfo,
-} from "../zookeeper/znodes.ts";
+import { decodeConfig, decodePartitionState, decodeTopic, oversizeOf, type TopicInfo } from "../zookeeper/znodes.ts";
 import type { Znode, ZooKeeper } from "../zookeeper/zookeeper.ts";
 import { Sample } from "./sample.ts";
 

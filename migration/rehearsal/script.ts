@@ -1,6 +1,7 @@
 // The migration as the manual tells an operator to do it. Pontoon is driven only through its commands.
 import { OperatorError } from "../../src/base/errors.ts";
-import type { MigrationStatus, Phase } from "../phases/migration.ts";
+import type { Phase } from "../mirror/phase.ts";
+import type { MigrationStatus } from "../phases/migration.ts";
 import type { SwapTarget } from "../preflight/broker-guards.ts";
 import type { KafkaBroker } from "./broker.ts";
 import { KEEP_LOGS, waitUntil } from "./child.ts";

@@ -1,5 +1,6 @@
+import { MalformedZnode } from "./json.ts";
 import { Paths } from "./paths.ts";
-import { type BrokerInfo, decodeBroker, isGateway, MalformedZnode } from "./znodes.ts";
+import { type BrokerInfo, decodeBroker, isGateway } from "./znodes.ts";
 import type { Watcher, ZooKeeper } from "./zookeeper.ts";
 
 export interface BrokerZnode extends BrokerInfo {

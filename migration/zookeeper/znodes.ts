@@ -10,8 +10,6 @@ import { MAX_STRING_BYTES } from "../../src/protocol/schema.ts";
 import { decodeJson, encodeJson, isInt32, isInt32List, isRecordOf, MalformedZnode, textSchema } from "./json.ts";
 import { MAX_MULTI_BYTES, operationBytes } from "./zookeeper.ts";
 
-export { MalformedZnode };
-
 /** Undefined for a znode that Pontoon could write again. */
 export function oversizeOf(path: string, data: Buffer): MalformedZnode | undefined {
   if (operationBytes({ type: "create", path, data }) <= MAX_MULTI_BYTES) return undefined;

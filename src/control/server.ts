@@ -3,8 +3,6 @@ import { type CallerListenerOptions, listenForCallers } from "../security/caller
 import type { GrpcServer, ServingContext } from "./grpc-server.ts";
 import type { ControlService } from "./service.ts";
 
-export type { ControlService };
-
 export interface ControlServerOptions extends ServingContext, Omit<CallerListenerOptions, "protocol" | "accept"> {
   readonly services: () => Promise<readonly ControlService[]>;
   /** Loads gRPC, which takes longer than all the rest of a start, only when the first caller connects. */

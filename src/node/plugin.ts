@@ -3,7 +3,7 @@ import type { Clock } from "../base/clock.ts";
 import type { Logger } from "../base/logger.ts";
 import type { Metric } from "../base/metrics.ts";
 import type { Random } from "../base/random.ts";
-import type { ControlService } from "../control/server.ts";
+import type { ControlService } from "../control/service.ts";
 import type { ControllerPlugin } from "../controller/plugin.ts";
 import type { Standing } from "../feed/feed.ts";
 import type { Image } from "../metadata/image.ts";

@@ -6,7 +6,7 @@ import { MIGRATION_FILE } from "./compose-file.ts";
 import type { LocalCompose } from "./local-compose.ts";
 
 /** One command an item, with loops unrolled. */
-export function commandsUnder(heading: string) {
+function commandsUnder(heading: string) {
   const unroll = (_: string, values: string, body: string) =>
     values.replace(/(\w+) ?/g, (_, value) => body.replaceAll("$n", value));
   return codeBlocks("docker.md", "sh", heading)

@@ -1,7 +1,8 @@
 // The smallest form of each fault that fuzzing, or reading for it, has found.
 import assert from "node:assert/strict";
 import { decodeMarker } from "../../migration/mirror/marker.ts";
-import { decodeBroker, decodeProducerIdBlock, MalformedZnode } from "../../migration/zookeeper/znodes.ts";
+import { MalformedZnode } from "../../migration/zookeeper/json.ts";
+import { decodeBroker, decodeProducerIdBlock } from "../../migration/zookeeper/znodes.ts";
 import { parseProperties } from "../../src/base/properties.ts";
 import { Settings } from "../../src/base/settings.ts";
 import { readRequest } from "../../src/network/dispatch.ts";

@@ -140,7 +140,7 @@ const LISTED =
   /^(Metadata\.topics\[(t|u)\]|ListGroups.*\]|OffsetFetch.*topics\[\w\]|DescribeDelegationToken\.tokens\[\w+\])$/;
 
 /** Each denial in a reply, each set of authorized operations, and what it lists, with where in the reply that is. */
-export function rightsShown(value: unknown, path: string): string[] {
+function rightsShown(value: unknown, path: string): string[] {
   if (typeof value === "number") {
     if (/uthorizedOperations$/.test(path)) return value < 0 || path.includes("t-new") ? [] : [`${path}=${value}`];
     const error = /rrorCode$/.test(path) ? errorNameOf(value) : "";

@@ -2,7 +2,8 @@ import assert from "node:assert/strict";
 import { systemClock } from "../../src/base/clock.ts";
 import { silentLogger } from "../../src/base/logger.ts";
 import type { Result } from "../../src/control/messages.ts";
-import { type ControlServerOptions, type ControlService, startControlServer } from "../../src/control/server.ts";
+import { type ControlServerOptions, startControlServer } from "../../src/control/server.ts";
+import type { ControlService } from "../../src/control/service.ts";
 import { ANONYMOUS } from "../../src/network/identity.ts";
 import type { PontoonCluster } from "./pontoon-cluster.ts";
 

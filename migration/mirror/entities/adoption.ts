@@ -1,7 +1,7 @@
 // ZooKeeper to log, for entities.
 
 import { Wakeup } from "../../../src/base/concurrency.ts";
-import { MalformedZnode } from "../../zookeeper/znodes.ts";
+import { MalformedZnode } from "../../zookeeper/json.ts";
 import { appendAdopted, type LevelRule } from "../level.ts";
 import { type Tenure, untilCaughtUp } from "../tenure.ts";
 import type { UnreadableZnodes } from "../unreadable.ts";

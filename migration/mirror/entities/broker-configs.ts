@@ -1,9 +1,10 @@
 import { BROKER_SETTINGS } from "../../../src/admin/broker-settings.ts";
 import { configRecords } from "../../../src/metadata/build-records.ts";
 import { ALL_BROKERS, configOf } from "../../../src/metadata/image.ts";
+import { MalformedZnode } from "../../zookeeper/json.ts";
 import { brokerSecretKey, isPasswordKey, PASSWORD_SECRET_KEY, type Passwords } from "../../zookeeper/passwords.ts";
 import { DEFAULT_ENTITY, Paths } from "../../zookeeper/paths.ts";
-import { decodeConfig, encodeConfig, MalformedZnode } from "../../zookeeper/znodes.ts";
+import { decodeConfig, encodeConfig } from "../../zookeeper/znodes.ts";
 import { brokerResource, configNotice, configPathOf } from "../configs.ts";
 import { BridgeStopped } from "../errors.ts";
 import { childPaths, type EntityKind, NO_ENTRIES, withChanges } from "./kind.ts";

@@ -10,8 +10,9 @@ import {
   encodeCredential,
   encodeQuota,
 } from "../../zookeeper/client-znodes.ts";
+import { MalformedZnode } from "../../zookeeper/json.ts";
 import { Paths } from "../../zookeeper/paths.ts";
-import { decodeConfig, encodeConfig, MalformedZnode } from "../../zookeeper/znodes.ts";
+import { decodeConfig, encodeConfig } from "../../zookeeper/znodes.ts";
 import { configNotice } from "../configs.ts";
 import { childPaths, type EntityKind, NO_ENTRIES, withChanges } from "./kind.ts";
 

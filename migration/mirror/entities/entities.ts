@@ -1,8 +1,8 @@
 // The comparison of entities. Import, adoption and `migrate verify` differ only in what they do with its mismatches.
 import type { Image } from "../../../src/metadata/image.ts";
 import type { Step } from "../../../src/metadata/replay.ts";
+import { MalformedZnode } from "../../zookeeper/json.ts";
 import type { Passwords } from "../../zookeeper/passwords.ts";
-import { MalformedZnode } from "../../zookeeper/znodes.ts";
 import type { Znode, ZooKeeper } from "../../zookeeper/zookeeper.ts";
 import { differingKeys } from "../configs.ts";
 import { runsOf } from "../read-topics.ts";

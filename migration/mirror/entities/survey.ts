@@ -1,7 +1,8 @@
 import { systemRandom } from "../../../src/base/random.ts";
 import { EMPTY_IMAGE } from "../../../src/metadata/image.ts";
+import { MalformedZnode } from "../../zookeeper/json.ts";
 import type { Passwords } from "../../zookeeper/passwords.ts";
-import { MalformedZnode, oversizeOf } from "../../zookeeper/znodes.ts";
+import { oversizeOf } from "../../zookeeper/znodes.ts";
 import type { ZooKeeper } from "../../zookeeper/zookeeper.ts";
 import { needsRaisedLevel } from "../level.ts";
 import { LockedZnode } from "./broker-configs.ts";

@@ -1,7 +1,7 @@
 // Carries a planned fault out on real processes and links, and then undoes it.
 import { delay, systemClock } from "../../../src/base/clock.ts";
 import { OperatorError } from "../../../src/base/errors.ts";
-import type { Phase } from "../../phases/migration.ts";
+import type { Phase } from "../../mirror/phase.ts";
 import type { KafkaBroker } from "../broker.ts";
 import type { KafkaCluster } from "../cluster.ts";
 import type { Controllers } from "../controllers.ts";

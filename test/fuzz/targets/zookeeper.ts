@@ -7,6 +7,7 @@ import * as acls from "../../../migration/zookeeper/acl-znodes.ts";
 import { decodeRequestedElections, decodeRequestedMoves } from "../../../migration/zookeeper/admin-requests.ts";
 import { checkBackup } from "../../../migration/zookeeper/backup.ts";
 import { clientAt, decodeCredential, decodeQuota, encodeQuota } from "../../../migration/zookeeper/client-znodes.ts";
+import { MalformedZnode } from "../../../migration/zookeeper/json.ts";
 import { Passwords } from "../../../migration/zookeeper/passwords.ts";
 import { decodeToken, encodeToken } from "../../../migration/zookeeper/token-znodes.ts";
 import { ReplyError, readMultiFailure, readMultiRead, readSaslToken } from "../../../migration/zookeeper/wire.ts";
@@ -78,7 +79,7 @@ const MULTI_READ = Buffer.from(
 export const znodes: Target = {
   name: "znodes",
   inputsPerSeed: 1_000,
-  isRefusal: instanceOf(formats.MalformedZnode, DecodeError, ReplyError),
+  isRefusal: instanceOf(MalformedZnode, DecodeError, ReplyError),
   open: () => ({
     next(random) {
       if (oneIn(random, 20)) {

@@ -3,7 +3,7 @@ import { acls } from "../../../migration/mirror/entities/acls.ts";
 import { compareEntity } from "../../../migration/mirror/entities/entities.ts";
 import { surveyEntities } from "../../../migration/mirror/entities/survey.ts";
 import { vetoRecords } from "../../../migration/phases/veto-records.ts";
-import { MalformedZnode } from "../../../migration/zookeeper/znodes.ts";
+import { MalformedZnode } from "../../../migration/zookeeper/json.ts";
 import { systemRandom } from "../../../src/base/random.ts";
 import { removeAclRecord } from "../../../src/metadata/access-records.ts";
 import { EMPTY_IMAGE } from "../../../src/metadata/image.ts";

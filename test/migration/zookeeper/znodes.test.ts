@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { MalformedZnode } from "../../../migration/zookeeper/json.ts";
 import * as znodes from "../../../migration/zookeeper/znodes.ts";
 import { fixtureTree } from "../../support/znodes.ts";
 
@@ -113,7 +114,7 @@ describe("znode formats", () => {
       assert.throws(
         () => decode("/some/path", Buffer.from(text)),
         (error) => {
-          assert.ok(error instanceof znodes.MalformedZnode);
+          assert.ok(error instanceof MalformedZnode);
           assert.match(error.message, /\/some\/path/);
           assert.match(error.message, problem);
           assert.doesNotMatch(error.message, /hunter2/);
