@@ -33,6 +33,7 @@ export class Journal {
       warn: at("warn"),
       error: at("error"),
       child: (fields) => this.tap(logger.child(fields)),
+      verbosity: logger.verbosity,
     };
   }
 
