@@ -42,9 +42,9 @@ describe("the migration, simulated", function () {
     afterEach(() => mock.restoreAll());
 
     /** The seeds are those of any run, so a change to the code moves the first that fails. */
-    async function assertCaught(violation: RegExp) {
+    async function assertCaught(violation: RegExp, scenario?: (world: World) => Promise<void>) {
       const runSeeds = async () => {
-        for (let seed = 1; seed <= 100; seed++) await simulate(seed);
+        for (let seed = 1; seed <= 100; seed++) await simulate(seed, scenario);
       };
       await assert.rejects(runSeeds, ({ cause }) => violation.test(cause.message));
     }
@@ -66,7 +66,7 @@ describe("the migration, simulated", function () {
       mock.method(ModelSession.prototype, "multi", function (operations) {
         return multi.call(this, operations.map(unfenced));
       });
-      await assert.rejects(simulate(1, strandWrites), /only the holder of the claim writes ZooKeeper/);
+      await assertCaught(/only the holder of the claim writes ZooKeeper/, strandWrites);
     });
 
     it("catches a metadata log that is not synced before it is acknowledged", async () => {
