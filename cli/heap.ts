@@ -2,7 +2,7 @@ import { setFlagsFromString } from "node:v8";
 import type { Settings } from "../src/base/settings.ts";
 
 /** V8 would let the heap reach four times what is live before it collects again. */
-const CONTROLLER_HEAP_GROWTH_PERCENT = 50;
+const CONTROLLER_HEAP_GROWTH_PERCENT = 100;
 
 /**
  * A controller's heap is mostly its image, which lasts, so collecting sooner saves much memory for little time.

@@ -9,6 +9,7 @@ import {
   LEADER_EPOCH,
   PAGE_ROWS,
   PARTITION_EPOCH,
+  type Page,
   type ReplicaTest,
   rowStart,
 } from "../../src/metadata/partition-page.ts";
@@ -121,10 +122,10 @@ function narrowed(run: readonly Changes[], isKept: (changes: Changes, index: num
 }
 
 function holds(table: PartitionTable, index: number, isWanted: ReplicaTest): boolean {
-  return hasReplica(table.pageOf(index) as Int32Array, index % PAGE_ROWS, isWanted);
+  return hasReplica(table.pageOf(index) as Page, index % PAGE_ROWS, isWanted);
 }
 
 function cellOf(table: PartitionTable | undefined, index: number, field: number): number | undefined {
   const page = table && index < table.size ? table.pageOf(index) : undefined;
-  return page && cell(page, rowStart(cell(page, 0), index % PAGE_ROWS) + field);
+  return page ? cell(page, rowStart(cell(page, 0), index % PAGE_ROWS) + field) : undefined;
 }

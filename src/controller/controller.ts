@@ -5,7 +5,14 @@ import { type Image, metadataLevelOf } from "../metadata/image.ts";
 import { Ledger } from "../metadata/ledger.ts";
 import { MetadataLevel } from "../metadata/metadata-version.ts";
 import { captureSnapshot, imageLoader } from "../metadata/snapshot.ts";
-import type { CommittedBatch, ObserverAccess, Quorum, SnapshotLoader, StateMachine } from "../raft/quorum.ts";
+import type {
+  CapturedSnapshot,
+  CommittedBatch,
+  ObserverAccess,
+  Quorum,
+  SnapshotLoader,
+  StateMachine,
+} from "../raft/quorum.ts";
 import { mayControl, requireControllable } from "./controllable.ts";
 import { startDuties } from "./duties.ts";
 import { type ControllerContext, Leadership, notController } from "./leadership.ts";
@@ -62,7 +69,7 @@ export class Controller implements StateMachine {
     this.#leadership?.events.emit("committed", step);
   }
 
-  captureSnapshot(): ReturnType<StateMachine["captureSnapshot"]> {
+  captureSnapshot(): CapturedSnapshot {
     return captureSnapshot(this.ledger.released);
   }
 

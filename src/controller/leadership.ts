@@ -141,10 +141,11 @@ export class Leadership implements Rules {
     const attests = ++this.#batchesAppended % ATTEST_EVERY_BATCHES === 1 && this.ledger.unreleased.length > 0;
     const releasedOffset = attests ? this.ledger.released.endOffset : -1n;
     const batch = adopted || attests ? [{ ...NO_OP, adopted, releasedOffset }, ...records] : records;
-    const values =
-      records.length <= MAX_ATOMIC_RECORDS ? encodeValues(batch, metadataLevelOf(this.ledger.working)) : [];
-    const bytes = values.reduce((sum, value) => sum + value.length, 0);
-    if (records.length > 1 && (values.length === 0 || bytes > MAX_BATCH_VALUE_BYTES)) {
+    const values = encodeValues(
+      records.length <= MAX_ATOMIC_RECORDS ? batch : [],
+      metadataLevelOf(this.ledger.working),
+    );
+    if (records.length > 1 && (values.length === 0 || values.sizeBytes > MAX_BATCH_VALUE_BYTES)) {
       const half = Math.ceil(records.length / 2);
       this.append(records.slice(0, half), { adopted });
       this.append(records.slice(half), { adopted });

@@ -2,10 +2,10 @@ import { type PartitionChange, partitionChangeRecord } from "../metadata/build-r
 import type { Image, Topic } from "../metadata/image.ts";
 import type { Partition, PartitionTable } from "../metadata/partition-table.ts";
 import type { MetadataRecord } from "../metadata/records.ts";
-import { SLICE_RECORDS, type Slices } from "./decision.ts";
+import type { Slices } from "./decision.ts";
 
-/** A slice also ends once it has looked at this many partitions. */
-const SLICE_VISITS = 20_000;
+/** A slice ends once it has looked at this many partitions. Another write takes several turns, and waits out one in each. */
+const SLICE_VISITS = 4_000;
 
 /** The first partition in a range that may need a change, or else the range's end. The others are never unpacked. */
 export type Seek = (table: PartitionTable, from: number, end: number) => number;
@@ -30,7 +30,7 @@ export function* sweep(
       const next = Math.min(found + 1, end);
       visits += next - index;
       index = next;
-      if (visits < SLICE_VISITS && records.length < SLICE_RECORDS) continue;
+      if (visits < SLICE_VISITS) continue;
       image = yield records;
       seek = seekIn(image);
       records = [];

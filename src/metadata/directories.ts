@@ -1,6 +1,7 @@
 import { type Uuid, ZERO_UUID } from "../base/uuid.ts";
 import { UNASSIGNED_DIRECTORY } from "../protocol/messages/assign-replicas-to-dirs.ts";
-import { int32At, isUuidAt, type PackedUuid, packUuid, UUID_BYTES } from "./packed-uuid.ts";
+import type { Values } from "../raft/values.ts";
+import { isUuidAt, type PackedUuid, packUuid, UUID_BYTES } from "./packed-uuid.ts";
 
 /** Kafka's reserved ids for the log directory of a replica. */
 export const Directory = {
@@ -50,10 +51,10 @@ export function directoryId(number: number): Uuid {
 }
 
 /** Of the id whose 16 bytes are at the position. */
-export function directoryNumberAt(bytes: Buffer, position: number): number {
-  const lastWord = int32At(bytes, position + UUID_BYTES - 4);
+export function directoryNumberAt({ bytes, view }: Values, position: number): number {
+  const lastWord = view.getInt32(position + UUID_BYTES - 4);
   const likely = numbersByLastWord.get(lastWord) ?? 0;
-  if (isUuidAt(bytes, position, packedDirectory(likely))) return likely;
+  if (isUuidAt(view, position, packedDirectory(likely))) return likely;
   const number = directoryNumber(bytes.toString("base64url", position, position + UUID_BYTES));
   numbersByLastWord.set(lastWord, number);
   return number;

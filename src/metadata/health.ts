@@ -1,7 +1,7 @@
 // How many partitions lack a leader or a replica. They are counted in their pages, at a few nanoseconds each.
 import { type Clock, delay } from "../base/clock.ts";
 import type { Image, Topic } from "./image.ts";
-import { COUNTS, cell, isrCountIn, LEADER, PAGE_ROWS, replicaCountIn, rowStart } from "./partition-page.ts";
+import { COUNTS, cell, isrCountIn, LEADER, PAGE_ROWS, type Page, replicaCountIn, rowStart } from "./partition-page.ts";
 import { NO_LEADER } from "./records.ts";
 
 export interface Health {
@@ -16,7 +16,7 @@ const SLICE_PARTITIONS = 20_000;
 export function healthOf({ partitions }: Topic): Health {
   const health = { offlinePartitions: 0, underReplicatedPartitions: 0 };
   for (let index = 0; index < partitions.size; index++) {
-    const page = partitions.pageOf(index) as Int32Array;
+    const page = partitions.pageOf(index) as Page;
     const start = rowStart(cell(page, 0), index % PAGE_ROWS);
     const counts = cell(page, start + COUNTS);
     if (cell(page, start + LEADER) === NO_LEADER) health.offlinePartitions++;

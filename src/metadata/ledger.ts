@@ -1,4 +1,5 @@
 import { invariant } from "../base/errors.ts";
+import { Values } from "../raft/values.ts";
 import { Delta } from "./delta.ts";
 import { EMPTY_IMAGE, type Image } from "./image.ts";
 import { replayValues, type Step } from "./replay.ts";
@@ -61,10 +62,10 @@ export class Ledger {
   }
 
   /** Moves the working image, unless `append` says that the log did not take the batch. */
-  propose(values: readonly Buffer[], append: () => bigint | undefined): boolean {
+  propose(values: Values, append: () => bigint | undefined): boolean {
     // Replaying first keeps a record that cannot be replayed out of the log, where it would stop every node.
     const held = this.#uncommitted.length === 0 ? this.#transactions.beforeOpenTransaction : undefined;
-    const step = replayValues(this.working, held ? [...held, ...values] : values, this.working.endOffset);
+    const step = replayValues(this.working, held ? Values.of([...held, ...values]) : values, this.working.endOffset);
     const endOffset = append();
     if (endOffset === undefined) return false;
     this.#uncommitted.push({ ...step, image: { ...step.image, endOffset } });
@@ -87,7 +88,7 @@ export class Ledger {
    * A leader has replayed its own batches already. The quorum may put an empty one of its own between them. A batch
    * that ends inside a transaction makes no step.
    */
-  commit(batch: readonly Buffer[], endOffset: bigint): Step | undefined {
+  commit(batch: Values, endOffset: bigint): Step | undefined {
     const values = this.#transactions.pass(batch);
     if (!values) return undefined;
     const proposed = batch.length > 0 ? this.#uncommitted.shift() : undefined;

@@ -1,4 +1,4 @@
-// How partitions are packed into typed arrays.
+// How partitions are packed into pages of 32-bit cells.
 import type { Uuid } from "../base/uuid.ts";
 import { Directory, directoryId, directoryNumber } from "./directories.ts";
 
@@ -38,16 +38,43 @@ const ADDING = 1 << 30;
 const REMOVING = 1 << 29;
 export const DIRECTORY_MASK = REMOVING - 1;
 
-export function cell(page: Int32Array, position: number): number {
-  return page[position] as number;
+/**
+ * Two characters to a cell. A string is one object with no pointers, which the collector never looks into. A typed
+ * array is two, with memory outside the heap, and collecting those took a third of the time to replay a large log.
+ */
+export type Page = string & { readonly isPage: true };
+
+export function cell(page: Page, position: number): number {
+  return page.charCodeAt(2 * position) | (page.charCodeAt(2 * position + 1) << 16);
+}
+
+/** Where a page is written, or read in bulk. */
+export class OpenPage {
+  readonly cells: Int32Array;
+  readonly #bytes: Buffer;
+
+  constructor(width: number, rows: number) {
+    this.cells = new Int32Array(rowStart(width, rows)).fill(width, 0, 1);
+    this.#bytes = Buffer.from(this.cells.buffer);
+  }
+
+  /** It must fit. */
+  load(page: Page): void {
+    this.#bytes.write(page, "utf16le");
+  }
+
+  seal(rows: number): Page {
+    const cellCount = rowStart(this.cells[0] as number, rows);
+    return this.#bytes.toString("utf16le", 0, cellCount * Int32Array.BYTES_PER_ELEMENT) as Page;
+  }
 }
 
 export function rowStart(width: number, row: number): number {
   return 1 + row * (FIXED_CELLS + 3 * width);
 }
 
-export function rowCountOf(page: Int32Array): number {
-  return (page.length - 1) / (FIXED_CELLS + 3 * cell(page, 0));
+export function rowCountOf(page: Page): number {
+  return (page.length / 2 - 1) / (FIXED_CELLS + 3 * cell(page, 0));
 }
 
 export function countsOf(replicaCount: number, isrCount: number, recovering: boolean): number {
@@ -66,29 +93,28 @@ export function isRecoveringIn(counts: number): boolean {
   return (counts & 1) === 1;
 }
 
-export function copyPage(source: Int32Array | undefined, rows: number, width: number): Int32Array {
-  const page = new Int32Array(rowStart(width, rows));
-  page[0] = width;
-  if (source?.[0] === width) page.set(source);
-  else if (source) {
-    for (let row = 0; rowStart(cell(source, 0), row) < source.length; row++) writeRow(page, row, readRow(source, row));
-  }
-  return page;
+/** With no rows but the source's, if there is one. */
+export function openCopy(source: Page | undefined, rows: number, width: number): OpenPage {
+  const copy = new OpenPage(width, rows);
+  if (source === undefined) return copy;
+  if (cell(source, 0) === width) copy.load(source);
+  else for (let row = 0; row < rowCountOf(source); row++) writeRow(copy, row, readRow(source, row));
+  return copy;
 }
 
 /** Gives back the room that a finished reassignment took. */
-export function narrowed(page: Int32Array): Int32Array {
+export function narrowed(page: Page): Page {
   const width = cell(page, 0);
+  const rows = rowCountOf(page);
   let needed = 0;
-  let rows = 0;
-  for (; needed < width && rowStart(width, rows) < page.length; rows++) {
-    const counts = cell(page, rowStart(width, rows) + COUNTS);
+  for (let row = 0; needed < width && row < rows; row++) {
+    const counts = cell(page, rowStart(width, row) + COUNTS);
     needed = Math.max(needed, replicaCountIn(counts), isrCountIn(counts));
   }
-  return needed < width ? copyPage(page, rows, needed) : page;
+  return needed < width ? openCopy(page, rows, needed).seal(rows) : page;
 }
 
-export function readRow(page: Int32Array, row: number): Partition {
+export function readRow(page: Page, row: number): Partition {
   const width = cell(page, 0);
   const start = rowStart(width, row);
   const lists = start + FIXED_CELLS;
@@ -121,26 +147,26 @@ export function readRow(page: Int32Array, row: number): Partition {
   return reassignment ? { reassignment, ...partition } : partition;
 }
 
-export function writeRow(page: Int32Array, row: number, partition: Partition): void {
+export function writeRow({ cells }: OpenPage, row: number, partition: Partition): void {
   const { replicas, directories, isr, reassignment } = partition;
-  const width = cell(page, 0);
+  const width = cells[0] as number;
   const start = rowStart(width, row);
   const lists = start + FIXED_CELLS;
-  page[start + LEADER] = partition.leader;
-  page[start + LEADER_EPOCH] = partition.leaderEpoch;
-  page[start + PARTITION_EPOCH] = partition.partitionEpoch;
-  page[start + COUNTS] = countsOf(replicas.length, isr.length, partition.recovering);
+  cells[start + LEADER] = partition.leader;
+  cells[start + LEADER_EPOCH] = partition.leaderEpoch;
+  cells[start + PARTITION_EPOCH] = partition.partitionEpoch;
+  cells[start + COUNTS] = countsOf(replicas.length, isr.length, partition.recovering);
   for (let slot = 0; slot < replicas.length; slot++) {
     const id = replicas[slot] as number;
     const part =
       (reassignment?.adding.includes(id) ? ADDING : 0) | (reassignment?.removing.includes(id) ? REMOVING : 0);
-    page[lists + slot] = id;
-    page[lists + width + slot] = part | directoryNumber(directories[slot] ?? Directory.MIGRATING);
+    cells[lists + slot] = id;
+    cells[lists + width + slot] = part | directoryNumber(directories[slot] ?? Directory.MIGRATING);
   }
-  for (let slot = 0; slot < isr.length; slot++) page[lists + 2 * width + slot] = isr[slot] as number;
+  for (let slot = 0; slot < isr.length; slot++) cells[lists + 2 * width + slot] = isr[slot] as number;
 }
 
-export function hasReplica(page: Int32Array, row: number, isWanted: ReplicaTest): boolean {
+export function hasReplica(page: Page, row: number, isWanted: ReplicaTest): boolean {
   const width = cell(page, 0);
   const start = rowStart(width, row);
   const lists = start + FIXED_CELLS;
@@ -150,13 +176,13 @@ export function hasReplica(page: Int32Array, row: number, isWanted: ReplicaTest)
   return false;
 }
 
-export function isLedByFirstReplica(page: Int32Array, row: number): boolean {
+export function isLedByFirstReplica(page: Page, row: number): boolean {
   const start = rowStart(cell(page, 0), row);
   return cell(page, start + LEADER) === cell(page, start + FIXED_CELLS);
 }
 
 /** Its leader is in the ISR, it is not being reassigned, and every member of the ISR passes the test. */
-export function isSettledRow(page: Int32Array, row: number, mayServe: ReplicaTest): boolean {
+export function isSettledRow(page: Page, row: number, mayServe: ReplicaTest): boolean {
   const width = cell(page, 0);
   const start = rowStart(width, row);
   const lists = start + FIXED_CELLS;

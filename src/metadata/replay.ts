@@ -4,12 +4,13 @@ import { invariant } from "../base/errors.ts";
 import type { Uuid } from "../base/uuid.ts";
 import { withEntry } from "../base/with-entry.ts";
 import { ResourceType } from "../protocol/messages/describe-configs.ts";
+import type { Values } from "../raft/values.ts";
 import { Delta } from "./delta.ts";
 import { PONTOON_BROKER_FEATURE } from "./feature-levels.ts";
 import { type Broker, type Config, EMPTY_CONFIG, type Image, metricNameOf, type Topic, topicById } from "./image.ts";
 import { otherConfigKey, withOtherConfig } from "./other-configs.ts";
 import { PartitionTable } from "./partition-table.ts";
-import { topicIdIn } from "./plain/replay.ts";
+import { followsItsTopic, plainTopicIn, topicIdIn } from "./plain/replay.ts";
 import { decodeRecord, type MetadataRecord, type RecordOf } from "./records.ts";
 import { replayAccess } from "./replay-access.ts";
 import { TopicDraft } from "./topic-draft.ts";
@@ -30,7 +31,7 @@ export function replay(image: Image, records: readonly MetadataRecord[], endOffs
 }
 
 /** As `replay`, for records that are encoded. */
-export function replayValues(image: Image, values: readonly Buffer[], endOffset: bigint): Step {
+export function replayValues(image: Image, values: Values, endOffset: bigint): Step {
   const draft = new ImageDraft(image);
   draft.applyValues(values);
   return draft.finish(endOffset);
@@ -51,14 +52,8 @@ export class ImageDraft {
     this.#image = Object.assign({}, image);
   }
 
-  applyValues(values: readonly Buffer[]): void {
-    for (let next = 0; next < values.length; ) {
-      const value = values[next] as Buffer;
-      const topicId = topicIdIn(value);
-      const afterRun = topicId === undefined ? next : this.#topic(topicId).takePlainRun(values, next);
-      if (afterRun === next) this.apply(decodeRecord(value));
-      next = Math.max(afterRun, next + 1);
-    }
+  applyValues(values: Values): void {
+    for (let next = 0; next < values.length; ) next = this.#applyFrom(values, next);
   }
 
   apply(record: MetadataRecord): void {
@@ -142,6 +137,20 @@ export class ImageDraft {
     return { image, delta: this.#delta, adopted: this.#adopted, releasedOffset: this.#releasedOffset };
   }
 
+  /** Returns the place of the next value to apply. */
+  #applyFrom(values: Values, first: number): number {
+    const newTopic = plainTopicIn(values, first);
+    if (newTopic) {
+      const draft = this.#addTopic(newTopic);
+      return followsItsTopic(values, first + 1) ? draft.takePlainRun(values, first + 1) : first + 1;
+    }
+    const topicId = topicIdIn(values, first);
+    const afterRun = topicId === undefined ? first : this.#topic(topicId).takePlainRun(values, first);
+    if (afterRun > first) return afterRun;
+    this.apply(decodeRecord(values.at(first)));
+    return first + 1;
+  }
+
   #finishTopics(): void {
     for (const draft of this.#topics.values()) this.#image.partitionCount += draft.finish().size - draft.sizeBefore;
     this.#topics.clear();
@@ -162,15 +171,16 @@ export class ImageDraft {
     return draft;
   }
 
-  #addTopic({ name, topicId: id }: RecordOf<"Topic">): void {
+  #addTopic({ name, topicId: id }: RecordOf<"Topic">): TopicDraft {
     const image = this.#image;
     const count = image.topics.size + 1;
     // Early releases of KRaft wrote a topic's config before the topic.
     const early = image.otherConfigs.size > 0 ? this.#takeEarlyConfig(name) : undefined;
-    this.#beginDraft({ id, name, partitions: PartitionTable.EMPTY, config: early ?? EMPTY_CONFIG });
+    const draft = this.#beginDraft({ id, name, partitions: PartitionTable.EMPTY, config: early ?? EMPTY_CONFIG });
     image.topicNames = image.topicNames.set(id, name, this.#editor);
     invariant(image.topics.size === count && image.topicNames.size === count, `topic ${name} (${id}) is created twice`);
     this.#countDottedName(name, 1);
+    return draft;
   }
 
   #takeEarlyConfig(topicName: string): Config | undefined {

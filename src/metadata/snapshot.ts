@@ -1,5 +1,5 @@
 import { ResourceType } from "../protocol/messages/describe-configs.ts";
-import type { SnapshotLoader, StateMachine } from "../raft/quorum.ts";
+import type { CapturedSnapshot, SnapshotLoader } from "../raft/quorum.ts";
 import { accessRecordsOf } from "./access-records.ts";
 import {
   configRecords,
@@ -10,18 +10,21 @@ import {
 } from "./build-records.ts";
 import { EMPTY_CONFIG, EMPTY_IMAGE, type Image, metadataLevelOf, type Topic } from "./image.ts";
 import { METADATA_VERSION } from "./metadata-version.ts";
-import { packUuid } from "./packed-uuid.ts";
+import { packUuid, UUID_BYTES } from "./packed-uuid.ts";
 import type { Partition } from "./partition-table.ts";
 import { RowEncoder } from "./plain/encode.ts";
-import { encodeRecords, type MetadataRecord } from "./records.ts";
+import { partitionBytes } from "./plain/layout.ts";
+import { encodeRecords, type MetadataRecord, RECORD_TYPES, versionAt } from "./records.ts";
 import { ImageDraft } from "./replay.ts";
 
 /**
  * The values are in the order that Kafka writes them, and are encoded as they are asked for. Each is good only until
  * the next is.
  */
-export function captureSnapshot(image: Image): ReturnType<StateMachine["captureSnapshot"]> {
-  return { endOffset: image.endOffset, values: lentValues(image) };
+export function captureSnapshot(image: Image): CapturedSnapshot {
+  const version = versionAt(RECORD_TYPES.Partition, metadataLevelOf(image));
+  const leastBytes = image.topics.size * UUID_BYTES + image.partitionCount * partitionBytes(1, 1, version);
+  return { endOffset: image.endOffset, values: lentValues(image), leastBytes };
 }
 
 function* lentValues(image: Image): Generator<Buffer> {

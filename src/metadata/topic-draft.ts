@@ -1,4 +1,5 @@
 import { invariant } from "../base/errors.ts";
+import type { Values } from "../raft/values.ts";
 import type { TopicDelta } from "./delta.ts";
 import { directoriesOf } from "./directories.ts";
 import type { Topic } from "./image.ts";
@@ -22,7 +23,7 @@ export class TopicDraft {
   }
 
   /** Returns the place of the first value that it left. No record may overtake one that was gathered. */
-  takePlainRun(values: readonly Buffer[], first: number): number {
+  takePlainRun(values: Values, first: number): number {
     return this.#gathered ? first : replayPlainRun(this.topic, this.delta, values, first);
   }
 

@@ -1,7 +1,10 @@
 // Apache's controllers wrap a change that spans batches in a transaction. Pontoon's never begin one.
+import { Values } from "../raft/values.ts";
 import { RECORD_TYPES } from "./records.ts";
 
 const { BeginTransaction, EndTransaction, AbortTransaction } = RECORD_TYPES;
+/** The frame's version and the type are varints, and no known one needs a second byte. */
+const TYPE_AT = 1;
 
 /**
  * Holds committed batches back until one ends outside a transaction. So no image shows part of one, and every image
@@ -18,20 +21,22 @@ export class TransactionGate {
   }
 
   /** The values to replay now, as one batch, or undefined while a transaction is open. */
-  pass(values: readonly Buffer[]): readonly Buffer[] | undefined {
-    if (this.#start === undefined && !values.some((value) => typeOf(value) === BeginTransaction.id)) return values;
+  pass(values: Values): Values | undefined {
+    if (this.#start === undefined && !beginsTransaction(values)) return values;
     for (const value of values) {
-      const type = typeOf(value);
+      const type = value[TYPE_AT];
       if (type === AbortTransaction.id) this.#held.length = this.#start ?? this.#held.length;
       if (type === BeginTransaction.id) this.#start ??= this.#held.length;
       else if (type === EndTransaction.id || type === AbortTransaction.id) this.#start = undefined;
       else this.#held.push(value);
     }
-    return this.#start === undefined ? this.#held.splice(0) : undefined;
+    return this.#start === undefined ? Values.of(this.#held.splice(0)) : undefined;
   }
 }
 
-/** The frame's version and the type are varints, and no known one needs a second byte. */
-function typeOf(value: Buffer): number | undefined {
-  return value[1];
+function beginsTransaction(values: Values): boolean {
+  for (let index = 0; index < values.length; index++) {
+    if (values.bytes[values.startOf(index) + TYPE_AT] === BeginTransaction.id) return true;
+  }
+  return false;
 }

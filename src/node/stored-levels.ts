@@ -6,11 +6,11 @@ import { METADATA_VERSION } from "../metadata/metadata-version.ts";
 import { decodeRecord, RECORD_TYPES } from "../metadata/records.ts";
 import { DecodeError } from "../protocol/reader.ts";
 import type { Batch } from "../protocol/record-batch.ts";
-import { valuesOf } from "../raft/applier.ts";
 import { logFolderIn } from "../raft/metadata-log.ts";
 import { StoredHistory } from "../raft/recovery/stored-history.ts";
 import { snapshotPath, snapshotSlices } from "../raft/snapshot-files.ts";
 import { requireStaticVoters } from "../raft/static-voters.ts";
+import { valuesOf } from "../raft/values.ts";
 import { systemDisk } from "../storage/disk.ts";
 import { withFile } from "../storage/files.ts";
 
@@ -22,14 +22,15 @@ export function readStoredLevels(dataDirectory: string): FeatureLevels {
   const directory = logFolderIn(dataDirectory);
   const levels = new Map<string, number>();
   unlessUnreadable(() => {
-    const history = new StoredHistory(systemDisk, directory);
+    const later = new Map<string, number>();
+    const history = new StoredHistory(systemDisk, directory, (batch) => noteLevels(batch, later));
     try {
       for (const batch of history.snapshot()) {
         noteLevels(batch, levels);
         // A snapshot begins with its features.
         if (!batch.isControl) break;
       }
-      for (const batch of history.tail()) noteLevels(batch, levels);
+      for (const [name, level] of later) levels.set(name, level);
     } finally {
       history.close();
     }
@@ -51,11 +52,19 @@ export function readStoredLevels(dataDirectory: string): FeatureLevels {
 
 function noteLevels(batch: Batch, levels: Map<string, number>): void {
   requireStaticVoters(batch);
-  if (!batch.bytes.includes(FEATURE_LEVEL_PREFIX)) return;
+  if (!mayHoldLevels(batch)) return;
   for (const value of valuesOf(batch)) {
     const record = value.indexOf(FEATURE_LEVEL_PREFIX) === 0 ? decodeRecord(value) : undefined;
     if (record?.type === "FeatureLevel") levels.set(record.name, record.featureLevel);
   }
+}
+
+/** The search leaves out the first byte, at which it would stop several times in every record. */
+function mayHoldLevels({ bytes }: Batch): boolean {
+  const rest = FEATURE_LEVEL_PREFIX.subarray(1);
+  let at = bytes.indexOf(rest);
+  while (at >= 0 && bytes[at - 1] !== FEATURE_LEVEL_PREFIX[0]) at = bytes.indexOf(rest, at + 1);
+  return at >= 0;
 }
 
 function unlessUnreadable(read: () => void): void {

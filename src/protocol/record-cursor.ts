@@ -9,14 +9,14 @@ export class RecordCursor {
   timestampDeltaMs = 0;
   /** -1 for null. */
   keyLength = -1;
+  valueLength = -1;
+  valueEnd = 0;
   readonly #bytes: Buffer;
   #position = 0;
   #start = 0;
   #timestampStart = 0;
   #timestampEnd = 0;
   #keyEnd = 0;
-  #valueLength = -1;
-  #valueEnd = 0;
 
   constructor(recordBytes: Buffer) {
     this.#bytes = recordBytes;
@@ -33,8 +33,8 @@ export class RecordCursor {
     this.offsetDelta = this.#varint();
     this.keyLength = this.#skipField();
     this.#keyEnd = this.#position;
-    this.#valueLength = this.#skipField();
-    this.#valueEnd = this.#position;
+    this.valueLength = this.#skipField();
+    this.valueEnd = this.#position;
     const headerCount = this.#varint();
     if (headerCount !== 0) this.#skipHeaders(headerCount, end);
     // The position only rises, so this also shows that every field lay within the record.
@@ -46,7 +46,7 @@ export class RecordCursor {
   }
 
   value(): Buffer | null {
-    return this.#field(this.#valueEnd, this.#valueLength);
+    return this.#field(this.valueEnd, this.valueLength);
   }
 
   /** The whole record, with its length. */

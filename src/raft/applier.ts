@@ -3,14 +3,13 @@ import { type Uuid, ZERO_UUID } from "../base/uuid.ts";
 import { readControlRecord } from "../protocol/control-batch.ts";
 import { LeaderChange, SnapshotHeader } from "../protocol/messages/control-records.ts";
 import { DecodeError } from "../protocol/reader.ts";
-import { AT, BATCH_HEADER_BYTES, type Batch } from "../protocol/record-batch.ts";
-import { RecordCursor } from "../protocol/record-cursor.ts";
-import { codecOf } from "../protocol/records.ts";
+import type { Batch } from "../protocol/record-batch.ts";
 import { damaged } from "../storage/damage.ts";
 import type { SnapshotId } from "./core/messages.ts";
 import type { Replica } from "./core/replica.ts";
 import type { CommittedBatch, SnapshotLoader, StateMachine } from "./quorum.ts";
 import { SnapshotParser, snapshotPath } from "./snapshot-files.ts";
+import { type Values, valuesOf } from "./values.ts";
 
 /** How much the state machine is given in one turn of the event loop, unless one batch is larger. */
 const SLICE_BYTES = 256 * 1024;
@@ -126,30 +125,15 @@ export class Applier {
 class StoredBatch implements CommittedBatch {
   readonly endOffset: bigint;
   readonly #batch: Batch;
-  #values: Buffer[] | undefined;
+  #values: Values | undefined;
 
   constructor(batch: Batch) {
     this.endOffset = batch.endOffset;
     this.#batch = batch;
   }
 
-  get values(): readonly Buffer[] {
+  get values(): Values {
     this.#values ??= valuesOf(this.#batch);
     return this.#values;
   }
-}
-
-export function valuesOf({ bytes, baseOffset, isControl }: Batch): Buffer[] {
-  if (isControl) return [];
-  if (codecOf(bytes) !== "none") throw new DecodeError("a batch is compressed");
-  const cursor = new RecordCursor(bytes.subarray(BATCH_HEADER_BYTES));
-  const values: Buffer[] = [];
-  for (let count = bytes.readInt32BE(AT.recordCount); count > 0; count--) {
-    cursor.next();
-    const value = cursor.value();
-    if (!value) throw new DecodeError(`a record in the batch at offset ${baseOffset} has no value`);
-    values.push(value);
-  }
-  cursor.expectEnd();
-  return values;
 }

@@ -1,5 +1,6 @@
 // The shell around the core: it owns the timer, the background fsync and the order of things. It has only callbacks, so
 // with a simulated clock, disk and transport it is as deterministic as the core.
+
 import { larger } from "../base/bigint.ts";
 import type { Cancel, Clock } from "../base/clock.ts";
 import { invariant } from "../base/errors.ts";
@@ -22,6 +23,7 @@ import {
 } from "./quorum.ts";
 import { Snapshotter } from "./snapshotter.ts";
 import { ValueBatch } from "./value-batch.ts";
+import type { Values } from "./values.ts";
 import { VoterFiles } from "./voter-files.ts";
 
 export interface Tuning extends Timeouts {
@@ -114,8 +116,8 @@ export class Driver implements Quorum {
     return voterId === this.#options.nodeId ? this.#options.card() : this.#replica.context.cards.get(voterId);
   }
 
-  append(values: readonly Buffer[]): bigint | undefined {
-    const valueBytes = values.reduce((sum, { length }) => sum + length, 0);
+  append(values: Values): bigint | undefined {
+    const valueBytes = values.sizeBytes;
     invariant(
       values.length > 0 && values.length <= MAX_BATCH_RECORDS && valueBytes <= MAX_BATCH_VALUE_BYTES,
       `a batch cannot hold ${values.length} records of ${valueBytes} bytes`,
@@ -123,7 +125,7 @@ export class Driver implements Quorum {
     if (this.#state !== "running" || !this.#applier.isLeading) return undefined;
     this.#wakeSoon();
     const batch = new ValueBatch(valueBytes, values.length);
-    for (const value of values) batch.add(value);
+    batch.addAll(values);
     try {
       return this.#log.appendAsLeader(batch.take(BigInt(this.#now().wallMs)), this.#replica.context.epoch);
     } catch (error) {

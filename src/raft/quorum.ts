@@ -1,6 +1,8 @@
 // What the rest of a node sees of the Raft quorum. Offsets named "end" are exclusive.
+
 import type { Address } from "../base/address.ts";
 import type { Uuid } from "../base/uuid.ts";
+import type { Values } from "./values.ts";
 
 export interface Voter extends Address {
   readonly id: number;
@@ -16,13 +18,20 @@ export interface CommittedBatch {
    * One per record. Empty for the quorum's own control batches, which are delivered so that offsets have no gaps.
    * One of those may fall between two batches that a leading state machine appends.
    */
-  readonly values: readonly Buffer[];
+  readonly values: Values;
 }
 
 export interface SnapshotLoader {
-  add(values: readonly Buffer[]): void;
+  add(values: Values): void;
   /** Replaces all state. A loader that is dropped without this changes nothing. */
   finish(endOffset: bigint): void;
+}
+
+export interface CapturedSnapshot {
+  readonly endOffset: bigint;
+  readonly values: Iterable<Buffer>;
+  /** The values take at least this many bytes. It must be cheap to tell. */
+  readonly leastBytes: number;
 }
 
 export type ObserverAccess =
@@ -40,7 +49,7 @@ export interface StateMachine {
    * The state at the offset last passed to `Quorum.release`. It is read lazily, in slices, and must not change.
    * Each value is copied before the next is asked for.
    */
-  captureSnapshot(): { readonly endOffset: bigint; readonly values: Iterable<Buffer> };
+  captureSnapshot(): CapturedSnapshot;
   /** Only once everything in the log, this epoch's first batch included, has been passed to `commit`. */
   startLeading(epoch: number): void;
   /** Batches that were appended and not yet committed may still commit, or may vanish. */
@@ -88,10 +97,10 @@ export interface Quorum {
   /** The last card heard from that voter. A follower hears only its leader's. */
   cardOf(voterId: number): VoterCard | undefined;
   /**
-   * Appends one batch and returns its end offset. Batches appended in one turn of the event loop share an fsync.
+   * Copies the values into one batch, appends it, and returns its end offset. Batches appended in one turn of the event loop share an fsync.
    * Returns undefined if leadership has just ended, in which case `stopLeading` follows.
    */
-  append(values: readonly Buffer[]): bigint | undefined;
+  append(values: Values): bigint | undefined;
   /**
    * Raises the released offset, to a committed batch's end. Observers get no record past it and see it as the high
    * watermark; no snapshot is cut and no log trimmed past it; and the leader tells it to the other voters.

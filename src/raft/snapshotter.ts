@@ -17,6 +17,8 @@ const SLICE_RECORDS = 4000;
 /** One sync of a whole large snapshot would hold up the log's own syncs. */
 const SYNC_EVERY_BYTES = 8 * 1024 * 1024;
 const DEFAULT_MIN_LOG_BYTES = 20 * 1024 * 1024;
+/** Of what a restart would read now, to the least that a new snapshot could be. */
+const WORTHWHILE_RATIO = 3;
 
 export interface SnapshotterOptions {
   readonly context: Pick<Context, "ownReleasedOffset" | "wantedSnapshotOffset" | "wallMs"> & {
@@ -24,11 +26,21 @@ export interface SnapshotterOptions {
   };
   readonly log: MetadataLog;
   readonly stateMachine: Pick<StateMachine, "captureSnapshot">;
-  /** By default, a snapshot waits for as much log as the last one holds, so that it at most doubles what is written. */
+  /**
+   * By default, a snapshot waits for as much log as the last one holds, so that it at most doubles what is written.
+   * And it waits while the state only grows, since it would be no quicker to read than what it replaces.
+   */
   readonly snapshotEveryBytes?: number;
   readonly logger: Logger;
   /** A background sync has ended, and `step` should run again. */
   readonly onSynced: (error: Error | null) => void;
+}
+
+/** Of a snapshot, and of the log up to its end. Only a new snapshot trims the log. */
+interface Sizes {
+  readonly snapshotId: SnapshotId | undefined;
+  readonly snapshotBytes: number;
+  readonly logBytes: number;
 }
 
 interface Job {
@@ -46,8 +58,7 @@ export class Snapshotter {
   readonly #options: SnapshotterOptions;
   #job: Job | undefined;
   #measuredOffset = 0n;
-  /** The size of the log at which the snapshot after this one is due. Only a new snapshot trims the log. */
-  #due: { readonly after: SnapshotId | undefined; readonly atLogBytes: number } | undefined;
+  #sizes: Sizes | undefined;
 
   constructor(options: SnapshotterOptions) {
     this.#options = options;
@@ -69,25 +80,34 @@ export class Snapshotter {
   }
 
   #isDue(): boolean {
-    const { context, log } = this.#options;
+    const { context, log, snapshotEveryBytes, stateMachine } = this.#options;
     const { ownReleasedOffset, wantedSnapshotOffset } = context;
     const coveredOffset = log.latestSnapshot?.endOffset ?? 0n;
     if (ownReleasedOffset <= coveredOffset) return false;
     if (wantedSnapshotOffset > coveredOffset) return true;
     if (ownReleasedOffset === this.#measuredOffset) return false;
     this.#measuredOffset = ownReleasedOffset;
-    return log.partition.bytesBetween(0n, ownReleasedOffset) >= this.#dueAtLogBytes();
+    const { snapshotBytes, logBytes } = this.#sizesAtLatest();
+    const addedBytes = log.partition.bytesBetween(0n, ownReleasedOffset) - logBytes;
+    if (snapshotEveryBytes !== undefined) return addedBytes >= snapshotEveryBytes;
+    return (
+      addedBytes >= Math.max(DEFAULT_MIN_LOG_BYTES, snapshotBytes) &&
+      snapshotBytes + addedBytes >= WORTHWHILE_RATIO * stateMachine.captureSnapshot().leastBytes
+    );
   }
 
-  #dueAtLogBytes(): number {
-    const { log, snapshotEveryBytes } = this.#options;
-    const after = log.latestSnapshot;
-    if (!this.#due || this.#due.after !== after) {
-      const lastBytes = (after && log.readSnapshot(after, 0, 0)?.sizeBytes) ?? 0;
-      const gapBytes = snapshotEveryBytes ?? Math.max(DEFAULT_MIN_LOG_BYTES, lastBytes);
-      this.#due = { after, atLogBytes: log.partition.bytesBetween(0n, after?.endOffset ?? 0n) + gapBytes };
+  #sizesAtLatest(): Sizes {
+    const { log } = this.#options;
+    const snapshotId = log.latestSnapshot;
+    if (!this.#sizes || this.#sizes.snapshotId !== snapshotId) {
+      const snapshotBytes = (snapshotId && log.readSnapshot(snapshotId, 0, 0)?.sizeBytes) ?? 0;
+      this.#sizes = {
+        snapshotId,
+        snapshotBytes,
+        logBytes: log.partition.bytesBetween(0n, snapshotId?.endOffset ?? 0n),
+      };
     }
-    return this.#due.atLogBytes;
+    return this.#sizes;
   }
 
   #begin(): Job {

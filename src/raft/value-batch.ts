@@ -1,4 +1,5 @@
 import { AT, BATCH_HEADER_BYTES, encodeBatch, sealBatch } from "../protocol/record-batch.ts";
+import type { Values } from "./values.ts";
 
 /** A record's length, offset delta and value length, as the longest varints, and its four single bytes. */
 const MAX_FRAMING_BYTES = 19;
@@ -23,21 +24,22 @@ export class ValueBatch {
   }
 
   add(value: Buffer): void {
-    const mostBytes = this.#sizeBytes + MAX_FRAMING_BYTES + value.length;
-    if (mostBytes > this.#bytes.length) this.#bytes = Buffer.concat([this.#bytes], 2 * mostBytes);
-    const bytes = this.#bytes;
-    let at = putVarint(bytes, this.#sizeBytes, 4 + varintBytes(this.#count) + varintBytes(value.length) + value.length);
-    // The attributes and the timestamp delta.
-    bytes[at++] = 0;
-    bytes[at++] = 0;
-    at = putVarint(bytes, at, this.#count++);
-    bytes[at++] = NULL_KEY;
-    at = putVarint(bytes, at, value.length);
-    bytes.set(value, at);
-    at += value.length;
-    // The number of headers.
-    bytes[at++] = 0;
-    this.#sizeBytes = at;
+    const start = this.#frame(value.length);
+    this.#bytes.set(value, start);
+  }
+
+  addAll(values: Values): void {
+    const { bytes, view } = values;
+    this.#reserve(values.sizeBytes + values.length * MAX_FRAMING_BYTES);
+    const target = new DataView(this.#bytes.buffer, this.#bytes.byteOffset, this.#bytes.length);
+    for (let index = 0; index < values.length; index++) {
+      const end = values.endOf(index);
+      let from = values.startOf(index);
+      let to = this.#frame(end - from);
+      // Most are too short for a call to the runtime to pay.
+      for (; from + 4 <= end; from += 4, to += 4) target.setInt32(to, view.getInt32(from, true), true);
+      while (from < end) target.setUint8(to++, bytes[from++] as number);
+    }
   }
 
   /** The batch, which is good until the next `add` begins another in the same memory. */
@@ -49,6 +51,28 @@ export class ValueBatch {
     this.#sizeBytes = BATCH_HEADER_BYTES;
     this.#count = 0;
     return sealBatch(batch);
+  }
+
+  #reserve(addedBytes: number): void {
+    const mostBytes = this.#sizeBytes + addedBytes;
+    if (mostBytes > this.#bytes.length) this.#bytes = Buffer.concat([this.#bytes], 2 * mostBytes);
+  }
+
+  /** Adds a record, and returns where its value is to go. */
+  #frame(valueBytes: number): number {
+    this.#reserve(MAX_FRAMING_BYTES + valueBytes);
+    const bytes = this.#bytes;
+    let at = putVarint(bytes, this.#sizeBytes, 4 + varintBytes(this.#count) + varintBytes(valueBytes) + valueBytes);
+    // The attributes and the timestamp delta.
+    bytes[at++] = 0;
+    bytes[at++] = 0;
+    at = putVarint(bytes, at, this.#count++);
+    bytes[at++] = NULL_KEY;
+    at = putVarint(bytes, at, valueBytes);
+    // The number of headers.
+    bytes[at + valueBytes] = 0;
+    this.#sizeBytes = at + valueBytes + 1;
+    return at;
   }
 }
 

@@ -1,4 +1,5 @@
 import { dirname } from "node:path";
+import type { Loan } from "../base/buffer-pool.ts";
 import { readEntryHeader } from "../protocol/log-entry.ts";
 import { BATCH_HEADER_BYTES } from "../protocol/record-batch.ts";
 import type { Disk, DiskFile } from "./disk.ts";
@@ -31,11 +32,17 @@ export function replaceFile(disk: Disk, path: string, content: string | Buffer):
 }
 
 /** Up to `maxBytes` from where a batch starts, or more if that batch alone is larger. Never past `endPosition`. */
-export function readFromBatch(file: DiskFile, position: number, endPosition: number, maxBytes: number): Buffer {
+export function readFromBatch(
+  file: DiskFile,
+  position: number,
+  endPosition: number,
+  maxBytes: number,
+  loan?: Loan,
+): Buffer {
   const remainingBytes = endPosition - position;
-  const bytes = file.read(position, Math.min(remainingBytes, Math.max(maxBytes, BATCH_HEADER_BYTES)));
+  const bytes = file.read(position, Math.min(remainingBytes, Math.max(maxBytes, BATCH_HEADER_BYTES)), loan);
   const sizeBytes = readEntryHeader(bytes)?.sizeBytes ?? 0;
-  return sizeBytes > bytes.length && sizeBytes <= remainingBytes ? file.read(position, sizeBytes) : bytes;
+  return sizeBytes > bytes.length && sizeBytes <= remainingBytes ? file.read(position, sizeBytes, loan) : bytes;
 }
 
 /** Kafka names files by an offset of 20 digits. */

@@ -6,6 +6,7 @@ import { DecodeError } from "../protocol/reader.ts";
 import { type Batch, placeBatch } from "../protocol/record-batch.ts";
 import type { Disk } from "./disk.ts";
 import { type EpochStart, epochAt, writeLeaderEpochs } from "./leader-epochs.ts";
+import { LogTail } from "./log-tail.ts";
 import { recoverLog } from "./recover-log.ts";
 import { RecoveryPoint } from "./recovery-point.ts";
 import { expectBaseOffset, Segment } from "./segment.ts";
@@ -34,6 +35,7 @@ export class PartitionLog {
   readonly #segmentBytes: number;
   readonly #segments: Segment[];
   readonly #recoveryPoint: RecoveryPoint;
+  readonly #tail = new LogTail();
   #epochs: readonly EpochStart[] = [];
   /** Rises when the end is cut or the log is closed, which voids a sync that began before. */
   #generation = 0;
@@ -80,7 +82,7 @@ export class PartitionLog {
     return found && { epoch: found.epoch, endOffset: this.#epochs[index + 1]?.startOffset ?? this.endOffset };
   }
 
-  /** Gives one encoded batch the next offsets, and returns its end offset. */
+  /** Gives one encoded batch the next offsets, and returns its end offset. The log keeps the bytes. */
   appendAsLeader(bytes: Buffer, epoch: number): bigint {
     invariant(epoch >= (this.lastEpoch ?? 0), `epoch ${epoch} follows epoch ${this.lastEpoch}`);
     this.#append(placeBatch(bytes, this.endOffset, epoch));
@@ -99,12 +101,15 @@ export class PartitionLog {
   }
 
   /**
-   * Checked batches from the one that holds `offset`, none ending past `endOffset`, and all from one segment.
+   * Checked batches from the one that holds `offset`, none ending past `endOffset`. They may stop at a segment's end.
    * The first is returned even if it exceeds `maxBytes`.
    */
   read(offset: bigint, endOffset: bigint, maxBytes: number): Batch[] {
     if (offset >= endOffset) return [];
-    return this.#segmentOf(offset).read(offset, endOffset, maxBytes, ({ baseOffset, leaderEpoch }) => {
+    const segment = this.#segmentOf(offset);
+    const recent = this.#tail.read(offset, endOffset, maxBytes);
+    if (recent) return recent;
+    return segment.read(offset, endOffset, maxBytes, ({ baseOffset, leaderEpoch }) => {
       if (leaderEpoch !== this.epochAt(baseOffset))
         throw new DecodeError(`a batch has the wrong epoch, ${leaderEpoch}`);
     });
@@ -135,6 +140,7 @@ export class PartitionLog {
     const segment = this.#segmentOf(offset);
     const position = segment.positionOf(offset);
     this.#generation++;
+    this.#tail.clear();
     this.#recoveryPoint.lower(this.read(offset, this.endOffset, 0)[0]?.baseOffset ?? offset);
     while (this.#active !== segment) this.#delete(this.#segments.pop());
     segment.cutAt(position);
@@ -154,6 +160,7 @@ export class PartitionLog {
   /** Drops everything, and goes on from the offset. */
   restartAt(offset: bigint): void {
     this.#generation++;
+    this.#tail.clear();
     this.#recoveryPoint.lower(0n);
     while (this.#segments.length > 0) this.#delete(this.#segments.pop());
     this.#setEpochs([]);
@@ -197,6 +204,7 @@ export class PartitionLog {
       this.#setEpochs([...this.#epochs, { epoch: batch.leaderEpoch, startOffset: batch.baseOffset }]);
     }
     this.#active.append(batch);
+    this.#tail.add(batch);
   }
 
   #seal(): void {

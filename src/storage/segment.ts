@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { Loan } from "../base/buffer-pool.ts";
 import { DecodeError } from "../protocol/reader.ts";
 import { BATCH_HEADER_BYTES, type Batch, batchesIn, readBatchHeader } from "../protocol/record-batch.ts";
 import { damaged } from "./damage.ts";
@@ -39,20 +40,25 @@ export class Segment {
     return this.#sizeBytes;
   }
 
-  /** Takes in the file's batches up to the first bad one, and says what is wrong with that. `check` throws DecodeError. */
+  /**
+   * Takes in the file's batches up to the first bad one, and says what is wrong with that. `check` throws DecodeError,
+   * and must not keep a batch's bytes.
+   */
   scan(check: (batch: Batch) => void = () => {}): string | undefined {
     this.#index = new SegmentIndex(this.baseOffset);
     this.#endOffset = this.baseOffset;
     this.#sizeBytes = 0;
     const fileBytes = this.file.size();
+    const loan = new Loan();
     try {
       while (this.#sizeBytes < fileBytes) {
         const position = this.#sizeBytes;
-        for (const batch of batchesIn(readFromBatch(this.file, position, fileBytes, SCAN_BYTES))) {
+        for (const batch of batchesIn(readFromBatch(this.file, position, fileBytes, SCAN_BYTES, loan))) {
           expectBaseOffset(batch, this.#endOffset);
           check(batch);
           this.#takeIn(batch);
         }
+        loan.giveBack();
         if (this.#sizeBytes === position) return INCOMPLETE_BATCH;
       }
       return undefined;

@@ -12,6 +12,7 @@ import { Delta } from "../../src/metadata/delta.ts";
 import { EMPTY_IMAGE } from "../../src/metadata/image.ts";
 import { replay } from "../../src/metadata/replay.ts";
 import { imageLoader } from "../../src/metadata/snapshot.ts";
+import { Values } from "../../src/raft/values.ts";
 import { snapshotValues } from "../support/snapshots.ts";
 
 const acl = {
@@ -59,7 +60,7 @@ describe("ACLs, quotas, credentials and tokens in the image", () => {
     const loader = imageLoader((image) => {
       loaded = image;
     });
-    loader.add(snapshotValues(filled.image));
+    loader.add(Values.of(snapshotValues(filled.image)));
     loader.finish(8n);
     assert.deepEqual(plain(loaded), plain(filled.image));
     assert.deepEqual([...loaded.access.acls.on(acl)], [acl]);

@@ -9,6 +9,7 @@ import { Ledger } from "../../src/metadata/ledger.ts";
 import { encodeRecords, type MetadataRecord } from "../../src/metadata/records.ts";
 import { replay } from "../../src/metadata/replay.ts";
 import { imageLoader } from "../../src/metadata/snapshot.ts";
+import { Values } from "../../src/raft/values.ts";
 import { snapshotValues } from "../support/snapshots.ts";
 
 const ID = `${"a".repeat(21)}A`;
@@ -16,11 +17,13 @@ const BEGIN: MetadataRecord = { type: "BeginTransaction", name: null };
 const END: MetadataRecord = { type: "EndTransaction" };
 const ABORT: MetadataRecord = { type: "AbortTransaction", reason: null };
 
+const encode = (records: MetadataRecord[]) => Values.of(encodeRecords(records, 21));
+
 describe("a log that Apache's controllers write", () => {
   const note = (key: string): MetadataRecord => noteRecord(key, "set");
   const keysOf = ({ notes }): string[] => [...notes.keys()].sort();
   const commit = (ledger: Ledger, endOffset: bigint, ...records: MetadataRecord[]): unknown =>
-    ledger.commit(encodeRecords(records, 21), endOffset);
+    ledger.commit(encode(records), endOffset);
 
   it("shows a transaction whole or not at all, wherever its batches end", () => {
     const ledger = new Ledger();
@@ -37,8 +40,8 @@ describe("a log that Apache's controllers write", () => {
     const [leader, follower] = [new Ledger(), new Ledger()];
     for (const ledger of [leader, follower]) commit(ledger, 3n, note("before"), BEGIN, note("aborted"));
     assert.ok(leader.hasOpenTransaction);
-    leader.propose(encodeRecords([ABORT], 21), () => 4n);
-    leader.propose(encodeRecords([note("after")], 21), () => 5n);
+    leader.propose(encode([ABORT]), () => 4n);
+    leader.propose(encode([note("after")]), () => 5n);
     assert.deepEqual(keysOf(leader.working), ["after", "before"]);
     for (const ledger of [leader, follower]) {
       commit(ledger, 4n, ABORT);
@@ -51,8 +54,8 @@ describe("a log that Apache's controllers write", () => {
     const controller = new Controller({ plugin: NO_PLUGIN });
     controller.attach({ status: () => ({ highWatermark: 4n }), release() {} });
     const state: MetadataRecord = { type: "ZkMigrationState", zkMigrationState: 2 };
-    controller.commit({ values: encodeRecords([metadataLevelRecord(21), state], 21), endOffset: 2n });
-    controller.commit({ values: encodeRecords([BEGIN, note("copied")], 21), endOffset: 4n });
+    controller.commit({ values: encode([metadataLevelRecord(21), state]), endOffset: 2n });
+    controller.commit({ values: encode([BEGIN, note("copied")]), endOffset: 4n });
     assert.throws(() => controller.startLeading(1), { kind: "refused", message: /migration from ZooKeeper/ });
   });
 
@@ -62,8 +65,8 @@ describe("a log that Apache's controllers write", () => {
     const loader = imageLoader((image) => {
       loaded = image;
     });
-    loader.add(encodeRecords([{ type: "Topic", name: "wide", topicId: ID }], 21));
-    for (const batch of [[0, 2], [1, 4], [3], [5]]) loader.add(encodeRecords(batch.map(partition), 21));
+    loader.add(encode([{ type: "Topic", name: "wide", topicId: ID }]));
+    for (const batch of [[0, 2], [1, 4], [3], [5]]) loader.add(encode(batch.map(partition)));
     loader.finish(7n);
     const replicas = Array.from(loaded.topics.get("wide").partitions.entries(), ([, each]) => each.replicas[0]);
     assert.deepEqual([replicas, loaded.partitionCount], [[0, 1, 2, 3, 4, 5], 6]);
@@ -90,7 +93,7 @@ describe("a log that Apache's controllers write", () => {
     const loader = imageLoader((image) => {
       loaded = image;
     });
-    loader.add([...snapshotValues(replay(EMPTY_IMAGE, records, 6n).image)]);
+    loader.add(Values.of(snapshotValues(replay(EMPTY_IMAGE, records, 6n).image)));
     loader.finish(6n);
     assert.deepEqual([...loaded.controllers.values()], [records[2]]);
     assert.deepEqual([...loaded.otherConfigs.values()], [{ resource: { type: 16, name: "metrics" }, config }]);

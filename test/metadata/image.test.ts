@@ -14,6 +14,7 @@ import { Ledger } from "../../src/metadata/ledger.ts";
 import { PartitionTable } from "../../src/metadata/partition-table.ts";
 import { decodeRecord, encodeRecords } from "../../src/metadata/records.ts";
 import { replay } from "../../src/metadata/replay.ts";
+import { Values } from "../../src/raft/values.ts";
 import { snapshotValues } from "../support/snapshots.ts";
 
 const [ID_A, ID_B, DIRECTORY] = ["a", "b", "d"].map((letter) => `${letter.repeat(21)}A`);
@@ -117,7 +118,7 @@ describe("replaying records", () => {
 });
 
 describe("the ledger", () => {
-  const batch = (value) => encodeRecords([noteRecord("key", value)], 8);
+  const batch = (value) => Values.of(encodeRecords([noteRecord("key", value)], 8));
   const values = ({ released, committed, working }) =>
     [released, committed, working].map(({ notes }) => notes.get("key"));
 
@@ -137,7 +138,7 @@ describe("the ledger", () => {
     const ledger = new Ledger();
     for (const offset of [1n, 3n]) ledger.propose(batch(String(offset)), () => offset);
     ledger.commit(batch("1"), 1n);
-    ledger.commit([], 2n);
+    ledger.commit(Values.of([]), 2n);
     assert.deepEqual([ledger.committed.endOffset, ...values(ledger)], [2n, undefined, "1", "3"]);
     ledger.commit(batch("3"), 3n);
     assert.equal(ledger.committed, ledger.working);
@@ -145,6 +146,9 @@ describe("the ledger", () => {
 
   it("keeps a record that cannot be replayed out of the log", () => {
     const unknown = encodeRecords([partitionChangeRecord(ID_A, 0, { leader: 1 })], 8);
-    assert.throws(() => new Ledger().propose(unknown, () => assert.fail("it was appended")), /unknown topic/);
+    assert.throws(
+      () => new Ledger().propose(Values.of(unknown), () => assert.fail("it was appended")),
+      /unknown topic/,
+    );
   });
 });

@@ -1,7 +1,12 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
 import { ZERO_UUID } from "../../src/base/uuid.ts";
-import { metadataLevelRecord, partitionChangeRecord, partitionRecord } from "../../src/metadata/build-records.ts";
+import {
+  metadataLevelRecord,
+  noteRecord,
+  partitionChangeRecord,
+  partitionRecord,
+} from "../../src/metadata/build-records.ts";
 import { TopicDelta } from "../../src/metadata/delta.ts";
 import { Directory } from "../../src/metadata/directories.ts";
 import { healthOf } from "../../src/metadata/health.ts";
@@ -13,6 +18,7 @@ import { replayPlainRun } from "../../src/metadata/plain/replay.ts";
 import { decodeRecord, encodeRecords } from "../../src/metadata/records.ts";
 import { replay, replayValues } from "../../src/metadata/replay.ts";
 import { imageLoader } from "../../src/metadata/snapshot.ts";
+import { Values } from "../../src/raft/values.ts";
 import { snapshotValues } from "../support/snapshots.ts";
 
 const TOPIC_IDS = ["a", "b"].map((letter) => `${letter.repeat(21)}A`);
@@ -92,16 +98,16 @@ describe("the fast path for plain records", () => {
       for (const batch of batches) {
         const records = recordsOf(batch, sizes);
         const values = encodeRecords(records, level);
-        assert.deepEqual(encodeValues(records, level), values);
+        assert.deepEqual([...encodeValues(records, level)], values);
         const before = contentOf(image);
         const expected = outcomeOf(() => replay(image, values.map(decodeRecord), 0n));
         assert.notEqual(expected, "refused");
         assert.deepEqual(
-          outcomeOf(() => replayValues(image, values, 0n)),
+          outcomeOf(() => replayValues(image, Values.of(values), 0n)),
           expected,
         );
         assert.deepEqual(contentOf(image), before);
-        image = replayValues(image, values, 0n).image;
+        image = replayValues(image, Values.of(values), 0n).image;
       }
 
       const general = [...image.topics.values()].flatMap(({ id, name, partitions }) => [
@@ -112,7 +118,8 @@ describe("the fast path for plain records", () => {
       assert.deepEqual(snapshot.slice(1), encodeRecords(general, level));
       let loaded = EMPTY_IMAGE;
       const loader = imageLoader((result) => (loaded = result));
-      for (let first = 0; first < snapshot.length; first += 50) loader.add(snapshot.slice(first, first + 50));
+      for (let first = 0; first < snapshot.length; first += 50)
+        loader.add(Values.of(snapshot.slice(first, first + 50)));
       loader.finish(0n);
       assert.deepEqual(contentOf(loaded), contentOf(image));
 
@@ -126,13 +133,38 @@ describe("the fast path for plain records", () => {
     fc.assert(property, { seed: 1, numRuns: 60 });
   });
 
-  it("encodes a topic of any name as the general codec does", () => {
+  it("encodes and reads a topic of any name, whole or damaged, as the general codec does", () => {
     const names = ["a", "a".repeat(126), "a".repeat(127), "a".repeat(249), "größe"];
     const records = names.map((name) => ({ type: "Topic", name, topicId: TOPIC_IDS[0] }));
-    assert.deepEqual(encodeValues(records, 21), encodeRecords(records, 21));
+    assert.deepEqual([...encodeValues(records, 21)], encodeRecords(records, 21));
+    const namesAfter = (step) => {
+      try {
+        return [...step().image.topicNames];
+      } catch {
+        return "refused";
+      }
+    };
+    const damage = fc.tuple(fc.constantFrom(...records), fc.nat(), fc.oneof(fc.nat(3), fc.nat(255)), fc.boolean());
+    const property = fc.property(damage, ([record, place, byte, isDamaged]) => {
+      const [value] = encodeRecords([record], 21);
+      if (isDamaged) value[place % value.length] = byte;
+      assert.deepEqual(
+        namesAfter(() => replayValues(EMPTY_IMAGE, Values.of([value]), 0n)),
+        namesAfter(() => replay(EMPTY_IMAGE, [decodeRecord(value)], 0n)),
+      );
+    });
+    fc.assert(property, { seed: 1, numRuns: 1_000 });
   });
 
-  it("takes or refuses damaged bytes as the general codec does", () => {
+  it("encodes more than its own memory holds", () => {
+    const records = [0, 1, 2].flatMap((index) => [
+      noteRecord("large", String(index).repeat(30_000)),
+      ...Array.from({ length: 20_000 }, () => partitionChangeRecord(TOPIC_IDS[0], index, { leader: index })),
+    ]);
+    assert.ok(Buffer.concat([...encodeValues(records, 21)]).equals(Buffer.concat(encodeRecords(records, 21))));
+  });
+
+  it("takes or refuses damaged bytes as the general codec does, whatever follows them", () => {
     const damage = fc.tuple(fc.nat(), fc.oneof(fc.nat(5), fc.nat(255)), fc.constantFrom(0, 0, 0, 1, 5));
     const property = fc.property(levels, partitions, edits, damage, (level, first, edit, [place, byte, cut]) => {
       const { image } = replay(emptyTopicsAt(level), [partitionRecord(TOPIC_IDS[0], 0, first)], 0n);
@@ -140,7 +172,9 @@ describe("the fast path for plain records", () => {
       whole[place % whole.length] = byte;
       const value = whole.subarray(0, whole.length - cut);
       assert.deepEqual(
-        outcomeOf(() => replayValues(image, [value], 0n)),
+        outcomeOf(() =>
+          replayValues(image, new Values(Buffer.concat([whole, Buffer.alloc(200, byte % 5)]), [0, value.length]), 0n),
+        ),
         outcomeOf(() => replay(image, [decodeRecord(value)], 0n)),
       );
     });
@@ -163,7 +197,7 @@ describe("the fast path for plain records", () => {
     ];
     for (const level of [8, 21]) {
       const target = { partitions: PartitionTable.EMPTY };
-      assert.equal(replayPlainRun(target, new TopicDelta(), encodeRecords(records, level), 0), records.length);
+      assert.equal(replayPlainRun(target, new TopicDelta(), encodeValues(records, level), 0), records.length);
     }
   });
 });

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import type { CommittedBatch, ObserverAccess, Quorum, StateMachine } from "../../src/raft/quorum.ts";
+import type { Values } from "../../src/raft/values.ts";
 
 /** A state machine whose state is the list of committed values. It asserts the order of the calls that it gets. */
 export class ListMachine implements StateMachine {
@@ -9,6 +10,7 @@ export class ListMachine implements StateMachine {
   releasedOffset = 0n;
   leadingEpoch: number | undefined;
   snapshotsLoaded = 0;
+  leastBytes = 0;
   /** While gated, a leader releases only when told to, and a follower only what its leader has. */
   gated = false;
   access: (replicaId: number) => ObserverAccess = () => ({ admitted: true, floorOffset: 0n });
@@ -22,7 +24,7 @@ export class ListMachine implements StateMachine {
   loadSnapshot() {
     const loaded: Buffer[] = [];
     return {
-      add: (values: readonly Buffer[]) => void loaded.push(...values),
+      add: (values: Values) => void loaded.push(...values),
       finish: (endOffset: bigint) => {
         assert.ok(endOffset > this.endOffset, "a snapshot moves the state forward");
         assert.equal(this.leadingEpoch, undefined, "a leader loads no snapshot");
@@ -44,7 +46,8 @@ export class ListMachine implements StateMachine {
   }
 
   captureSnapshot() {
-    return { endOffset: this.releasedOffset, values: this.values.slice(0, this.boundaries.get(this.releasedOffset)) };
+    const values = this.values.slice(0, this.boundaries.get(this.releasedOffset));
+    return { endOffset: this.releasedOffset, values, leastBytes: this.leastBytes };
   }
 
   startLeading(epoch: number) {

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { OperatorError } from "../../src/base/errors.ts";
+import { Values } from "../../src/raft/values.ts";
 import { waitFor } from "../support/wait.ts";
 import { CLUSTER_ID, TestQuorum, type TestVoter } from "./test-quorum.ts";
 
@@ -41,7 +42,7 @@ describe("a quorum on real sockets", () => {
     await group.write("a");
     for (const follower of group.others(leader)) {
       assert.deepEqual(follower.machine.texts, ["a"]);
-      assert.equal(follower.quorum.append([Buffer.from("refused")]), undefined);
+      assert.equal(follower.quorum.append(Values.of([Buffer.from("refused")])), undefined);
       assert.equal(follower.quorum.status().logIdentity, leader.quorum.status().logIdentity);
       assert.equal(follower.quorum.cardOf(leader.id)?.controlAddress, `control-${leader.id}`);
       assert.equal(leader.quorum.cardOf(follower.id)?.controlAddress, `control-${follower.id}`);
@@ -62,7 +63,7 @@ describe("a quorum on real sockets", () => {
   it("has a new leader by the time the old one has closed, with its last appends", async () => {
     const group = await create(3, { fetchTimeoutMs: NEVER_MS, electionTimeoutMs: 3000 });
     const first = await group.start();
-    first.quorum.append([Buffer.from("in flight")]);
+    first.quorum.append(Values.of([Buffer.from("in flight")]));
     await first.stop();
     assert.ok(group.others(first).some(({ id, quorum }) => quorum.status().leaderId === id));
     await group.write("after");
@@ -80,7 +81,7 @@ describe("a quorum on real sockets", () => {
 
     fit.fitToLead = true;
     await waitFor("the hand-over", () => first.quorum.handOver());
-    assert.equal(first.quorum.append([Buffer.from("too late")]), undefined);
+    assert.equal(first.quorum.append(Values.of([Buffer.from("too late")])), undefined);
     await waitFor("the fit voter to lead", () => fit.machine.leadingEpoch);
     assert.equal(first.machine.leadingEpoch, undefined);
   });
@@ -113,6 +114,17 @@ describe("a quorum on real sockets", () => {
     await absent.start();
     await group.write("after a restart");
     assert.deepEqual(absent.machine.values, leader.machine.values);
+  });
+
+  it("by default cuts no snapshot of a state that only grows", async () => {
+    const group = await create(1);
+    const leader = await group.start();
+    const megabyte = Buffer.alloc(1024 * 1024);
+    leader.machine.leastBytes = 8 * megabyte.length;
+    const ends: bigint[] = [];
+    for (let written = 0; written < 24; written++) ends.push(await group.write(megabyte));
+    const name = await waitFor("a snapshot", () => filesOf(leader, ".checkpoint")[0]);
+    assert.equal(BigInt(name.slice(0, 20)), ends.at(-1));
   });
 
   it("cuts no snapshot past the released offset on any voter", async () => {

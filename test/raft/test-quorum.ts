@@ -10,6 +10,7 @@ import { dispatcher } from "../../src/network/dispatch.ts";
 import { listen, type Server } from "../../src/network/server.ts";
 import type { Tuning } from "../../src/raft/driver.ts";
 import { openQuorum, type RunningQuorum } from "../../src/raft/open-quorum.ts";
+import { Values } from "../../src/raft/values.ts";
 import { waitFor } from "../support/wait.ts";
 import { ListMachine } from "./list-machine.ts";
 
@@ -134,7 +135,7 @@ export class TestQuorum {
   /** Appends one batch, and waits until every running voter has applied it. */
   async write(...values: (string | Buffer)[]) {
     const leader = await this.leader();
-    const endOffset = leader.quorum.append(values.map((value) => Buffer.from(value)));
+    const endOffset = leader.quorum.append(Values.of(values.map((value) => Buffer.from(value))));
     if (endOffset === undefined) throw new Error("The leader refused the batch");
     await this.applied(endOffset);
     return endOffset;

@@ -53,7 +53,7 @@ export class Invariants {
   committed({ endOffset, values }: CommittedBatch, image: Image) {
     this.world.history.committed(
       endOffset,
-      values.map((value) => value.toString("base64")),
+      Array.from(values, (value) => value.toString("base64")),
     );
     if (endOffset <= this.image.endOffset) return;
     if (stateOf(image).stage !== stateOf(this.image).stage) this.world.onStageChange();

@@ -56,6 +56,19 @@ describe("a partition log", () => {
     checkAll(open());
   });
 
+  it("reads its last batches from memory as it would from its file, after a cut too", () => {
+    const written = open();
+    for (const text of ["a", "b", "c", "dropped"]) written.appendAsLeader(batchOf(text, text), 1);
+    written.truncateTo(6n);
+    for (const text of ["d", "e", "f"]) written.appendAsLeader(batchOf(text, text), 2);
+    const offsets = Array.from({ length: 13 }, (_, offset) => BigInt(offset));
+    const everyRead = (read: PartitionLog) =>
+      offsets.flatMap((from) =>
+        offsets.flatMap((to) => [0, 170, 1000].map((maxBytes) => textsOf(read.read(from, to, maxBytes)))),
+      );
+    assert.deepEqual(everyRead(written), everyRead(open()));
+  });
+
   it("reads whole batches only, and none that ends past the limit", () => {
     const written = open();
     for (const values of [["a", "b"], ["c", "d"], ["e"]]) written.appendAsLeader(batchOf(...values), 1);

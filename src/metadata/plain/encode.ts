@@ -1,5 +1,7 @@
 // Encodes plain records: those of a decision, and those of a snapshot straight from a page.
+
 import type { Uuid } from "../../base/uuid.ts";
+import { Values } from "../../raft/values.ts";
 import { directoryNumber, packedDirectory } from "../directories.ts";
 import { type PackedUuid, packUuid, putUuid } from "../packed-uuid.ts";
 import {
@@ -12,8 +14,10 @@ import {
   isrCountIn,
   LEADER,
   LEADER_EPOCH,
+  OpenPage,
   PAGE_ROWS,
   PARTITION_EPOCH,
+  type Page,
   replicaCountIn,
   rowStart,
 } from "../partition-page.ts";
@@ -27,48 +31,61 @@ import {
   type RecordOf,
   versionAt,
 } from "../records.ts";
-import { AT, CHANGE, ISR_TAG, LEADER_TAG, MAX_WIDTH, PARTITION, partitionBytes } from "./layout.ts";
+import {
+  AT,
+  CHANGE,
+  ISR_TAG,
+  LAST_ASCII_CODE,
+  LEADER_TAG,
+  MAX_NAME_LENGTH,
+  MAX_WIDTH,
+  PARTITION,
+  partitionBytes,
+  TOPIC,
+} from "./layout.ts";
 
 const MAX_VALUE_BYTES = partitionBytes(MAX_WIDTH, MAX_WIDTH, 1);
-const SLAB_BYTES = 64 * 1024;
+/** Enough for a usual slice of a decision. */
+const SCRATCH_BYTES = 1024 * 1024;
 const NOT_PLAIN = -1;
-/** Up to this, the length of a topic's name is a varint of one byte. */
-const MAX_NAME_LENGTH = 126;
-const LAST_ASCII_CODE = 0x7f;
 
 /** A page of one row, through which a record is encoded. */
-const staged = new Int32Array(rowStart(MAX_WIDTH, 1)).fill(MAX_WIDTH, 0, 1);
+const staged = new OpenPage(MAX_WIDTH, 1).cells;
 
-/** Memory that values are cut from. */
-class Slab {
-  readonly bytes = Buffer.allocUnsafeSlow(SLAB_BYTES);
-  readonly view = new DataView(this.bytes.buffer);
-  usedBytes = 0;
-}
+const scratch = Buffer.allocUnsafeSlow(SCRATCH_BYTES);
 
-let slab = new Slab();
-
-/** Gives what `encodeRecords` does. */
-export function encodeValues(records: readonly MetadataRecord[], metadataLevel: number): Buffer[] {
+/** Gives the bytes that `encodeRecords` does. They are good only until the next call. */
+export function encodeValues(records: readonly MetadataRecord[], metadataLevel: number): Values {
   const partitionVersion = versionAt(RECORD_TYPES.Partition, metadataLevel);
   const changeVersion = versionAt(RECORD_TYPES.PartitionChange, metadataLevel);
+  const bounds: number[] = [];
+  let bytes = scratch;
+  let view = new DataView(bytes.buffer);
+  let start = 0;
+  const reserve = (addedBytes: number): void => {
+    if (start + addedBytes <= bytes.length) return;
+    bytes = Buffer.concat([bytes], 2 * (start + addedBytes));
+    view = new DataView(bytes.buffer, bytes.byteOffset);
+  };
   let last: { readonly id: Uuid; readonly packed: PackedUuid } | undefined;
-  return records.map((record) => {
+  for (const record of records) {
+    let end = NOT_PLAIN;
     if (record.type === "Partition" || record.type === "PartitionChange" || record.type === "Topic") {
       if (last?.id !== record.topicId) last = { id: record.topicId, packed: packUuid(record.topicId) };
-      if (slab.usedBytes + MAX_VALUE_BYTES > SLAB_BYTES) slab = new Slab();
-      const { bytes, view, usedBytes } = slab;
-      let end: number;
-      if (record.type === "Partition") end = putPartition(view, usedBytes, record, last.packed, partitionVersion);
-      else if (record.type === "Topic") end = putTopic(view, usedBytes, record.name, last.packed);
-      else end = putChange(view, usedBytes, record, last.packed, changeVersion);
-      if (end !== NOT_PLAIN) {
-        slab.usedBytes = end;
-        return bytes.subarray(usedBytes, end);
-      }
+      reserve(MAX_VALUE_BYTES);
+      if (record.type === "Partition") end = putPartition(view, start, record, last.packed, partitionVersion);
+      else if (record.type === "Topic") end = putTopic(view, start, record.name, last.packed);
+      else end = putChange(view, start, record, last.packed, changeVersion);
     }
-    return encodeRecords([record], metadataLevel)[0] as Buffer;
-  });
+    if (end === NOT_PLAIN) {
+      const value = encodeRecords([record], metadataLevel)[0] as Buffer;
+      reserve(value.length);
+      end = start + value.copy(bytes, start);
+    }
+    bounds.push(start, end);
+    start = end;
+  }
+  return new Values(bytes.subarray(0, start), bounds);
 }
 
 /** Encodes topics, and the rows of their pages as Partition records, each in the memory of the one before. */
@@ -76,6 +93,7 @@ export class RowEncoder {
   readonly #version: number;
   readonly #bytes = Buffer.allocUnsafeSlow(MAX_VALUE_BYTES);
   readonly #view = new DataView(this.#bytes.buffer);
+  readonly #open = new OpenPage(MAX_WIDTH, PAGE_ROWS);
   #value = this.#bytes;
 
   constructor(metadataLevel: number) {
@@ -88,11 +106,13 @@ export class RowEncoder {
     return end === NOT_PLAIN ? undefined : this.#bytes.subarray(0, end);
   }
 
-  /** Undefined unless the record is plain. */
+  /** Undefined unless the record is plain. A table's partitions must be asked for in order, from its first. */
   encode(table: PartitionTable, index: number, topicId: PackedUuid): Buffer | undefined {
-    const page = table.pageOf(index) as Int32Array;
+    const page = table.pageOf(index) as Page;
+    if (cell(page, 0) > MAX_WIDTH) return undefined;
+    if (index % PAGE_ROWS === 0) this.#open.load(page);
     putHead(this.#view, 0, PARTITION, this.#version, index, topicId);
-    const end = putRow(this.#view, AT.body, page, index % PAGE_ROWS, this.#version);
+    const end = putRow(this.#view, AT.body, this.#open.cells, index % PAGE_ROWS, this.#version);
     if (end === NOT_PLAIN) return undefined;
     if (end !== this.#value.length) this.#value = this.#bytes.subarray(0, end);
     return this.#value;
@@ -105,7 +125,7 @@ function putTopic(view: DataView, start: number, name: string, topicId: PackedUu
   if (name.length > MAX_NAME_LENGTH) return NOT_PLAIN;
   let at = start;
   view.setInt8(at++, FRAME_VERSION);
-  view.setInt8(at++, RECORD_TYPES.Topic.id);
+  view.setInt8(at++, TOPIC);
   view.setInt8(at++, 0);
   view.setInt8(at++, name.length + 1);
   for (let index = 0; index < name.length; index++) {
@@ -118,25 +138,25 @@ function putTopic(view: DataView, start: number, name: string, topicId: PackedUu
   return at + 1;
 }
 
-function putRow(view: DataView, bodyAt: number, page: Int32Array, row: number, version: number): number {
-  const width = cell(page, 0);
+function putRow(view: DataView, bodyAt: number, cells: Int32Array, row: number, version: number): number {
+  const width = cells[0] as number;
   const start = rowStart(width, row);
   const lists = start + FIXED_CELLS;
-  const counts = cell(page, start + COUNTS);
+  const counts = cells[start + COUNTS] as number;
   const replicaCount = replicaCountIn(counts);
-  if (width > MAX_WIDTH || isRecoveringIn(counts)) return NOT_PLAIN;
+  if (isRecoveringIn(counts)) return NOT_PLAIN;
 
-  let at = putIds(view, bodyAt, page, lists, replicaCount);
-  at = putIds(view, at, page, lists + 2 * width, isrCountIn(counts));
+  let at = putIds(view, bodyAt, cells, lists, replicaCount);
+  at = putIds(view, at, cells, lists + 2 * width, isrCountIn(counts));
   view.setInt8(at++, 1);
   view.setInt8(at++, 1);
-  view.setInt32(at, cell(page, start + LEADER));
-  view.setInt32(at + 4, cell(page, start + LEADER_EPOCH));
-  view.setInt32(at + 8, cell(page, start + PARTITION_EPOCH));
+  view.setInt32(at, cells[start + LEADER] as number);
+  view.setInt32(at + 4, cells[start + LEADER_EPOCH] as number);
+  view.setInt32(at + 8, cells[start + PARTITION_EPOCH] as number);
   at += 12;
   if (version > 0) view.setInt8(at++, replicaCount + 1);
   for (let slot = 0; slot < replicaCount; slot++) {
-    const place = cell(page, lists + width + slot);
+    const place = cells[lists + width + slot] as number;
     if (place > (version > 0 ? DIRECTORY_MASK : 0)) return NOT_PLAIN;
     if (version > 0) at = putUuid(view, at, packedDirectory(place));
   }
@@ -206,8 +226,8 @@ function putHead(view: DataView, at: number, type: number, version: number, inde
   return putUuid(view, at + AT.topicId, id);
 }
 
-function putIds(view: DataView, at: number, page: Int32Array, fromCell: number, count: number): number {
+function putIds(view: DataView, at: number, cells: Int32Array, fromCell: number, count: number): number {
   view.setInt8(at, count + 1);
-  for (let slot = 0; slot < count; slot++) view.setInt32(at + 1 + 4 * slot, cell(page, fromCell + slot));
+  for (let slot = 0; slot < count; slot++) view.setInt32(at + 1 + 4 * slot, cells[fromCell + slot] as number);
   return at + 1 + 4 * count;
 }

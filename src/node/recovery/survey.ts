@@ -5,9 +5,9 @@ import { requireImplemented } from "../../metadata/feature-levels.ts";
 import type { Image } from "../../metadata/image.ts";
 import { Ledger } from "../../metadata/ledger.ts";
 import { imageLoader } from "../../metadata/snapshot.ts";
-import { valuesOf } from "../../raft/applier.ts";
 import { logFolderIn } from "../../raft/metadata-log.ts";
 import { StoredHistory } from "../../raft/recovery/stored-history.ts";
+import { valuesOf } from "../../raft/values.ts";
 import { META_FILE, readStoredOwner } from "../../storage/data-directory.ts";
 import { systemDisk } from "../../storage/disk.ts";
 

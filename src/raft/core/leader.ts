@@ -12,6 +12,9 @@ import { MAX_FETCH_BYTES } from "./ports.ts";
 import { Calls, type Move, type Role } from "./role.ts";
 import { answerObserver, bytesOf, carriesData, readRecords, redirection } from "./serve-fetch.ts";
 
+/** A voter hears at once that this many have committed, so that it has applied them before more come to be synced. */
+const MANY_RECORDS = 256n;
+
 /** What the leader knows of one other voter. */
 interface Peer {
   progress: ReplicaProgress;
@@ -153,7 +156,8 @@ export class Leader implements Role {
     const peer = this.#peers.get(request.from);
     const answer = peer ? this.#answerVoter(peer, request) : answerObserver(context, request);
     const isFirst = peer && peer.told?.highWatermark === undefined && answer.highWatermark !== undefined;
-    if (!must && !isFirst && !answer.rejoined && !carriesData(answer)) {
+    const hasMuchToApply = peer && (answer.highWatermark ?? 0n) - (peer.told?.highWatermark ?? 0n) >= MANY_RECORDS;
+    if (!must && !isFirst && !hasMuchToApply && !answer.rejoined && !carriesData(answer)) {
       const isTold =
         answer.highWatermark === peer?.told?.highWatermark && answer.releasedOffset === peer?.told?.releasedOffset;
       return peer && !isTold ? "offsets-moved" : "no-news";

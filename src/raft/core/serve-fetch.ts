@@ -27,7 +27,7 @@ export function readRecords(log: RaftLog, request: FetchRequest, endOffset: bigi
 }
 
 export function bytesOf(batches: readonly Batch[]): Buffer {
-  return Buffer.concat(batches.map(({ bytes }) => bytes));
+  return batches.length === 1 ? (batches[0] as Batch).bytes : Buffer.concat(batches.map(({ bytes }) => bytes));
 }
 
 /**

@@ -1,5 +1,7 @@
 // Reads a node's copy of the metadata log as far as it is sound. It changes nothing, so the node may be running.
+
 import { join } from "node:path";
+import { Loan } from "../../base/buffer-pool.ts";
 import type { Uuid } from "../../base/uuid.ts";
 import { DecodeError } from "../../protocol/reader.ts";
 import { type Batch, batchesIn } from "../../protocol/record-batch.ts";
@@ -13,7 +15,7 @@ import type { SnapshotId } from "../core/messages.ts";
 import { snapshotIdOf, snapshotSlices } from "../snapshot-files.ts";
 import { identityIn } from "../wire/fields.ts";
 
-const SLICE_BYTES = 256 * 1024;
+const SLICE_BYTES = 1024 * 1024;
 
 interface OpenFile {
   readonly name: string;
@@ -33,8 +35,8 @@ export class StoredHistory {
   readonly #files: OpenFile[] = [];
   #snapshot: DiskFile | undefined;
 
-  /** `directory` is the partition's own. */
-  constructor(disk: Disk, directory: string) {
+  /** `directory` is the partition's own. `onTailBatch` is lent what `tail` would give, which spares a second reading. */
+  constructor(disk: Disk, directory: string, onTailBatch?: (batch: Batch) => void) {
     const recoveryPoint = readRecoveryPoint(disk, directory);
     try {
       for (const name of disk.list(directory).sort()) {
@@ -49,7 +51,7 @@ export class StoredHistory {
       // The checksum does not cover a batch's epoch. Pontoon writes this file first, and Apache does not.
       const epochs = recoveryPoint === undefined ? [] : readLeaderEpochs(disk, directory);
       try {
-        for (const batch of this.#batchesFrom(end.endOffset)) {
+        for (const batch of this.#batchesFrom(end.endOffset, new Loan())) {
           const { leaderEpoch: epoch, baseOffset, endOffset } = batch;
           expectBaseOffset(batch, end.endOffset);
           if (epoch < end.epoch || epoch !== (epochAt(epochs, baseOffset) ?? epoch)) {
@@ -57,6 +59,7 @@ export class StoredHistory {
           }
           identity ??= identityIn(batch);
           end = { epoch, endOffset };
+          onTailBatch?.(batch);
         }
         if (end.endOffset < (recoveryPoint ?? 0n)) throw new DecodeError(`it once reached offset ${recoveryPoint}`);
       } catch (error) {
@@ -108,16 +111,18 @@ export class StoredHistory {
     return undefined;
   }
 
-  *#batchesFrom(offset: bigint): Generator<Batch> {
+  /** With a loan, a batch is good only until the next is asked for. */
+  *#batchesFrom(offset: bigint, loan?: Loan): Generator<Batch> {
     const segments = this.#files.filter(({ name }) => isSegment(name));
     const first = segments.findLastIndex(({ name }) => BigInt(name.slice(0, 20)) <= offset);
     for (const { file, sizeBytes } of segments.slice(Math.max(first, 0))) {
       for (let position = 0, before = -1; position > before; ) {
         before = position;
-        for (const batch of batchesIn(readFromBatch(file, position, sizeBytes, SLICE_BYTES))) {
+        for (const batch of batchesIn(readFromBatch(file, position, sizeBytes, SLICE_BYTES, loan))) {
           position += batch.sizeBytes;
           if (batch.endOffset > offset) yield batch;
         }
+        loan?.giveBack();
       }
     }
   }

@@ -1,5 +1,5 @@
 // Serves Kafka's Raft RPCs by turning them into the core's requests, and its replies back.
-import { type Call, HangUp, type Route, route } from "../../network/dispatch.ts";
+import { bulkRoute, type Call, HangUp, type Route, route } from "../../network/dispatch.ts";
 import { ErrorCode } from "../../protocol/error-codes.ts";
 import type { ResponseDraft } from "../../protocol/message.ts";
 import { BeginQuorumEpoch } from "../../protocol/messages/begin-quorum-epoch.ts";
@@ -58,29 +58,25 @@ export function raftRoutes(driver: Pick<Driver, "receive">, nodeId: number, guar
     return electionReply(await ask({ kind: "endEpoch", from, epoch, identity: knownUuid(logIdentity), successors }));
   });
 
-  const fetch = route(
-    Fetch,
-    async (request, call) => {
-      const from = knownId(request.replicaState.replicaId) ?? request.replicaId;
-      if (!admits(request.clusterId, from, call)) return { ...FOREIGN, voterClusterId: guard.clusterId };
-      const partition = solePartition(request.topics);
-      if (partition?.partition !== 0 || request.topics[0]?.topicId !== METADATA_TOPIC.id) return INVALID;
-      const reply = await ask({
-        kind: "fetch",
-        from,
-        epoch: partition.currentLeaderEpoch,
-        identity: knownUuid(request.logIdentity),
-        logEnd: { epoch: partition.lastFetchedEpoch, endOffset: partition.fetchOffset },
-        maxWaitMs: request.maxWaitMs,
-        maxBytes: request.maxBytes,
-        card: knownCard(request.voterCard),
-        rejoinToken: knownUuid(request.rejoinToken),
-      });
-      // A broker asks with no cluster id before it touches its directories.
-      return { ...fetchReply(reply), voterClusterId: request.clusterId === null ? guard.clusterId : "" };
-    },
-    QUORUM_FETCH_VERSIONS,
-  );
+  const fetch = bulkRoute(Fetch, async (request, call) => {
+    const from = knownId(request.replicaState.replicaId) ?? request.replicaId;
+    if (!admits(request.clusterId, from, call)) return { ...FOREIGN, voterClusterId: guard.clusterId };
+    const partition = solePartition(request.topics);
+    if (partition?.partition !== 0 || request.topics[0]?.topicId !== METADATA_TOPIC.id) return INVALID;
+    const reply = await ask({
+      kind: "fetch",
+      from,
+      epoch: partition.currentLeaderEpoch,
+      identity: knownUuid(request.logIdentity),
+      logEnd: { epoch: partition.lastFetchedEpoch, endOffset: partition.fetchOffset },
+      maxWaitMs: request.maxWaitMs,
+      maxBytes: request.maxBytes,
+      card: knownCard(request.voterCard),
+      rejoinToken: knownUuid(request.rejoinToken),
+    });
+    // A broker asks with no cluster id before it touches its directories.
+    return { ...fetchReply(reply), voterClusterId: request.clusterId === null ? guard.clusterId : "" };
+  });
 
   const fetchSnapshot = route(
     FetchSnapshot,
@@ -95,7 +91,7 @@ export function raftRoutes(driver: Pick<Driver, "receive">, nodeId: number, guar
     },
   );
 
-  return [vote, begin, end, fetch, fetchSnapshot];
+  return [vote, begin, end, { ...fetch, versions: QUORUM_FETCH_VERSIONS }, fetchSnapshot];
 }
 
 export function metadataPartition<P extends { readonly partitionIndex: number }>(

@@ -15,7 +15,7 @@ class CheckedMachine extends ListMachine {
   }
 
   override commit(batch: CommittedBatch) {
-    this.history.committed(batch.endOffset, batch.values);
+    this.history.committed(batch.endOffset, [...batch.values]);
     if (!this.gated && batch.endOffset > this.history.releasedOffset) this.history.releasedOffset = batch.endOffset;
     super.commit(batch);
   }

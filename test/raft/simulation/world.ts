@@ -1,5 +1,6 @@
 import type { Tuning } from "../../../src/raft/driver.ts";
 import type { ObserverAccess } from "../../../src/raft/quorum.ts";
+import { Values } from "../../../src/raft/values.ts";
 import { check } from "../../support/simulation/history.ts";
 import { Simulation } from "../../support/simulation/simulation.ts";
 import { Network } from "./network.ts";
@@ -89,7 +90,7 @@ export class World extends Simulation {
     const isAwaited = () => this.voters.some((voter) => !voter.isMember);
     for (const leader of this.leaders.filter(({ process }) => this.isWriting || (process.isApache && isAwaited()))) {
       const values = Array.from({ length: 1 + this.random.below(3) }, () => Buffer.from(String(++this.#written)));
-      leader.act(({ driver }) => driver.append(values));
+      leader.act(({ driver }) => driver.append(Values.of(values)));
     }
   }
 
