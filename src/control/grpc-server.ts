@@ -2,13 +2,12 @@
 import { once } from "node:events";
 import type { Socket } from "node:net";
 import { Server, ServerCredentials, type ServerDuplexStream } from "@grpc/grpc-js";
-import { ReflectionService } from "@grpc/reflection";
 import { HealthImplementation } from "grpc-health-check";
 import { OperatorError } from "../base/errors.ts";
 import type { Gate } from "../security/callers/gate.ts";
 import { type ErrorContext, toStatus } from "./errors.ts";
 import { limitOpenCalls, MAX_OPEN_CALLS } from "./open-calls.ts";
-import { protos } from "./proto.ts";
+import { addReflection } from "./reflection.ts";
 import type { ControlMethod, ControlService } from "./service.ts";
 
 export const MAX_CALLS_PER_CONNECTION = 100;
@@ -53,7 +52,10 @@ export function grpcServer(services: readonly ControlService[], context: Serving
   }
   health.addToServer(server);
   // Health is left out: proto-loader describes a map field, which it has, in a way that tools such as buf reject.
-  new ReflectionService(protos(), { services: services.map(({ name }) => name) }).addToServer(server);
+  addReflection(
+    server,
+    services.map(({ name }) => name),
+  );
   // Any TLS is the listener's, so to grpc-js the connections are plain.
   const injector = server.createConnectionInjector(ServerCredentials.createInsecure());
   return {

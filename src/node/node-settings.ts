@@ -53,7 +53,7 @@ export const CONTROLLER_SETTINGS: Declared = {
   "controller.quorum.fetch.timeout.ms": ["`2000`", "A follower stands for election after this much silence"],
   "controller.quorum.election.timeout.ms": ["`1000`", "How long one round of an election may take"],
   "metadata.log.max.record.bytes.between.snapshots": [
-    "20 MiB, or [more in a large cluster](quorum.md#on-disk)",
+    "20 MiB, or [more in a large cluster](quorum.md#files)",
     "A snapshot is cut after this much of the log",
   ],
   "metadata.log.segment.bytes": ["16 MiB", "The size of the log's files"],
