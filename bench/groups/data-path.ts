@@ -4,7 +4,7 @@ import type { Group, Row, Run } from "../frame/group.ts";
 import type { BenchCluster } from "../products.ts";
 
 const RECORD_SIZES = [1024, 100];
-const MEASURED_RUNS = 3;
+const MEASURED_RUNS = 5;
 const PACED = { perSecond: 10_000, records: 30_000, recordBytes: 1024 };
 /** A JVM's cost for each GB falls until it has taken about 1.2 GB. */
 const PLANS = [

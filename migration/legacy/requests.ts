@@ -234,7 +234,8 @@ function topicStatesOf<State>(
   run: readonly Changes[],
   stateOf: (partition: Partition, index: number, changes: Changes) => State,
 ): readonly { topicName: string; topicId: Uuid; partitionStates: State[] }[] {
-  return lazyElements(run, (changes) => {
+  return lazyElements(run.length, (place) => {
+    const changes = run[place] as Changes;
     const { name: topicName, id: topicId, partitions } = changes.topic;
     const partitionStates = changes.indexes.map((index) => stateOf(partitions.get(index) as Partition, index, changes));
     return { topicName, topicId, partitionStates };

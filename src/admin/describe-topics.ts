@@ -1,4 +1,5 @@
 // The reply to Metadata. In version 0 an empty list asks for every topic, and later a null one does.
+
 import { ZERO_UUID } from "../base/uuid.ts";
 import { type Topic, topicById } from "../metadata/image.ts";
 import type { Partition } from "../metadata/partition-table.ts";
@@ -6,6 +7,7 @@ import { NO_LEADER } from "../metadata/records.ts";
 import { isOnline } from "../metadata/replica-state.ts";
 import { isInternalTopic, isLegalTopicName } from "../metadata/topic-names.ts";
 import { ErrorCode } from "../protocol/error-codes.ts";
+import { lazyElements } from "../protocol/generate-codec.ts";
 import type { RequestOf, ResponseDraft } from "../protocol/message.ts";
 import type { Metadata } from "../protocol/messages/metadata.ts";
 import {
@@ -37,7 +39,7 @@ export function describeTopics(
     name: topic.name,
     topicId: topic.id,
     isInternal: isInternalTopic(topic.name),
-    partitions: Array.from({ length: topic.partitions.size }, (_, index) => describePartition(topic, index)),
+    partitions: lazyElements(topic.partitions.size, (index) => describePartition(topic, index)),
     topicAuthorizedOperations: request.includeTopicAuthorizedOperations ? ALL_TOPIC_OPERATIONS : undefined,
   });
   const byName = (name: string): TopicEntry => {
@@ -77,15 +79,15 @@ export function partitionDescriber(
 ): (topic: Topic, index: number) => PartitionEntry {
   const { image } = view;
   const reachableIds = new Set(reachableBrokers(view).map(({ nodeId }) => nodeId));
+  // A client of version 0 looks up every replica among the brokers.
+  const shown = (ids: readonly number[]): readonly number[] =>
+    version === 0 ? ids.filter((id) => reachableIds.has(id)) : ids;
   return (topic, partitionIndex) => {
     const partition = topic.partitions.get(partitionIndex) as Partition;
     const { leader, leaderEpoch, replicas, isr } = partition;
     const isLed = reachableIds.has(leader);
     const lacksListener = image.brokers.get(leader)?.fenced === false && version >= FIRST_VERSION_WITH_LISTENER_ERROR;
     const failure = lacksListener ? ErrorCode.LISTENER_NOT_FOUND : ErrorCode.LEADER_NOT_AVAILABLE;
-    // A client of version 0 looks up every replica among the brokers.
-    const shown = (ids: readonly number[]): readonly number[] =>
-      version === 0 ? ids.filter((id) => reachableIds.has(id)) : ids;
     return {
       errorCode: isLed ? ErrorCode.NONE : failure,
       partitionIndex,

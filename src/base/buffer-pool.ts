@@ -59,6 +59,11 @@ export class Loan {
     for (let buffer = this.#buffers.pop(); buffer; buffer = this.#buffers.pop()) giveBack(buffer);
   }
 
+  /** They are done with when the other's are. Without another they are written off. */
+  passTo(other: Loan | undefined): void {
+    for (const buffer of this.#buffers.splice(0)) other?.add(buffer);
+  }
+
   /** For when something may still use them. */
   writeOff(): void {
     this.#buffers = [];

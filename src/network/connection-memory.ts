@@ -14,6 +14,8 @@ export class ConnectionMemory implements PeerMemory {
   readonly #budgets: Budgets;
   readonly #sender: Holder;
   readonly #reader: Holder;
+  /** Set while the request in hand waits with what it has gathered, for which its peer is not to blame. */
+  #sendNow: (() => void) | undefined;
   #isClosed = false;
   #bufferedBytes = 0;
   /** Of the request in hand. */
@@ -31,7 +33,8 @@ export class ConnectionMemory implements PeerMemory {
     });
     this.#budgets = budgets;
     this.#sender = holder("unfinished request", "queued.max.request.bytes", budgets.requests);
-    this.#reader = holder("unread reply", "pontoon.queued.max.response.bytes", budgets.replies);
+    const reader = holder("unread reply", "pontoon.queued.max.response.bytes", budgets.replies);
+    this.#reader = { evict: () => (this.#sendNow ?? reader.evict)() };
   }
 
   noteBuffered(bytes: number): void {
@@ -52,6 +55,7 @@ export class ConnectionMemory implements PeerMemory {
   /** Sends the connection to the back of the line. Returns what `noteAnswered` takes once an owed reply has gone. */
   endRequest(isReplyOwed: boolean): number {
     const keptBytes = isReplyOwed ? this.#entryBytes : 0;
+    this.#sendNow = undefined;
     this.#owedBytes += keptBytes;
     this.#frameBytes = this.#entryBytes = 0;
     this.#budgets.requests.release(this.#sender);
@@ -66,6 +70,11 @@ export class ConnectionMemory implements PeerMemory {
 
   replyRoomBytes(): number {
     return this.#budgets.replies.shareBytes();
+  }
+
+  holdGathered(bytes: number, sendNow: () => void): void {
+    this.#sendNow = sendNow;
+    this.holdReply(bytes);
   }
 
   holdReply(bytes: number): void {

@@ -37,6 +37,8 @@ export interface Peer {
   readonly memory?: PeerMemory;
   /** Memory for the reply to the request being served, which must not be a `Later`. It is reused once that is sent. */
   readonly replyLoan?: Loan;
+  /** Runs the action once the socket has taken that reply. */
+  afterReply?(action: () => void): void;
 }
 
 /** What a request tells of the memory that it takes, and asks of what is left. */
@@ -44,8 +46,8 @@ export interface PeerMemory {
   noteEntries(count: number): void;
   /** How many bytes of records a reply may gain now. */
   replyRoomBytes(): number;
-  /** What has been gathered for a reply that is not yet sent. */
-  holdReply(bytes: number): void;
+  /** What has been gathered for a reply that waits for more. If memory runs short, `sendNow` must end the wait. */
+  holdGathered(bytes: number, sendNow: () => void): void;
 }
 
 export interface Call {

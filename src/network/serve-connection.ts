@@ -50,6 +50,7 @@ export function serveConnection(admitted: Admitted, service: Service): void {
   const gone = new AbortController();
   setMaxListeners(0, ended.signal, gone.signal);
   const replyLoan = new Loan();
+  let afterReply: (() => void) | undefined;
   let heldUntilMs = 0;
   const memory = new ConnectionMemory(service.budgets, (problem) => {
     service.logEviction(peer.host, problem);
@@ -64,6 +65,9 @@ export function serveConnection(admitted: Admitted, service: Service): void {
     principal: admitted.principal,
     listenerName,
     securityProtocol: guard?.protocol ?? "PLAINTEXT",
+    afterReply(action) {
+      afterReply = action;
+    },
     holdBack(ms) {
       heldUntilMs = Math.max(heldUntilMs, performance.now() + ms);
     },
@@ -155,6 +159,8 @@ export function serveConnection(admitted: Admitted, service: Service): void {
       await served;
       if (socket.writableLength === 0 && !socket.destroyed) replyLoan.giveBack();
       else replyLoan.writeOff();
+      if (!socket.destroyed) afterReply?.();
+      afterReply = undefined;
     }
     serving = false;
     if (socket.isPaused() && !isWaitingToRead) socket.resume();

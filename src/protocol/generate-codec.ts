@@ -21,17 +21,25 @@ export function generateCodec<S extends Shape>(shape: S, version: number, flexib
 }
 
 /**
- * Stands for `items.map(make)` in a draft, and is good for nothing but being written, which only takes an array's length
- * and iterates. Each element is garbage before the next is made, so a large message costs the collector little.
+ * Stands for an array in a draft, and is good for nothing but being written, which only takes an array's length and
+ * iterates. Each element is garbage before the next is made, so a large message costs the collector little.
  */
-export function lazyElements<Item, Element>(items: readonly Item[], make: (item: Item) => Element): readonly Element[] {
-  const elements: Iterable<Element> & { length: number } = {
-    length: items.length,
-    *[Symbol.iterator]() {
-      for (const item of items) yield make(item);
-    },
-  };
-  return elements as Element[];
+export function lazyElements<Element>(length: number, make: (index: number) => Element): readonly Element[] {
+  return new LazyElements(length, make) as Iterable<Element> as Element[];
+}
+
+class LazyElements<Element> {
+  readonly length: number;
+  readonly #make: (index: number) => Element;
+
+  constructor(length: number, make: (index: number) => Element) {
+    this.length = length;
+    this.#make = make;
+  }
+
+  *[Symbol.iterator](): Generator<Element> {
+    for (let index = 0; index < this.length; index++) yield this.#make(index);
+  }
 }
 
 type NamedField = readonly [name: string, spec: FieldSpec];

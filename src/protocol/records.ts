@@ -46,6 +46,10 @@ export function codecOf(entry: Buffer): Codec {
   return codec;
 }
 
+export function isCompressed(entry: Buffer): boolean {
+  return (attributesOf(entry) & ATTRIBUTE.codec) !== 0;
+}
+
 /** The records of a v2 batch, decompressed. */
 export function recordBytesOf(batch: Buffer): Buffer {
   return decompress(codecOf(batch), batch.subarray(BATCH_HEADER_BYTES), 2);

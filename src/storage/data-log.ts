@@ -1,6 +1,8 @@
 // What a broker sees of one partition's log.
+
 import type { Loan } from "../base/buffer-pool.ts";
 import type { Uuid } from "../base/uuid.ts";
+import type { Batch } from "../protocol/record-batch.ts";
 import type { EpochEnd } from "./partition-log.ts";
 
 export interface PartitionId {
@@ -57,13 +59,6 @@ export interface AbortedTransaction {
   readonly firstOffset: bigint;
 }
 
-export interface TimedOffset {
-  readonly offset: bigint;
-  readonly timestampMs: bigint;
-  /** -1 for messages that predate epochs. */
-  readonly leaderEpoch: number;
-}
-
 /**
  * A small handle that holds no file. Everything is synchronous. Once the directory is offline, every member except
  * the first three throws the KafkaError KAFKA_STORAGE_ERROR. Do not use it after its partition is deleted.
@@ -83,6 +78,8 @@ export interface DataLog {
   /** Of the last batch. Undefined if there is none, or it predates epochs. */
   readonly lastEpoch: number | undefined;
   readonly sizeBytes: number;
+  /** By the indexes, so its record may be gone. -1 if there is none. */
+  readonly maxTimestampMs: bigint;
 
   /** Moves it either way, but never outside the log. */
   setHighWatermark(offset: bigint): void;
@@ -105,9 +102,8 @@ export interface DataLog {
   abortedTransactions(startOffset: bigint, endOffset: bigint): AbortedTransaction[];
   producer(producerId: bigint): ProducerState | undefined;
   producers(): ProducerState[];
-  /** The first record at or after the time. The caller compares its offset with what the client may see. */
-  findByTimestamp(timestampMs: bigint): TimedOffset | undefined;
-  findMaxTimestamp(): TimedOffset | undefined;
+  /** Of the batches that end past the offset, the first whose header claims a record at or after the time. It is checked. */
+  firstBatchReaching(timestampMs: bigint, offset: bigint): Batch | undefined;
 
   /**
    * Kafka's answer to "where does this epoch end?"; undefined stands for (-1, -1). An election writes nothing here, so a

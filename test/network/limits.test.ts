@@ -10,7 +10,7 @@ import { BrokerHeartbeat } from "../../src/protocol/messages/broker-heartbeat.ts
 import { ResourceType } from "../../src/protocol/messages/describe-configs.ts";
 import { DescribeGroups } from "../../src/protocol/messages/describe-groups.ts";
 import { Fetch } from "../../src/protocol/messages/fetch.ts";
-import { fetchOne, write } from "../broker/replicas/wire.ts";
+import { FOR_EVER_MS, fetchOne, write } from "../broker/replicas/wire.ts";
 import { PontoonCluster } from "../support/pontoon-cluster.ts";
 import { RawPeers, requestBytes, sizePrefix } from "../support/raw-peers.ts";
 import { waitFor } from "../support/wait.ts";
@@ -118,6 +118,18 @@ describe("a node's limits, on real sockets", () => {
     }
     peers.close();
     await waitFor("the memory to be given back", () => queued() === 0);
+  });
+
+  it("answer early a fetch that waits for more, when what it has gathered must make room", async () => {
+    const broker = await start({ "pontoon.queued.max.response.bytes": String(8 * MIB) });
+    await cluster.createTopic("t");
+    const value = "x".repeat(600_000);
+    await write(cluster.client(1), "t", [value]);
+    const waiting = fetchOne(cluster.client(1), "t", { minBytes: MIB, maxWaitMs: FOR_EVER_MS });
+    await waitFor("it to gather", () => broker.servers[0].traffic().queuedResponseBytes > value.length);
+    const groups = Array.from({ length: 300 }, (_, index) => String(index).padEnd(30_000, "g"));
+    await cluster.client(1).call(DescribeGroups, { groups });
+    assert.ok((await waiting).values[0] === value);
   });
 });
 

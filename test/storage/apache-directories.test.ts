@@ -1,4 +1,5 @@
 // PONTOON_STORAGE_RELEASE=2.8.2 runs this against another legacy release.
+
 import assert from "node:assert/strict";
 import { existsSync, readdirSync, readFileSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
@@ -14,7 +15,7 @@ import type { LogStore } from "../../src/storage/log-store.ts";
 import { batchOf, markerBatch } from "../support/batches.ts";
 import { describeWithKafka, type KafkaCluster, runTool } from "../support/kafka.ts";
 import { waitFor } from "../support/wait.ts";
-import { configWith, filesIn, readAll, TestStores, valuesOf } from "./test-store.ts";
+import { configWith, filesIn, findByTimestamp, readAll, TestStores, valuesOf } from "./test-store.ts";
 
 const RELEASE = process.env["PONTOON_STORAGE_RELEASE"] ?? LEGACY_VERSION;
 const START_MS = Date.now();
@@ -102,7 +103,7 @@ describeWithKafka(
         assert.deepEqual(valuesOf(log), valuesUpTo(30), name);
         const offsets = entries.flatMap((entry) => [...recordsIn(entry)].map(({ offset }) => Number(offset)));
         assert.deepEqual(offsets, [...Array(30).keys()], name);
-        assert.equal(log.findByTimestamp(BigInt(START_MS + 19))?.offset, magic === 0 ? undefined : 19n, name);
+        assert.equal(findByTimestamp(log, BigInt(START_MS + 19))?.offset, magic === 0 ? undefined : 19n, name);
         assert.equal(log.lastEpoch, magic === 2 ? 0 : undefined, name);
         if (magic < 2) continue;
         const retry = Buffer.from(entries.at(-1).bytes).fill(0, 0, 8);

@@ -7,7 +7,17 @@ import { ATTRIBUTE, type Batch } from "../../src/protocol/record-batch.ts";
 import { markerOf, producerOf, recordsIn } from "../../src/protocol/records.ts";
 import type { DataLog } from "../../src/storage/data-log.ts";
 import { batchOf, markerBatch, messageOf } from "../support/batches.ts";
-import { configWith, ManualClock, ORDERS, readAll, type TestStores, useStores, WatchedDisk } from "./test-store.ts";
+import {
+  configWith,
+  findByTimestamp,
+  findMaxTimestamp,
+  ManualClock,
+  ORDERS,
+  readAll,
+  type TestStores,
+  useStores,
+  WatchedDisk,
+} from "./test-store.ts";
 
 const SEEDS = Number(process.env["PONTOON_SEEDS"] ?? 12);
 const STEPS = 150;
@@ -192,10 +202,10 @@ function assertMatches(log: DataLog, all: Batch[]) {
     assert.equal(log.epochAt(offset) ?? -1, batch.leaderEpoch);
     if (batch.maxTimestampMs < 0n) continue;
     const expected = records.find(({ timestampMs }) => timestampMs >= batch.maxTimestampMs);
-    assert.equal(log.findByTimestamp(batch.maxTimestampMs)?.offset, expected?.offset);
+    assert.equal(findByTimestamp(log, batch.maxTimestampMs)?.offset, expected?.offset);
   }
   const newestMs = Math.max(-1, ...records.map(({ timestampMs }) => Number(timestampMs)));
-  assert.equal(Number(log.findMaxTimestamp()?.timestampMs ?? -1), newestMs);
+  assert.equal(Number(findMaxTimestamp(log)?.timestampMs ?? -1), newestMs);
 
   const open = new Map<bigint, bigint>();
   const aborted = [];

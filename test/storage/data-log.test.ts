@@ -12,6 +12,7 @@ import {
   configWith,
   FIRST_SEGMENT,
   filesIn,
+  findByTimestamp,
   ManualClock,
   ORDERS,
   STORE_SETTINGS,
@@ -132,7 +133,7 @@ describe("a partition's log", () => {
       const check = (one: DataLog) => {
         for (let offset = 0n; offset < 1500n; offset += 37n) {
           assert.equal(readAt(one, offset, { maxBytes: 1 }).bytes.readBigInt64BE(), offset);
-          assert.equal(one.findByTimestamp(offset * 1000n - 1n).offset, offset);
+          assert.equal(findByTimestamp(one, offset * 1000n - 1n).offset, offset);
         }
       };
       check(log);
@@ -397,7 +398,7 @@ describe("a partition's log", () => {
         fill(log, 30);
         const reopened = await restart(() => spoil(join(path, FIRST_SEGMENT).slice(0, -4)));
         assert.equal(readAt(reopened, 5n).bytes.readBigInt64BE(), 5n);
-        assert.equal(reopened.findByTimestamp(15_000n).offset, 15n);
+        assert.equal(findByTimestamp(reopened, 15_000n).offset, 15n);
       });
     }
 

@@ -6,7 +6,17 @@ import type { DataLog } from "../../src/storage/data-log.ts";
 import type { LogDirectoryStatus } from "../../src/storage/log-store.ts";
 import { batchOf } from "../support/batches.ts";
 import { waitFor } from "../support/wait.ts";
-import { FIRST_SEGMENT, ManualClock, ORDERS, TOPIC_ID, useStores, valuesOf, WatchedDisk } from "./test-store.ts";
+import {
+  FIRST_SEGMENT,
+  findByTimestamp,
+  findMaxTimestamp,
+  ManualClock,
+  ORDERS,
+  TOPIC_ID,
+  useStores,
+  valuesOf,
+  WatchedDisk,
+} from "./test-store.ts";
 
 const OTHER_ID = "YW5vdGhlci10b3BpYy1pZA";
 const STORAGE_ERROR = { code: ErrorCode.KAFKA_STORAGE_ERROR };
@@ -135,7 +145,7 @@ describe("the log store", () => {
       log.restartAt(0n);
       log.raiseStartOffset(0n);
       log.appendAsFollower(Buffer.alloc(0), 0);
-      const answers = [valuesOf(log), log.findMaxTimestamp(), log.findByTimestamp(0n), log.abortedTransactions(0n, 9n)];
+      const answers = [valuesOf(log), findMaxTimestamp(log), findByTimestamp(log, 0n), log.abortedTransactions(0n, 9n)];
       assert.deepEqual(answers, [[], undefined, undefined, []]);
       assert.deepEqual(foldersIn(path), []);
     });

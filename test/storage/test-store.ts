@@ -5,6 +5,7 @@ import { type Clock, systemClock } from "../../src/base/clock.ts";
 import { silentLogger } from "../../src/base/logger.ts";
 import { systemRandom } from "../../src/base/random.ts";
 import type { Workers } from "../../src/base/workers.ts";
+import { firstAtOrAfter, lookInBatch, newestIn, type Search } from "../../src/broker/replicas/time-search.ts";
 import { entriesIn } from "../../src/protocol/log-entry.ts";
 import { recordsIn } from "../../src/protocol/records.ts";
 import { type LogDisk, systemLogDisk } from "../../src/storage/data/log-disk.ts";
@@ -216,3 +217,15 @@ export function filesIn(directory: string, suffix: string) {
     .sort()
     .map((name) => ({ name, path: join(directory, name), sizeBytes: statSync(join(directory, name)).size }));
 }
+
+/** Finds nothing in a batch whose records cannot be read. */
+function finish(search: Search) {
+  for (let next = search.next(); ; ) {
+    if (next.done) return next.value;
+    const found = lookInBatch.run(next.value);
+    next = search.next(found === "damaged" ? undefined : found);
+  }
+}
+
+export const findByTimestamp = (log: DataLog, timestampMs: bigint) => finish(firstAtOrAfter(log, timestampMs));
+export const findMaxTimestamp = (log: DataLog) => finish(newestIn(log));

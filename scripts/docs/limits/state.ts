@@ -12,6 +12,7 @@ import { MAX_INVITED, MAX_PROTOCOLS, NEW_MEMBER_TIMEOUT_MS } from "../../../src/
 import { MAX_GROUPS } from "../../../src/broker/groups/shard.ts";
 import { MAX_BATCH_BYTES } from "../../../src/broker/groups/store.ts";
 import { MAX_BLANK_ISR_CHANGES } from "../../../src/broker/replicas/blank-isrs.ts";
+import { MAX_READ_AHEAD_BYTES, READ_AHEAD_KEPT_MS } from "../../../src/broker/replicas/read-ahead.ts";
 import { MAX_IDLE_MS, MAX_SESSION_PARTITIONS } from "../../../src/broker/replicas/session-cache.ts";
 import { MAX_IN_FLIGHT } from "../../../src/broker/topic-creator.ts";
 import { MAX_IDS } from "../../../src/broker/transactions/shard.ts";
@@ -59,6 +60,11 @@ export const BROKERS: readonly Row[] = [
   ],
   ["Open segment and index files", count(MAX_OPEN_FILES), LEAST_USED],
   ["Logs with their segment lists and producers in memory", count(MAX_OPEN_LOGS), LEAST_USED],
+  [
+    "Records read ahead for consumers that are catching up",
+    `${size(MAX_READ_AHEAD_BYTES)}, for ${time(READ_AHEAD_KEPT_MS)}`,
+    "They are read when they are asked for",
+  ],
   ["Buffers kept for reuse", size(MAX_SPARE_BUFFER_BYTES), "The rest are freed"],
 ];
 

@@ -1,4 +1,5 @@
 // Checks of produced batches that decompress or compress. They run on a worker thread, a request at a time.
+import { asBuffer } from "../../base/as-buffer.ts";
 import type { Job, Workers } from "../../base/workers.ts";
 import { KafkaError } from "../../protocol/error-codes.ts";
 import {
@@ -61,8 +62,4 @@ export async function checkOnWorker(
   const batches = unchecked.map(({ records, rules }) => ({ sizeBytes: records.length, rules }));
   const verdicts = await workers.run(codecChecks, { wallMs, produceVersion, bytes, batches }, [bytes.buffer]);
   return verdicts.map((verdict) => (verdict instanceof Uint8Array ? asBuffer(verdict) : verdict));
-}
-
-function asBuffer({ buffer, byteOffset, length }: Uint8Array): Buffer {
-  return Buffer.from(buffer, byteOffset, length);
 }

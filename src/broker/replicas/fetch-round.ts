@@ -1,13 +1,18 @@
 // What one Fetch request has gathered so far.
+
 import type { Loan } from "../../base/buffer-pool.ts";
 import { type Topic, topicById } from "../../metadata/image.ts";
 import { ErrorCode, KafkaError } from "../../protocol/error-codes.ts";
-import type { AbortedTransaction, DataLog } from "../../storage/data-log.ts";
+import type { AbortedTransaction, DataLog, ReadRequest, ReadResult } from "../../storage/data-log.ts";
 import type { EpochEnd } from "../../storage/partition-log.ts";
 import { type FetchSession, NOT_SENT, type SessionPartition } from "./fetch-session.ts";
 import { Leader } from "./leader.ts";
 import { epochError, type Leaders } from "./leaders.ts";
+import type { Continuation, ReadAhead } from "./read-ahead.ts";
 import { checkPosition } from "./truncation.ts";
+
+/** A smaller read takes too little time to be worth making early. */
+const MIN_READ_AHEAD_BYTES = 64 * 1024;
 
 export interface FetchTerms {
   /** Negative for a consumer. */
@@ -24,6 +29,7 @@ export interface FetchTerms {
   readonly roomBytes: (() => number) | undefined;
   /** For the records. */
   readonly loan: Loan | undefined;
+  readonly readAhead: ReadAhead;
 }
 
 export class Finding {
@@ -48,6 +54,8 @@ export class Finding {
 /** A fetch that waits keeps what it has read, which is less than its `minBytes`, and reads only what is new. */
 export class FetchRound {
   readonly findings = new Map<SessionPartition, Finding>();
+  /** The partitions that a consumer reads in order, and that have more than the reply could take. */
+  readonly continuations: Continuation[] = [];
   readonly #leaders: Leaders;
   readonly #session: FetchSession;
   readonly #terms: FetchTerms;
@@ -132,8 +140,31 @@ export class FetchRound {
     if (verdict === "out of range") return ErrorCode.OFFSET_OUT_OF_RANGE;
     if (verdict !== "agrees") finding.divergingEpoch = verdict;
     else if (isFollower) this.#readForFollower(leader, partition, finding);
-    else this.#read(log, partition, finding);
+    else this.#readForConsumer(leader, partition, finding);
     return ErrorCode.NONE;
+  }
+
+  #readForConsumer(leader: Leader, partition: SessionPartition, finding: Finding): void {
+    const { readsCommitted, readAhead, minBytes } = this.#terms;
+    const { log } = leader;
+    const endOffset = this.#endOffsetOf(log);
+    const { fetchOffset } = partition.wanted;
+    const isInOrder = fetchOffset === partition.sentEndOffset && finding.sizeBytes === 0;
+    const early =
+      isInOrder &&
+      readAhead.take(
+        { partition, leader, offset: fetchOffset, readsCommitted },
+        this.#nextRead(partition, finding, endOffset),
+      );
+    if (early) {
+      this.#add(finding, early);
+      finding.abortedTransactions = early.abortedTransactions;
+      finding.staysDue = true;
+    }
+    if (!early || this.#sizeBytes < minBytes) this.#read(log, partition, finding);
+    if (isInOrder && finding.sizeBytes >= MIN_READ_AHEAD_BYTES && finding.nextOffset < endOffset) {
+      this.continuations.push({ partition, leader, offset: finding.nextOffset, readsCommitted });
+    }
   }
 
   /** One that is held back stays due, being outside the ISR. */
@@ -161,33 +192,40 @@ export class FetchRound {
     return ErrorCode.NONE;
   }
 
-  #read(log: DataLog, { wanted }: SessionPartition, finding: Finding): void {
-    const { readsCommitted, minBytes, loan } = this.#terms;
-    const visibleEnd = readsCommitted ? log.lastStableOffset : log.highWatermark;
-    const endOffset = this.#session.isFollower ? log.endOffset : visibleEnd;
-    if (wanted.fetchOffset < endOffset) finding.staysDue = true;
+  #read(log: DataLog, partition: SessionPartition, finding: Finding): void {
+    const { readsCommitted, minBytes } = this.#terms;
+    const endOffset = this.#endOffsetOf(log);
+    if (partition.wanted.fetchOffset < endOffset) finding.staysDue = true;
     const fromOffset = finding.nextOffset;
     while (this.#hasRoom && finding.nextOffset < endOffset) {
-      const roomBytes = Math.min(wanted.partitionMaxBytes - finding.sizeBytes, this.#maxBytes - this.#sizeBytes);
-      // The reply's first batch goes whatever its size, so that the fetcher always moves on.
-      const atLeastOneBatch = this.#sizeBytes === 0;
-      if (roomBytes <= 0 && !atLeastOneBatch) break;
-      const request = {
-        offset: finding.nextOffset,
-        endOffset,
-        maxBytes: Math.max(roomBytes, 0),
-        atLeastOneBatch,
-        loan,
-      };
-      const { bytes, nextOffset } = log.read(request);
-      if (bytes.length === 0) break;
-      finding.slices.push(bytes);
-      finding.nextOffset = nextOffset;
-      finding.sizeBytes += bytes.length;
-      this.#sizeBytes += bytes.length;
+      const request = this.#nextRead(partition, finding, endOffset);
+      if (request.maxBytes === 0 && !request.atLeastOneBatch) break;
+      const result = log.read(request);
+      if (result.bytes.length === 0) break;
+      this.#add(finding, result);
       if (this.#sizeBytes >= minBytes) break;
     }
     if (readsCommitted && finding.nextOffset > fromOffset) addAborts(log, finding, fromOffset);
+  }
+
+  #endOffsetOf(log: DataLog): bigint {
+    if (this.#session.isFollower) return log.endOffset;
+    return this.#terms.readsCommitted ? log.lastStableOffset : log.highWatermark;
+  }
+
+  #nextRead({ wanted }: SessionPartition, finding: Finding, endOffset: bigint): ReadRequest {
+    const roomBytes = Math.min(wanted.partitionMaxBytes - finding.sizeBytes, this.#maxBytes - this.#sizeBytes);
+    // The reply's first batch goes whatever its size, so that the fetcher always moves on.
+    const atLeastOneBatch = this.#sizeBytes === 0;
+    const { loan } = this.#terms;
+    return { offset: finding.nextOffset, endOffset, maxBytes: Math.max(roomBytes, 0), atLeastOneBatch, loan };
+  }
+
+  #add(finding: Finding, { bytes, nextOffset }: ReadResult): void {
+    finding.slices.push(bytes);
+    finding.nextOffset = nextOffset;
+    finding.sizeBytes += bytes.length;
+    this.#sizeBytes += bytes.length;
   }
 }
 

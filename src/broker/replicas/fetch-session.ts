@@ -18,6 +18,8 @@ export class SessionPartition extends Watcher {
   wanted: Wanted;
   sentHighWatermark = NOT_SENT;
   sentStartOffset = NOT_SENT;
+  /** Where the records of the last reply ended. */
+  sentEndOffset = NOT_SENT;
 
   constructor(session: FetchSession, topic: string, wanted: Wanted) {
     super();

@@ -1,15 +1,21 @@
 import { larger } from "../../base/bigint.ts";
-import { type Clock, delay } from "../../base/clock.ts";
+import { delay } from "../../base/clock.ts";
 import { Produce } from "../../protocol/messages/produce.ts";
 import { checkProducedBatch } from "../../protocol/produced-batch.ts";
+import type { BrokerContext } from "../context.ts";
 import type { LedPartition } from "../internal-topic.ts";
+import { expanded } from "./expand-entries.ts";
 import type { Leader } from "./leader.ts";
 import type { TransactionGate } from "./transaction-gate.ts";
 
 const SLICE_BYTES = 512 * 1024;
 
 /** What a coordinator sees of a leader. */
-export function ledPartition(leader: Leader, gate: TransactionGate, clock: Clock): LedPartition {
+export function ledPartition(
+  leader: Leader,
+  gate: TransactionGate,
+  { clock, workers }: Pick<BrokerContext, "clock" | "workers">,
+): LedPartition {
   const { index, epoch, log } = leader;
   return {
     index,
@@ -23,7 +29,7 @@ export function ledPartition(leader: Leader, gate: TransactionGate, clock: Clock
         const slice = log.read({ offset, endOffset: log.endOffset, maxBytes: SLICE_BYTES, atLeastOneBatch: true });
         if (slice.bytes.length === 0) return;
         next = slice.nextOffset;
-        yield slice.bytes;
+        yield* expanded(slice.bytes, workers);
         await delay(clock, 0);
         leader.checkLeading();
       }

@@ -1,4 +1,5 @@
 // The data path of a broker: it follows the images, and leads or copies each partition that is assigned here.
+
 import { type Cancel, every } from "../../base/clock.ts";
 import { EMPTY_IMAGE, type Image, type Topic } from "../../metadata/image.ts";
 import type { Release } from "../../metadata/ledger.ts";
@@ -23,6 +24,7 @@ import { Holdings, partitionIdOf } from "./holdings.ts";
 import { Leader } from "./leader.ts";
 import { Leaders } from "./leaders.ts";
 import { ledPartition } from "./led-partition.ts";
+import { ReadAhead } from "./read-ahead.ts";
 import { SessionCache } from "./session-cache.ts";
 import { TransactionGate } from "./transaction-gate.ts";
 
@@ -47,6 +49,7 @@ class Replicas implements BrokerPart, InternalTopics, MarkerWriter {
   readonly #followers: Followers;
   readonly #gate: TransactionGate;
   readonly #sessions: SessionCache;
+  readonly #readAhead: ReadAhead;
   readonly #coordinators = new Set<Coordinator>();
   readonly #cancels: readonly Cancel[];
   #cancelAnswer: Cancel | undefined;
@@ -57,11 +60,13 @@ class Replicas implements BrokerPart, InternalTopics, MarkerWriter {
     this.#followers = new Followers(this.#holdings);
     this.#gate = new TransactionGate(this.#leaders);
     this.#sessions = new SessionCache(context.random);
+    this.#readAhead = new ReadAhead(context.clock);
     this.#cancels = [
       logs.onDirectoryFailure(() => this.#dropOffline()),
       every(context.clock, REVIEW_INTERVAL_MS, () => {
         this.#leaders.review();
         this.#sessions.dropIdle(context.clock.nowMs());
+        this.#readAhead.dropStale();
       }),
     ];
   }
@@ -70,7 +75,7 @@ class Replicas implements BrokerPart, InternalTopics, MarkerWriter {
     const leaders = this.#leaders;
     return [
       produceRoute(leaders, this.#gate, listenerName),
-      fetchRoute(leaders, this.#sessions, listenerName),
+      fetchRoute(leaders, this.#sessions, this.#readAhead, listenerName),
       listOffsetsRoute(leaders),
       offsetForLeaderEpochRoute(leaders),
       deleteRecordsRoute(leaders),
@@ -178,7 +183,7 @@ class Replicas implements BrokerPart, InternalTopics, MarkerWriter {
 
   /** The listener runs once every part of the broker has the image. */
   #hand(coordinator: Coordinator, leader: Leader): void {
-    const partition = ledPartition(leader, this.#gate, this.#holdings.context.clock);
+    const partition = ledPartition(leader, this.#gate, this.#holdings.context);
     queueMicrotask(() => {
       if (!leader.isEnded && this.#coordinators.has(coordinator)) coordinator.listener(partition);
     });

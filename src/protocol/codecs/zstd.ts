@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { asBuffer } from "../../base/as-buffer.ts";
 import { messageOf } from "../../base/errors.ts";
 import { ExpansionError, MAX_EXPANDED_BYTES } from "./expansion.ts";
 import { decoding, requireLibrary } from "./library.ts";
@@ -48,8 +49,4 @@ export function decompress(bytes: Buffer): Buffer {
       throw messageOf(error).endsWith(OUTPUT_TOO_SMALL) ? new ExpansionError() : error;
     }
   });
-}
-
-function asBuffer(bytes: Uint8Array): Buffer {
-  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
 }

@@ -4,9 +4,8 @@ import { larger } from "../../base/bigint.ts";
 import { readInt64 } from "../../protocol/int64.ts";
 import { hasValidChecksum, readEntryHeader } from "../../protocol/log-entry.ts";
 import { DecodeError } from "../../protocol/reader.ts";
-import { BATCH_HEADER_BYTES, batchOf } from "../../protocol/record-batch.ts";
-import { recordsIn } from "../../protocol/records.ts";
-import type { AbortedTransaction, ReadRequest, ReadResult, TimedOffset } from "../data-log.ts";
+import { BATCH_HEADER_BYTES, type Batch, batchOf } from "../../protocol/record-batch.ts";
+import type { AbortedTransaction, ReadRequest, ReadResult } from "../data-log.ts";
 import type { DataSegment } from "./data-segment.ts";
 import { segmentIndexOf } from "./load-log.ts";
 import type { LogState } from "./log-state.ts";
@@ -83,43 +82,21 @@ export function findAborted(segments: readonly DataSegment[], start: bigint, end
   return found;
 }
 
-export function findByTimestamp(
+export function firstBatchReaching(
   segments: readonly DataSegment[],
-  startOffset: bigint,
   timestampMs: bigint,
-): TimedOffset | undefined {
-  for (const segment of segments) {
+  offset: bigint,
+): Batch | undefined {
+  for (const segment of segments.slice(segmentIndexOf(segments, offset))) {
     if (segment.index.maxTimestampMs < timestampMs) continue;
-    const first = segment.locate(larger(startOffset, segment.index.offsetBefore(timestampMs)));
+    const first = segment.locate(larger(offset, segment.index.offsetBefore(timestampMs)));
     for (const { header, position } of segment.headers(first?.position ?? segment.sizeBytes)) {
       if (header.maxTimestampMs < timestampMs) continue;
       const bytes = segment.file().read(position, header.sizeBytes);
-      if (!hasValidChecksum(bytes)) throw new DecodeError("a batch fails its checksum");
-      for (const record of recordsIn(batchOf(header, bytes))) {
-        if (record.timestampMs < timestampMs || record.offset < startOffset) continue;
-        return { offset: record.offset, timestampMs: record.timestampMs, leaderEpoch: header.leaderEpoch };
-      }
+      if (bytes.length < header.sizeBytes || !hasValidChecksum(bytes))
+        throw new DecodeError("a batch fails its checksum");
+      return batchOf(header, bytes);
     }
   }
   return undefined;
-}
-
-export function findMaxTimestamp(segments: readonly DataSegment[], startOffset: bigint): TimedOffset | undefined {
-  const newestMs = segments.reduce((newest, { index }) => larger(newest, index.maxTimestampMs), -1n);
-  if (newestMs < 0n) return undefined;
-  const found = findByTimestamp(segments, startOffset, newestMs);
-  if (found) return found;
-  // The newest record was deleted or compacted away, so the indexes cannot say which is newest now.
-  let newest: TimedOffset | undefined;
-  for (const segment of segments) {
-    if (segment.index.maxTimestampMs <= (newest?.timestampMs ?? -1n)) continue;
-    for (const batch of segment.checkedBatches(segment.locate(startOffset)?.position ?? segment.sizeBytes)) {
-      if (batch.maxTimestampMs <= (newest?.timestampMs ?? -1n)) continue;
-      for (const { offset, timestampMs } of recordsIn(batch)) {
-        if (offset < startOffset || timestampMs <= (newest?.timestampMs ?? -1n)) continue;
-        newest = { offset, timestampMs, leaderEpoch: batch.leaderEpoch };
-      }
-    }
-  }
-  return newest;
 }

@@ -15,7 +15,6 @@ import type {
   ProducerState,
   ReadRequest,
   ReadResult,
-  TimedOffset,
 } from "../data-log.ts";
 import { epochAt } from "../leader-epochs.ts";
 import type { LogConfig } from "../log-config.ts";
@@ -23,7 +22,7 @@ import type { EpochEnd } from "../partition-log.ts";
 import type { LeftAs } from "./load-log.ts";
 import { LogState, type StateFields } from "./log-state.ts";
 import { OpenLog } from "./open-log.ts";
-import { findAborted, findByTimestamp, findMaxTimestamp, nothingRead, readBatches } from "./read-log.ts";
+import { findAborted, firstBatchReaching, nothingRead, readBatches } from "./read-log.ts";
 import type { RecentlyUsed } from "./recently-used.ts";
 import { damagedLog, type LogResources } from "./resources.ts";
 import { problemIn } from "./segment-files.ts";
@@ -112,6 +111,13 @@ export class StoredLog implements DataLog {
     return this.#known.sizeBytes;
   }
 
+  get maxTimestampMs(): bigint {
+    if (this.sizeBytes === 0) return -1n;
+    return this.#reading(undefined, ({ segments }) =>
+      segments.reduce((newestMs, { index }) => larger(newestMs, index.maxTimestampMs), -1n),
+    );
+  }
+
   setHighWatermark(offset: bigint): void {
     if (offset === this.highWatermark) return;
     this.state.setHighWatermark(offset);
@@ -188,14 +194,9 @@ export class StoredLog implements DataLog {
     return this.use(({ producers }) => [...producers.known.keys()].flatMap((id) => producers.stateOf(id) ?? []));
   }
 
-  findByTimestamp(timestampMs: bigint): TimedOffset | undefined {
+  firstBatchReaching(timestampMs: bigint, offset: bigint): Batch | undefined {
     if (this.sizeBytes === 0) return undefined;
-    return this.#reading(undefined, ({ segments }) => findByTimestamp(segments, this.startOffset, timestampMs));
-  }
-
-  findMaxTimestamp(): TimedOffset | undefined {
-    if (this.sizeBytes === 0) return undefined;
-    return this.#reading(undefined, ({ segments }) => findMaxTimestamp(segments, this.startOffset));
+    return this.#reading(undefined, ({ segments }) => firstBatchReaching(segments, timestampMs, offset));
   }
 
   endOfEpoch(epoch: number, currentLeaderEpoch?: number): EpochEnd | undefined {

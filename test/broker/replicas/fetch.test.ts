@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { DeleteRecords } from "../../../src/protocol/messages/delete-records.ts";
 import { DeleteTopics } from "../../../src/protocol/messages/delete-topics.ts";
 import { DescribeLogDirs } from "../../../src/protocol/messages/describe-log-dirs.ts";
 import { Fetch } from "../../../src/protocol/messages/fetch.ts";
@@ -132,6 +133,28 @@ describe("reading from a Pontoon broker", () => {
     const sizes = topics[0].partitions.map(({ partitionSize }) => Number(partitionSize));
     assert.deepEqual([logDir, sizes], [cluster.broker(1).dataDir, [logBytes(logDir, "sized").length, 0]]);
     assert.ok(usableBytes > 0n);
+  });
+
+  it("finds offsets by time inside compressed batches, and the newest that a deletion has left", async () => {
+    await cluster.createTopic("packed", { configs: { "retention.ms": "-1" } });
+    for (const [codec, times] of [
+      ["gzip", [900, 100, 300]],
+      ["zstd", [200, 500, 400]],
+    ] as const) {
+      await produce(
+        client,
+        "packed",
+        batchOf(
+          times.map((timestampMs) => ({ timestampMs })),
+          { codec },
+        ),
+      );
+    }
+    const find = (...queries: bigint[]) =>
+      Promise.all(queries.map(async (query) => (await listOffset(client, "packed", query)).offset));
+    assert.deepEqual(await find(-3n, 301n, 901n), [0n, 0n, -1n]);
+    await client.call(DeleteRecords, { topics: [{ name: "packed", partitions: [{ offset: 1n }] }] });
+    assert.deepEqual(await find(-3n, 101n, 301n, 501n), [4n, 2n, 4n, -1n]);
   });
 
   it("shows read_committed the aborted ranges of a log that it inherited, and nothing past an open transaction", async () => {

@@ -1,4 +1,5 @@
 // A broker's log directory: segments, their three indexes, producer snapshots and checkpoints.
+
 import assert from "node:assert/strict";
 import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
@@ -11,7 +12,7 @@ import { KafkaError } from "../../../src/protocol/error-codes.ts";
 import { entriesIn } from "../../../src/protocol/log-entry.ts";
 import { ATTRIBUTE } from "../../../src/protocol/record-batch.ts";
 import type { DataLog } from "../../../src/storage/data-log.ts";
-import { configWith, ORDERS, TestStores } from "../../storage/test-store.ts";
+import { configWith, findByTimestamp, findMaxTimestamp, ORDERS, TestStores } from "../../storage/test-store.ts";
 import { batchOf, markerBatch } from "../../support/batches.ts";
 import { mutateEntries } from "../entries.ts";
 import { instanceOf, type Target } from "../fuzz.ts";
@@ -69,8 +70,8 @@ function use(log: DataLog, random: Random, hasSoundSegments: boolean) {
     log.abortedTransactions(offset, nextOffset);
     log.epochAt(offset);
   }
-  log.findByTimestamp(BigInt(1_000 + random.below(16)));
-  log.findMaxTimestamp();
+  findByTimestamp(log, BigInt(1_000 + random.below(16)));
+  findMaxTimestamp(log);
   log.producers();
   log.endOfEpoch(random.below(5));
   log.appendAsLeader(batchOf([{ value: "next" }]), 9);

@@ -6,7 +6,7 @@ import { AT, sealBatch } from "../../../src/protocol/record-batch.ts";
 import { codecOf, recordsIn } from "../../../src/protocol/records.ts";
 import { deleteHorizonOf } from "../../../src/protocol/thin-entry.ts";
 import { batchOf, markerBatch, messageOf } from "../../support/batches.ts";
-import { filesIn, readAll, STORE_SETTINGS, useStores } from "../test-store.ts";
+import { filesIn, findByTimestamp, readAll, STORE_SETTINGS, useStores } from "../test-store.ts";
 import { CompactedLog, DELETE_RETENTION_MS, keyed, tableOf } from "./compacted-log.ts";
 
 describe("compaction", () => {
@@ -32,7 +32,7 @@ describe("compaction", () => {
         [...recordsIn(first)].map(({ timestampMs }) => timestampMs),
         [700n, 800n],
       );
-      assert.equal(orders.log.findByTimestamp(750n)?.offset, 2n);
+      assert.equal(findByTimestamp(orders.log, 750n)?.offset, 2n);
       const onDisk = filesIn(orders.directory, ".log").reduce((sum, { sizeBytes }) => sum + sizeBytes, 0);
       assert.equal(orders.log.sizeBytes, onDisk);
     });

@@ -1,5 +1,6 @@
 // Serves consumers and followers. Sessions come with version 7, zstd with 10, the check for a diverging log with 12,
 // topic ids with 13, the follower's broker epoch with 15, and the addresses of new leaders with 16.
+
 import type { Cancel, Clock } from "../../../base/clock.ts";
 import { groupBy } from "../../../base/group-by.ts";
 import { bulkRoute, type Peer, type Route } from "../../../network/dispatch.ts";
@@ -11,6 +12,7 @@ import { AT, ATTRIBUTE } from "../../../protocol/record-batch.ts";
 import { FetchRound, type Finding } from "../fetch-round.ts";
 import { FetchSession, NOT_SENT, type SessionPartition } from "../fetch-session.ts";
 import type { Leaders } from "../leaders.ts";
+import type { ReadAhead } from "../read-ahead.ts";
 import { isFullFetch, type SessionCache } from "../session-cache.ts";
 import { takeInvitations } from "../sparse-sessions.ts";
 import { LeaderHints } from "./leader-hints.ts";
@@ -22,9 +24,14 @@ type PartitionResponse = NonNullable<NonNullable<Response["responses"]>[number][
 const SPARE_SESSION_PARTITIONS = 10_000;
 const NO_RECORDS = Buffer.alloc(0);
 
-export function fetchRoute(leaders: Leaders, sessions: SessionCache, listenerName: string): Route {
+export function fetchRoute(
+  leaders: Leaders,
+  sessions: SessionCache,
+  readAhead: ReadAhead,
+  listenerName: string,
+): Route {
   const { holdings } = leaders;
-  const { clock } = holdings.context;
+  const { clock, onFatal } = holdings.context;
   return bulkRoute(Fetch, async (request, { header: { apiVersion }, peer, mayRead }) => {
     const replicaId = apiVersion >= 15 ? request.replicaState.replicaId : request.replicaId;
     const isFollower = replicaId >= 0;
@@ -51,12 +58,15 @@ export function fetchRoute(leaders: Leaders, sessions: SessionCache, listenerNam
       // Replication never waits for what consumers hold.
       roomBytes: isFollower || !memory ? undefined : () => memory.replyRoomBytes(),
       loan: peer.replyLoan,
+      readAhead,
     });
     try {
       round.gather();
       if (!round.isReady && request.maxWaitMs > 0 && session.mayWait) {
         await gatherUntilReady(round, session, clock, request.maxWaitMs, peer);
       }
+      const { continuations } = round;
+      if (continuations.length > 0) peer.afterReply?.(() => readAhead.prepare(continuations).catch(onFatal));
       const hints = new LeaderHints(holdings.image, listenerName);
       const invitations = takeInvitations(session, holdings.image.endOffset);
       return Object.assign(respond(round, session, isFullFetch(request), apiVersion, hints), { invitations });
@@ -74,7 +84,6 @@ function gatherUntilReady(
   maxWaitMs: number,
   { gone, memory }: Peer,
 ): Promise<void> {
-  memory?.holdReply(round.sizeBytes);
   if (gone.aborted) return Promise.resolve();
   return new Promise((resolve, reject) => {
     let cancelLook: Cancel | undefined;
@@ -90,7 +99,7 @@ function gatherUntilReady(
         round.gather();
         cancelLook = undefined;
         if (round.isReady) finish();
-        else memory?.holdReply(round.sizeBytes);
+        else memory?.holdGathered(round.sizeBytes, finish);
       } catch (error) {
         reject(error);
         finish();
@@ -102,6 +111,7 @@ function gatherUntilReady(
     const cancelTimeout = clock.after(maxWaitMs, finish);
     gone.addEventListener("abort", finish);
     session.waiting = { lookAgain, finish };
+    memory?.holdGathered(round.sizeBytes, finish);
   });
 }
 
@@ -123,6 +133,7 @@ function respond(
     }
     partition.sentHighWatermark = errorCode === ErrorCode.NONE ? highWatermark : NOT_SENT;
     partition.sentStartOffset = errorCode === ErrorCode.NONE ? logStartOffset : NOT_SENT;
+    partition.sentEndOffset = finding.nextOffset;
     if (!finding.staysDue || !session.has(partition)) continue;
     if (sizeBytes > 0) served.push(partition);
     else session.due.add(partition);

@@ -1,5 +1,7 @@
 // Finds an offset by time, or an end of the log. Version 2 adds the isolation level, 4 leader epochs, 7 the largest
 // timestamp, and 8 and 9 the two queries of tiered storage, which here has nothing.
+import { Pace, SLOW_STEP } from "../../../base/pace.ts";
+import type { Workers } from "../../../base/workers.ts";
 import { type Route, route } from "../../../network/dispatch.ts";
 import { ErrorCode } from "../../../protocol/error-codes.ts";
 import type { RequestOf } from "../../../protocol/message.ts";
@@ -7,6 +9,7 @@ import { READ_COMMITTED } from "../../../protocol/messages/fetch.ts";
 import { ListOffsets, OffsetQuery } from "../../../protocol/messages/list-offsets.ts";
 import { Leader } from "../leader.ts";
 import type { Leaders } from "../leaders.ts";
+import { firstAtOrAfter, newestIn, runSearch } from "../time-search.ts";
 import { refusalOf } from "./refusal.ts";
 
 type Request = RequestOf<typeof ListOffsets>;
@@ -28,23 +31,36 @@ const FIRST_VERSION_OF = new Map<bigint, number>([
 ]);
 
 export function listOffsetsRoute(leaders: Leaders): Route {
-  return route(ListOffsets, (request, { header: { apiVersion } }) => ({
-    topics: request.topics.map(({ name, partitions }) => ({
-      name,
-      partitions: partitions.map(({ partitionIndex, currentLeaderEpoch, timestamp }) => {
-        const leader = leaders.find(leaders.holdings.image.topics.get(name), partitionIndex, currentLeaderEpoch);
-        if (!(leader instanceof Leader)) return { partitionIndex, errorCode: leader };
-        try {
-          return { partitionIndex, ...answer(leader, timestamp, request, apiVersion) };
-        } catch (error) {
-          return { partitionIndex, errorCode: refusalOf(error).errorCode };
-        }
-      }),
-    })),
-  }));
+  const { holdings } = leaders;
+  const { clock, workers } = holdings.context;
+  // One partition at a time, so that a request holds one batch at most.
+  return route(ListOffsets, async (request, { header: { apiVersion } }) => {
+    const pace = new Pace(clock);
+    const topics: { name: string; partitions: (Answer & { partitionIndex: number })[] }[] = [];
+    for (const { name, partitions } of request.topics) {
+      const answers: (typeof topics)[number]["partitions"] = [];
+      topics.push({ name, partitions: answers });
+      for (const { partitionIndex, currentLeaderEpoch, timestamp } of partitions) {
+        if (pace.isDue(timestamp < 0n ? 1 : SLOW_STEP)) await pace.rest();
+        const leader = leaders.find(holdings.image.topics.get(name), partitionIndex, currentLeaderEpoch);
+        const found =
+          leader instanceof Leader
+            ? await answer(leader, timestamp, request, apiVersion, workers).catch(refusalOf)
+            : { errorCode: leader };
+        answers.push({ partitionIndex, ...found });
+      }
+    }
+    return { topics };
+  });
 }
 
-function answer(leader: Leader, timestamp: bigint, request: Request, version: number): Answer {
+async function answer(
+  leader: Leader,
+  timestamp: bigint,
+  request: Request,
+  version: number,
+  workers: Workers,
+): Promise<Answer> {
   if (timestamp < 0n && version < (FIRST_VERSION_OF.get(timestamp) ?? Infinity)) {
     return { errorCode: ErrorCode.UNSUPPORTED_VERSION };
   }
@@ -59,7 +75,8 @@ function answer(leader: Leader, timestamp: bigint, request: Request, version: nu
   const visibleEnd = request.isolationLevel === READ_COMMITTED ? log.lastStableOffset : log.highWatermark;
   const endOffset = isConsumer ? visibleEnd : log.endOffset;
   if (timestamp !== OffsetQuery.LATEST) {
-    const found = timestamp === OffsetQuery.MAX_TIMESTAMP ? log.findMaxTimestamp() : log.findByTimestamp(timestamp);
+    const search = timestamp === OffsetQuery.MAX_TIMESTAMP ? newestIn(log) : firstAtOrAfter(log, timestamp);
+    const found = await runSearch(search, workers, () => leader.checkLeading());
     if (found && found.offset < endOffset) {
       return { offset: found.offset, timestamp: found.timestampMs, leaderEpoch: found.leaderEpoch };
     }
