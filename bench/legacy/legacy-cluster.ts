@@ -125,16 +125,13 @@ export class LegacyCluster {
 
 /** The partitions as they were seeded, which is how they stay until a broker fails. */
 function listingOf(partitionCount: number): Buffer {
-  const topics = lazyElements([...topicsOf(partitionCount)], ({ name, topicId, assignment }) => ({
+  const topics = Array.from(topicsOf(partitionCount), ({ name, topicId, assignment }) => ({
     name,
     topicId,
-    partitions: assignment.map((replicas, partitionIndex) => ({
-      partitionIndex,
-      leaderId: replicas[0],
-      leaderEpoch: 0,
-      replicaNodes: replicas,
-      isrNodes: replicas,
-    })),
+    partitions: lazyElements(assignment.length, (partitionIndex) => {
+      const replicas = assignment[partitionIndex];
+      return { partitionIndex, leaderId: replicas?.[0], leaderEpoch: 0, replicaNodes: replicas, isrNodes: replicas };
+    }),
   }));
   const brokers = BROKER_IDS.map((nodeId) => ({ nodeId }));
   return Metadata.response.encode({ clusterId: CLUSTER_ID, brokers, topics }, LISTING_VERSION);

@@ -1,5 +1,7 @@
 // Watches that say where ZooKeeper may have changed. They are only hints: the comparison is the truth.
+
 import { Wakeup } from "../../src/base/concurrency.ts";
+import { Pace } from "../../src/base/pace.ts";
 import { MalformedZnode } from "../zookeeper/json.ts";
 import { Paths } from "../zookeeper/paths.ts";
 import { NAMES_AT_ONCE } from "./compare.ts";
@@ -41,8 +43,19 @@ async function compareNames({ leadership, scope }: Tenure, names: readonly strin
     knownCount += slice.length - unknown.length;
   }
   if (knownCount === image.topics.size) return;
-  const listed = new Set(names);
-  sink.topics([...image.topics.keys()].filter((name) => !listed.has(name)));
+  const pace = new Pace(leadership.context.clock);
+  const listed = new Set<string>();
+  for (const name of names) {
+    listed.add(name);
+    if (pace.isDue()) await pace.rest();
+  }
+  const unlisted: string[] = [];
+  for (const name of image.topics.keys()) {
+    if (!listed.has(name)) unlisted.push(name);
+    if (pace.isDue()) await pace.rest();
+  }
+  scope.signal.throwIfAborted();
+  sink.topics(unlisted);
 }
 
 function watchNotices(tenure: Tenure, queue: NoticeQueue, sink: HintSink): Promise<void> {

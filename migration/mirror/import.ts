@@ -2,6 +2,7 @@
 // after a crash, continues the log of an earlier attempt, and can do most of its work before the claim.
 
 import { invariant } from "../../src/base/errors.ts";
+import { Pace } from "../../src/base/pace.ts";
 import type { Uuid } from "../../src/base/uuid.ts";
 import { unstartedPartition } from "../../src/controller/elections.ts";
 import type { Leadership } from "../../src/controller/leadership.ts";
@@ -62,7 +63,11 @@ export async function importCluster(options: ImportOptions): Promise<FoundTopics
   await importEntities(options);
   const found = await importTopics(options);
   const replicaIds = new Set<number>();
-  for (const topic of found.values()) for (const id of topic.replicaIds) replicaIds.add(id);
+  const pace = new Pace(leadership.context.clock);
+  for (const topic of found.values()) {
+    for (const id of topic.replicaIds) replicaIds.add(id);
+    if (pace.isDue()) await pace.rest();
+  }
   // A broker that still listed a gateway may have placed a replica on it. No broker with that id will ever come.
   for (const id of options.controllerIds) replicaIds.delete(id);
   adopt(options, absentBrokerRecords(ledger.working, replicaIds));

@@ -11,6 +11,11 @@ const SIZE_BYTES = 4;
 const MAX_JOINED_BYTES = 2048;
 /** A rest that is this much smaller than its buffer moves out of it. */
 const MAX_WASTE_FACTOR = 8;
+/**
+ * A frame of which this much has come is given room for all that it claims, since each doubling would stall the thread
+ * for longer. The system supplies that memory only as it is written.
+ */
+const EARNEST_BYTES = 4 * 1024 * 1024;
 const NO_BYTES: Buffer = Buffer.alloc(0);
 
 /**
@@ -41,7 +46,7 @@ export class FrameSplitter {
   }
 
   add(chunk: Buffer): void {
-    if (this.#end + chunk.length > this.#buffer.length) this.#moveTo(2 * this.bufferedBytes + chunk.length);
+    if (this.#end + chunk.length > this.#buffer.length) this.#moveTo(this.#roomToGrow() + chunk.length);
     this.#buffer.set(chunk, this.#end);
     this.#end += chunk.length;
   }
@@ -73,6 +78,12 @@ export class FrameSplitter {
     const keptBytes = this.bufferedBytes && Math.max(this.bufferedBytes * MAX_WASTE_FACTOR, MIN_POOLED_BYTES);
     if (buffer.length > keptBytes) this.#moveTo(this.bufferedBytes);
     return frame;
+  }
+
+  #roomToGrow(): number {
+    const { bufferedBytes } = this;
+    const claimedBytes = bufferedBytes < EARNEST_BYTES ? 0 : this.#buffer.readInt32BE(this.#start);
+    return Math.max(2 * bufferedBytes, Math.min(claimedBytes, this.maxFrameBytes) + SIZE_BYTES);
   }
 
   #moveTo(sizeBytes: number): void {
