@@ -4,13 +4,9 @@ import type { Settings } from "../src/base/settings.ts";
 /** V8 would let the heap reach four times what is live before it collects again. */
 const CONTROLLER_HEAP_GROWTH_PERCENT = 100;
 
-/**
- * A controller's heap is mostly its image, which lasts, so collecting sooner saves much memory for little time.
- * An import from ZooKeeper would be slowed by it, so a controller with a bridge is left alone.
- */
+/** A controller's heap is mostly its image, which lasts, so collecting sooner saves much memory for little time. */
 export function sizeHeapFor(settings: Settings): void {
-  const isOnlyController = settings.optional("process.roles")?.trim() === "controller";
-  if (isOnlyController && settings.optional("zookeeper.connect") === undefined) {
+  if (settings.optional("process.roles")?.trim() === "controller") {
     setFlagsFromString(`--heap-growing-percent=${CONTROLLER_HEAP_GROWTH_PERCENT}`);
   }
 }
