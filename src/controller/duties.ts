@@ -9,15 +9,19 @@ import { fenceBrokers } from "./brokers.ts";
 import type { Slices } from "./decision.ts";
 import { preferAllLeaders, repairAll, UNCLEAN_ELECTION_KEY } from "./elections.ts";
 import type { Leadership } from "./leadership.ts";
+import { SLICE_VISITS } from "./sweep.ts";
 import { removeExpiredTokens } from "./tokens.ts";
 
 const LEASE_CHECK_INTERVAL_MS = 250;
 /** A check that comes this late means that the process was paused, with heartbeats unread. */
 const PAUSE_MS = 2_000;
+/** The writes that waited out the election go ahead of a term's first sweep, if that takes several turns. */
+const LONG_SWEEP_DELAY_MS = 100;
 
 export function startDuties(leadership: Leadership): void {
   const { clock, config } = leadership.context;
   leadership.inBackground(leadership.decide(bootstrap));
+  if (leadership.ledger.working.partitionCount > SLICE_VISITS) leadership.delayExclusive(LONG_SWEEP_DELAY_MS);
   repairPartitions(leadership);
   leadership.events.on("released", (release) => {
     if (changesUncleanElection(release)) repairPartitions(leadership);

@@ -127,6 +127,11 @@ export class Leadership implements Rules {
     return this.#exclusive.run(() => this.decide(decision));
   }
 
+  /** Later exclusive decisions wait this long, and keep their order. */
+  delayExclusive(delayMs: number): void {
+    void this.#exclusive.run(() => delay(this.context.clock, delayMs, this.ended));
+  }
+
   /** For work that nobody waits for. It may be refused, and is then left to whoever next sees the need. */
   inBackground(work: Promise<unknown>): void {
     work.catch((error: unknown) => {

@@ -2,10 +2,10 @@ import { type PartitionChange, partitionChangeRecord } from "../metadata/build-r
 import type { Image, Topic } from "../metadata/image.ts";
 import type { Partition, PartitionTable } from "../metadata/partition-table.ts";
 import type { MetadataRecord } from "../metadata/records.ts";
-import type { Slices } from "./decision.ts";
+import { SLICE_RECORDS, type Slices } from "./decision.ts";
 
 /** A slice ends once it has looked at this many partitions. Another write takes several turns, and waits out one in each. */
-const SLICE_VISITS = 4_000;
+export const SLICE_VISITS = Math.min(4_000, SLICE_RECORDS);
 
 /** The first partition in a range that may need a change, or else the range's end. The others are never unpacked. */
 export type Seek = (table: PartitionTable, from: number, end: number) => number;
