@@ -9,6 +9,8 @@ import type * as Message from "./messages.ts";
 import { ACCESS, CLUSTER, CONFIGS, METADATA, PARTITIONS, TOPICS } from "./methods.ts";
 
 const PAGE_SIZE = 10_000;
+/** For topics and partitions, where a page costs only what it holds. A larger one stalls the controller's collector. */
+const IMAGE_PAGE_SIZE = 2_000;
 /** Keeps a request under the controllers' limit of 1 MiB, even with the longest names. */
 const ITEMS_PER_REQUEST = 2_000;
 const SALT_BYTES = 24;
@@ -76,7 +78,7 @@ export class AdminClient {
   }
 
   listTopics(filter: Omit<Message.ListTopicsRequest, "page"> = {}): AsyncGenerator<Message.Topic> {
-    return this.#list(TOPICS.ListTopics, filter, ({ topics }) => topics);
+    return this.#list(TOPICS.ListTopics, filter, ({ topics }) => topics, IMAGE_PAGE_SIZE);
   }
 
   async describeTopics(names: readonly string[]): Promise<{ topics: Message.Topic[]; failures: Message.Result[] }> {
@@ -132,7 +134,7 @@ export class AdminClient {
   }
 
   listPartitions(filter: Omit<Message.ListPartitionsRequest, "page"> = {}): AsyncGenerator<Message.Partition> {
-    return this.#list(PARTITIONS.ListPartitions, filter, ({ partitions }) => partitions);
+    return this.#list(PARTITIONS.ListPartitions, filter, ({ partitions }) => partitions, IMAGE_PAGE_SIZE);
   }
 
   async reassign(wanted: readonly Message.Move[], { throttleBytesPerSecond: rate = 0 } = {}): Results {
@@ -280,10 +282,11 @@ export class AdminClient {
     method: Method<Request, Response>,
     request: NoInfer<Request>,
     itemsOf: (response: Response) => Item[],
+    size = PAGE_SIZE,
   ): AsyncGenerator<Item> {
     let token = "";
     do {
-      const response = await this.#call(method, () => ({ ...request, page: { size: PAGE_SIZE, token } }));
+      const response = await this.#call(method, () => ({ ...request, page: { size, token } }));
       yield* itemsOf(response);
       token = response.nextPageToken;
     } while (token !== "");
