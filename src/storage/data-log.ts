@@ -2,6 +2,7 @@
 
 import type { Loan } from "../base/buffer-pool.ts";
 import type { Uuid } from "../base/uuid.ts";
+import type { KafkaError } from "../protocol/error-codes.ts";
 import type { Batch } from "../protocol/record-batch.ts";
 import type { EpochEnd } from "./partition-log.ts";
 
@@ -104,6 +105,8 @@ export interface DataLog {
   producers(): ProducerState[];
   /** Of the batches that end past the offset, the first whose header claims a record at or after the time. It is checked. */
   firstBatchReaching(timestampMs: bigint, offset: bigint): Batch | undefined;
+  /** For records that cannot be read under a good checksum. Logs the first such problem, and returns the error to throw. */
+  reportDamage(problem: string, offset: bigint | undefined): KafkaError;
 
   /**
    * Kafka's answer to "where does this epoch end?"; undefined stands for (-1, -1). An election writes nothing here, so a

@@ -223,7 +223,7 @@ function finish(search: Search) {
   for (let next = search.next(); ; ) {
     if (next.done) return next.value;
     const found = lookInBatch.run(next.value);
-    next = search.next(found === "damaged" ? undefined : found);
+    next = search.next(found && "problem" in found ? undefined : found);
   }
 }
 

@@ -2,7 +2,6 @@
 import { asBuffer } from "../../base/as-buffer.ts";
 import { larger } from "../../base/bigint.ts";
 import type { Job, Workers } from "../../base/workers.ts";
-import { KafkaError } from "../../protocol/error-codes.ts";
 import { entriesIn } from "../../protocol/log-entry.ts";
 import { DecodeError } from "../../protocol/reader.ts";
 import type { Batch } from "../../protocol/record-batch.ts";
@@ -25,10 +24,12 @@ interface Look {
   readonly wantsNewest: boolean;
 }
 
-/** It yields each look into a batch, and is given what that found. The log may change meanwhile. */
-export type Search = Generator<Look, TimedOffset | undefined, TimedOffset | undefined>;
+type Sight = TimedOffset | undefined | { readonly problem: string };
 
-export const lookInBatch: Job<Look, TimedOffset | undefined | "damaged"> = {
+/** It yields each look into a batch, and is given what that found. The log may change meanwhile. */
+export type Search = Generator<Look, TimedOffset | undefined, Sight>;
+
+export const lookInBatch: Job<Look, Sight> = {
   module: import.meta.url,
   name: "lookInBatch",
   run({ bytes, fromOffset, timestampMs: leastMs, wantsNewest }) {
@@ -41,7 +42,7 @@ export const lookInBatch: Job<Look, TimedOffset | undefined | "damaged"> = {
         if (!wantsNewest) break;
       }
     } catch (error) {
-      if (error instanceof DecodeError) return "damaged";
+      if (error instanceof DecodeError) return { problem: error.message };
       throw error;
     }
     return found;
@@ -60,19 +61,26 @@ export function* newestIn(log: DataLog): Search {
   return (yield* search(log, indexedMs, false)) ?? (yield* search(log, 0n, true));
 }
 
-/** `checkLeading` is called after each wait, and throws to end the search. */
-export async function runSearch(
+/** Gives up at a batch that is compressed. */
+export function searchInPlace(looks: Search): TimedOffset | undefined | "needs a worker" {
+  let next = looks.next();
+  for (; !next.done; next = looks.next(lookInBatch.run(next.value))) {
+    if (isCompressed(asBuffer(next.value.bytes))) return "needs a worker";
+  }
+  return next.value;
+}
+
+/** `checkWanted` is called before each read of the log, and throws to end the search. */
+export async function searchOnWorkers(
   looks: Search,
   workers: Workers,
-  checkLeading: () => void,
+  checkWanted: () => void,
 ): Promise<TimedOffset | undefined> {
-  for (let next = looks.next(); ; ) {
+  for (let sight: Sight; ; ) {
+    checkWanted();
+    const next = looks.next(sight);
     if (next.done) return next.value;
-    const look = next.value;
-    const found = isCompressed(asBuffer(look.bytes)) ? await workers.run(lookInBatch, look) : lookInBatch.run(look);
-    checkLeading();
-    if (found === "damaged") throw new KafkaError("CORRUPT_MESSAGE", "The records of a batch cannot be read.");
-    next = looks.next(found);
+    sight = await workers.run(lookInBatch, next.value);
   }
 }
 
@@ -83,7 +91,9 @@ function* search(log: DataLog, leastMs: bigint, wantsNewest: boolean): Search {
     const fromOffset = larger(nextOffset, log.startOffset);
     const batch = log.firstBatchReaching(timestampMs, fromOffset);
     if (!batch) break;
-    found = (yield { bytes: batch.bytes, fromOffset, timestampMs, wantsNewest }) ?? found;
+    const sight: Sight = yield { bytes: batch.bytes, fromOffset, timestampMs, wantsNewest };
+    if (sight && "problem" in sight) throw log.reportDamage(sight.problem, batch.baseOffset);
+    found = sight ?? found;
     nextOffset = larger(batch.endOffset, fromOffset + 1n);
   }
   return found;

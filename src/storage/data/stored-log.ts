@@ -235,6 +235,13 @@ export class StoredLog implements DataLog {
     if (!wasOpen) this.home.openLogs.close(this);
   }
 
+  reportDamage(problem: string, offset: bigint | undefined): KafkaError {
+    const { message, fix } = damagedLog(this.path, problem);
+    if (!this.#hasReportedDamage) this.home.logger.error({ offset, cause: message, fix }, "a log is damaged");
+    this.#hasReportedDamage = true;
+    return new KafkaError("CORRUPT_MESSAGE", `The log of ${this.topicName}-${this.index} is damaged.`);
+  }
+
   /** Runs the action on the open log. A fault of the disk takes the directory offline. */
   use<T>(action: (log: OpenLog) => T): T {
     if (!this.isOnline) throw this.#offline();
@@ -340,11 +347,7 @@ export class StoredLog implements DataLog {
       try {
         return read(log);
       } catch (error) {
-        if (!(error instanceof DecodeError)) throw error;
-        const { message, fix } = damagedLog(this.path, error.message);
-        if (!this.#hasReportedDamage) this.home.logger.error({ offset, cause: message, fix }, "a log is damaged");
-        this.#hasReportedDamage = true;
-        throw new KafkaError("CORRUPT_MESSAGE", `The log of ${this.topicName}-${this.index} is damaged.`);
+        throw error instanceof DecodeError ? this.reportDamage(error.message, offset) : error;
       }
     });
   }
