@@ -54,8 +54,7 @@ export class Finding {
 /** A fetch that waits keeps what it has read, which is less than its `minBytes`, and reads only what is new. */
 export class FetchRound {
   readonly findings = new Map<SessionPartition, Finding>();
-  /** The partitions that a consumer reads in order, and that have more than the reply could take. */
-  readonly continuations: Continuation[] = [];
+  readonly #continuations: Continuation[] = [];
   readonly #leaders: Leaders;
   readonly #session: FetchSession;
   readonly #terms: FetchTerms;
@@ -64,6 +63,8 @@ export class FetchRound {
   #maxBytes: number;
   #hasRoom = true;
   #isUrgent = false;
+  /** The reply's limit, not the partition's, bounded some read. */
+  #isCramped = false;
 
   constructor(leaders: Leaders, session: FetchSession, terms: FetchTerms) {
     this.#leaders = leaders;
@@ -74,6 +75,14 @@ export class FetchRound {
 
   get sizeBytes(): number {
     return this.#sizeBytes;
+  }
+
+  /**
+   * The partitions that a consumer reads in order, and that have more than it could be sent. None if the reply was
+   * cramped: the next one would have no room for what was read early, either.
+   */
+  get continuations(): Continuation[] {
+    return this.#isCramped ? [] : this.#continuations.filter(({ partition }) => this.#session.has(partition));
   }
 
   get isReady(): boolean {
@@ -148,8 +157,9 @@ export class FetchRound {
     const { readsCommitted, readAhead, minBytes } = this.#terms;
     const { log } = leader;
     const endOffset = this.#endOffsetOf(log);
-    const { fetchOffset } = partition.wanted;
+    const { fetchOffset, partitionMaxBytes } = partition.wanted;
     const isInOrder = fetchOffset === partition.sentEndOffset && finding.sizeBytes === 0;
+    if (fetchOffset < endOffset && this.#maxBytes - this.#sizeBytes < partitionMaxBytes) this.#isCramped = true;
     const early =
       isInOrder &&
       readAhead.take(
@@ -163,7 +173,7 @@ export class FetchRound {
     }
     if (!early || this.#sizeBytes < minBytes) this.#read(log, partition, finding);
     if (isInOrder && finding.sizeBytes >= MIN_READ_AHEAD_BYTES && finding.nextOffset < endOffset) {
-      this.continuations.push({ partition, leader, offset: finding.nextOffset, readsCommitted });
+      this.#continuations.push({ partition, leader, offset: finding.nextOffset, readsCommitted });
     }
   }
 

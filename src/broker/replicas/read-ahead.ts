@@ -27,7 +27,7 @@ interface Kept {
   readonly continuation: Continuation;
   readonly read: ReadEarly;
   readonly loan: Loan;
-  /** What was asked of the log, since that much memory may have been taken. */
+  /** The memory that was taken for the read, which may be more than it filled. */
   readonly chargedBytes: number;
   readonly sinceMs: number;
 }
@@ -93,8 +93,10 @@ export class ReadAhead {
     if (bytes.length === 0) return;
     const abortedTransactions = readsCommitted ? log.abortedTransactions(offset, nextOffset) : null;
     const read = { bytes, nextOffset, abortedTransactions };
-    this.#kept.set(partition, { continuation, read, loan, chargedBytes: maxBytes, sinceMs: this.#clock.nowMs() });
-    this.#chargedBytes += maxBytes;
+    const chargedBytes = Math.max(maxBytes, bytes.buffer.byteLength);
+    this.#kept.set(partition, { continuation, read, loan, chargedBytes, sinceMs: this.#clock.nowMs() });
+    this.#chargedBytes += chargedBytes;
+    if (this.#chargedBytes > MAX_READ_AHEAD_BYTES) this.#drop(partition);
   }
 
   #drop(partition: SessionPartition): void {

@@ -65,7 +65,11 @@ describe("reading ahead", () => {
 
 describe("a consumer that is catching up", () => {
   let cluster: PontoonCluster;
-  after(() => cluster?.close());
+  const { take } = ReadAhead.prototype;
+  after(async () => {
+    ReadAhead.prototype.take = take;
+    await cluster?.close();
+  });
 
   it("gets each record and its abort, wherever it seeks, and nothing that was deleted meanwhile", async () => {
     cluster = await PontoonCluster.start();
@@ -82,11 +86,17 @@ describe("a consumer that is catching up", () => {
     plantLog(cluster.broker(1).dataDir, "behind", id, entries);
     await cluster.broker(1).start();
 
+    let servedEarly = 0;
+    ReadAhead.prototype.take = function (...args) {
+      const early = take.apply(this, args);
+      servedEarly += Number(early !== undefined);
+      return early;
+    };
     const client = cluster.client(1);
     let [sessionId, sessionEpoch] = [0, 0];
-    const fetch = async (fetchOffset: bigint) => {
+    const fetch = async (fetchOffset: bigint, maxBytes = 1_000_000) => {
       const topics = [{ topic: "behind", partitions: [{ fetchOffset, partitionMaxBytes: 150_000 }] }];
-      const request = { sessionId, sessionEpoch: sessionEpoch++, minBytes: 1, isolationLevel: 1, topics };
+      const request = { sessionId, sessionEpoch: sessionEpoch++, minBytes: 1, maxBytes, isolationLevel: 1, topics };
       const reply = await client.call(Fetch, request, { version: 12 });
       sessionId = reply.sessionId;
       // This takes the broker through the turn in which it reads ahead.
@@ -97,6 +107,12 @@ describe("a consumer that is catching up", () => {
     for (const offset of [0, 2, 4, 6, 2, 4, 6, 8, 0, 2]) {
       assert.deepEqual(await fetch(BigInt(offset)), [[offset], offset % 4 === 0 ? [BigInt(offset)] : []]);
     }
+    assert.ok(servedEarly > 0);
+    // Nothing is read ahead for a consumer whose replies, not its partitions, set the limit.
+    servedEarly = 0;
+    for (const offset of [0n, 2n, 4n, 6n]) await fetch(offset, 140_000);
+    assert.equal(servedEarly, 0);
+    for (const offset of [0n, 2n]) await fetch(offset);
     await client.call(DeleteRecords, { topics: [{ name: "behind", partitions: [{ offset: 6n }] }] });
     assert.equal(await fetch(4n), 1);
   });
