@@ -8,7 +8,10 @@ export interface LedPartition {
   readonly leaderEpoch: number;
   /** Aborts when that ends. Every call then fails with the KafkaError NOT_LEADER_OR_FOLLOWER. */
   readonly ended: AbortSignal;
-  /** Whole batches from the start of the log to its end, a slice at a time, with turns for other work in between. */
+  /**
+   * Whole batches from the start of the log to its end, a slice at a time, with turns for other work in between.
+   * They come decompressed, and messages of the old formats do not keep their offsets.
+   */
   readAll(): AsyncIterable<Buffer>;
   /**
    * Appends one batch at once, so batches keep the order of the calls. Resolves to its base offset when the ISR has it,

@@ -59,7 +59,7 @@ function withCredential(
   return { ...access, credentials: after.size > 0 ? credentials.set(name, after) : credentials.delete(name) };
 }
 
-/** Copies, since decoded bytes would keep their whole batch in memory. */
+/** Copies, since decoded bytes are only lent: the leader encodes its next batch over them. */
 function credentialOf({ salt, storedKey, serverKey, iterations }: ScramCredential): ScramCredential {
   return { salt: Buffer.from(salt), storedKey: Buffer.from(storedKey), serverKey: Buffer.from(serverKey), iterations };
 }

@@ -11,11 +11,9 @@ const SIZE_BYTES = 4;
 const MAX_JOINED_BYTES = 2048;
 /** A rest that is this much smaller than its buffer moves out of it. */
 const MAX_WASTE_FACTOR = 8;
-/**
- * A frame of which this much has come is given room for all that it claims, since each doubling would stall the thread
- * for longer. The system supplies that memory only as it is written.
- */
+/** Once this much of a frame has come, its buffer grows faster, since each doubling would stall the thread for longer. */
 const EARNEST_BYTES = 4 * 1024 * 1024;
+const EARNEST_GROWTH_FACTOR = 8;
 const NO_BYTES: Buffer = Buffer.alloc(0);
 
 /**
@@ -83,7 +81,7 @@ export class FrameSplitter {
   #roomToGrow(): number {
     const { bufferedBytes } = this;
     const claimedBytes = bufferedBytes < EARNEST_BYTES ? 0 : this.#buffer.readInt32BE(this.#start);
-    return Math.max(2 * bufferedBytes, Math.min(claimedBytes, this.maxFrameBytes) + SIZE_BYTES);
+    return Math.max(2 * bufferedBytes, Math.min(claimedBytes + SIZE_BYTES, EARNEST_GROWTH_FACTOR * bufferedBytes));
   }
 
   #moveTo(sizeBytes: number): void {

@@ -182,8 +182,8 @@ export function serveConnection(admitted: Admitted, service: Service): void {
   };
 
   socket.on("data", (chunk: Buffer) => {
-    splitter.add(chunk);
     try {
+      splitter.add(chunk);
       const hasFrame = splitter.hasFrame();
       if (hasFrame && !serving) serveWaiting().catch(hangUp);
       else memory.noteBuffered(splitter.bufferedBytes);

@@ -89,7 +89,7 @@ export class PartitionLog {
     return this.endOffset;
   }
 
-  /** Throws DecodeError, having appended nothing, unless the batches continue the log. */
+  /** Throws DecodeError, having appended nothing, unless the batches continue the log. The log keeps the bytes. */
   appendAsFollower(batches: readonly Batch[]): void {
     let previous = { endOffset: this.endOffset, leaderEpoch: this.lastEpoch ?? 0 };
     for (const batch of batches) {

@@ -10,7 +10,8 @@ import {
 } from "../../src/metadata/access-records.ts";
 import { Delta } from "../../src/metadata/delta.ts";
 import { EMPTY_IMAGE } from "../../src/metadata/image.ts";
-import { replay } from "../../src/metadata/replay.ts";
+import { encodeValues } from "../../src/metadata/plain/encode.ts";
+import { replay, replayValues } from "../../src/metadata/replay.ts";
 import { imageLoader } from "../../src/metadata/snapshot.ts";
 import { Values } from "../../src/raft/values.ts";
 import { snapshotValues } from "../support/snapshots.ts";
@@ -54,6 +55,14 @@ describe("ACLs, quotas, credentials and tokens in the image", () => {
     ],
     8n,
   );
+
+  it("keep a credential whole when the leader encodes its next batch", () => {
+    const encoded = (name, salt) =>
+      encodeValues([credentialRecord(name, 2, { salt, storedKey, serverKey, iterations: 4096 })], 21);
+    const { image } = replayValues(EMPTY_IMAGE, encoded("a", salt), 1n);
+    encoded("b", Buffer.from("next"));
+    assert.deepEqual(image.access.credentials.get("a").get(2).salt, salt);
+  });
 
   it("survive a snapshot", () => {
     let loaded = EMPTY_IMAGE;

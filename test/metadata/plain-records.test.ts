@@ -17,7 +17,7 @@ import { encodeValues } from "../../src/metadata/plain/encode.ts";
 import { replayPlainRun } from "../../src/metadata/plain/replay.ts";
 import { decodeRecord, encodeRecords } from "../../src/metadata/records.ts";
 import { replay, replayValues } from "../../src/metadata/replay.ts";
-import { imageLoader } from "../../src/metadata/snapshot.ts";
+import { captureSnapshot, imageLoader } from "../../src/metadata/snapshot.ts";
 import { Values } from "../../src/raft/values.ts";
 import { snapshotValues } from "../support/snapshots.ts";
 
@@ -116,6 +116,7 @@ describe("the fast path for plain records", () => {
       ]);
       const snapshot = snapshotValues(image);
       assert.deepEqual(snapshot.slice(1), encodeRecords(general, level));
+      assert.ok(captureSnapshot(image).leastBytes <= Buffer.concat(snapshot).length);
       let loaded = EMPTY_IMAGE;
       const loader = imageLoader((result) => (loaded = result));
       for (let first = 0; first < snapshot.length; first += 50)

@@ -268,4 +268,18 @@ describe("the frame splitter", () => {
       assert.deepEqual(found, frames, `seed ${seed}`);
     }
   });
+
+  it("gathers a large frame whole, in a buffer that follows what has come", () => {
+    const frame = Buffer.alloc(70 * 1024 * 1024, "large");
+    const stream = sized(frame);
+    const splitter = new FrameSplitter();
+    const bytesBefore = process.memoryUsage().arrayBuffers;
+    const found: Buffer[] = [];
+    for (let start = 0; start < stream.length; start += 65_536) {
+      found.push(...splitter.push(stream.subarray(start, start + 65_536)));
+      if (start === 5 * 1024 * 1024) assert.ok(process.memoryUsage().arrayBuffers - bytesBefore < frame.length);
+    }
+    assert.equal(found.length, 1);
+    assert.ok(found[0].equals(frame));
+  });
 });

@@ -116,7 +116,7 @@ describe("a quorum on real sockets", () => {
     assert.deepEqual(absent.machine.values, leader.machine.values);
   });
 
-  it("by default cuts no snapshot of a state that only grows", async () => {
+  it("by default cuts no snapshot until a restart would read three times the least that one could hold", async () => {
     const group = await create(1);
     const leader = await group.start();
     const megabyte = Buffer.alloc(1024 * 1024);

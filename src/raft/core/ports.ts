@@ -20,8 +20,9 @@ export interface RaftLog {
   /** The largest epoch that is at most this one, and where it ends; `start` if there is none. */
   endOfEpoch(epoch: number): EpochEnd;
   read(offset: bigint, endOffset: bigint, maxBytes: number): Batch[];
+  /** The log keeps the bytes. */
   appendAsLeader(batch: Buffer, epoch: number): bigint;
-  /** Throws DecodeError, having appended nothing, unless the batches continue the log. */
+  /** Throws DecodeError, having appended nothing, unless the batches continue the log. The log keeps the bytes. */
   appendAsFollower(batches: readonly Batch[]): void;
   truncateTo(offset: bigint): void;
   /** Undefined if there is no such snapshot. */
