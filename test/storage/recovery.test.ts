@@ -104,6 +104,9 @@ describe("recovery of a partition log", () => {
         for (const [index, size] of sizes.entries())
           log.appendAsLeader(batchOf("x".repeat(size + 20)), 1 + (index >> 1));
         log.syncInBackground(assert.ifError);
+        // The writer has its last batches in memory. A log that was opened later reads the file.
+        const written = allBatches(log).map(({ bytes }) => Buffer.from(bytes));
+        const reopened = open(disk, 1_000_000);
         const position = log.bytesBetween(0n, BigInt(victim % sizes.length)) + at;
         const path = `/log/${offsetName(0n)}.log`;
         const damagedBytes = withFile(disk, path, "write", (file) => {
@@ -112,7 +115,11 @@ describe("recovery of a partition log", () => {
         });
 
         const refusal = { name: "OperatorError", message: /\.log is damaged/ };
-        assert.throws(() => allBatches(log), refusal);
+        assert.deepEqual(
+          allBatches(log).map(({ bytes }) => bytes),
+          written,
+        );
+        assert.throws(() => allBatches(reopened), refusal);
         assert.throws(() => open(disk, 1_000_000), refusal);
         assert.deepEqual(
           withFile(disk, path, "read", (file) => file.read(0, file.size())),
