@@ -10,7 +10,6 @@ import { ErrorCode, errorNameOf } from "../../src/protocol/error-codes.ts";
 import type { ResponseOf } from "../../src/protocol/message.ts";
 import type { LeaderAndIsr } from "../../src/protocol/messages/leader-and-isr.ts";
 import { StopReplica } from "../../src/protocol/messages/stop-replica.ts";
-import { UpdateMetadata } from "../../src/protocol/messages/update-metadata.ts";
 import { Superseded } from "../mirror/errors.ts";
 import { raiseLevel } from "../mirror/level.ts";
 import { confirmRemovalRecord, type Removal, removalOf } from "../mirror/removals.ts";
@@ -18,7 +17,6 @@ import { pause, type Tenure } from "../mirror/tenure.ts";
 import { confirmVacated } from "../mirror/vacated.ts";
 import { defaultsRecords } from "./defaults.ts";
 import { noteReplicaStates } from "./failed-replicas.ts";
-import { sendLeaderAndIsr } from "./leader-and-isr.ts";
 import { levelObstacle } from "./levels.ts";
 import { askForListing, type ListedTopic } from "./listing.ts";
 import { type BrokerProbe, hasSeveralLogDirs, probeBroker } from "./probe.ts";
@@ -32,6 +30,7 @@ import {
   type Recipient,
   replicaChecks,
 } from "./requests.ts";
+import { sendLeaderAndIsr, sendUpdateMetadata } from "./sliced-requests.ts";
 
 /** Making thousands of logs can take a broker this long. */
 const REQUEST_TIMEOUT_MS = 120_000;
@@ -195,11 +194,16 @@ export class Channel {
 
   async #send(request: ControlRequest): Promise<void> {
     const options = { timeoutMs: REQUEST_TIMEOUT_MS };
+    const call = {
+      ...options,
+      client: this.#client,
+      address: this.options.controlAddress,
+      takeTurn: () => this.#takeTurn(),
+    };
     if (request.api === "UpdateMetadata") {
-      this.#check(request, await this.#client.call(UpdateMetadata, request.body, options), []);
+      this.#check(request, await sendUpdateMetadata(request.body, call), []);
     } else if (request.api === "LeaderAndIsr") {
-      const call = { ...options, address: this.options.controlAddress, takeTurn: () => this.#takeTurn() };
-      const response = await sendLeaderAndIsr(this.#client, request.body, call);
+      const response = await sendLeaderAndIsr(request.body, call);
       const answers = response.topics.map(({ partitionErrors }) => partitionErrors);
       const failed = this.#check(request, response, answers);
       this.#scope.signal.throwIfAborted();

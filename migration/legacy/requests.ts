@@ -7,7 +7,6 @@ import { isOnlineIn } from "../../src/metadata/replica-state.ts";
 import { lazyElements } from "../../src/protocol/generate-codec.ts";
 import type { RequestDraft } from "../../src/protocol/message.ts";
 import type { StopReplica } from "../../src/protocol/messages/stop-replica.ts";
-import type { UpdateMetadata } from "../../src/protocol/messages/update-metadata.ts";
 import { indexesBelow, runsOf } from "../mirror/read-topics.ts";
 import { type Removal, removalOf, removalsOf } from "../mirror/removals.ts";
 import { stateOf } from "../mirror/state.ts";
@@ -23,10 +22,10 @@ import {
   notLedBy,
 } from "./changes.ts";
 import type { LegacyConfig } from "./config.ts";
-import type { LeaderAndIsrBody } from "./leader-and-isr.ts";
+import type { ControlHeader, LeaderAndIsrBody, UpdateMetadataBody } from "./sliced-requests.ts";
 
 export type ControlRequest =
-  | { readonly api: "UpdateMetadata"; readonly body: RequestDraft<typeof UpdateMetadata> }
+  | { readonly api: "UpdateMetadata"; readonly body: UpdateMetadataBody }
   | { readonly api: "LeaderAndIsr"; readonly body: LeaderAndIsrBody; readonly hasLostReplica: boolean }
   | {
       readonly api: "StopReplica";
@@ -193,11 +192,7 @@ function stopFetching(to: Recipient, run: readonly Changes[]): ControlRequest {
 }
 
 /** Each one replaces the list of live brokers. Brokers find the controller only in that list, so it is there too. */
-function updateMetadata(
-  to: Recipient,
-  image: Image,
-  topicStates: RequestDraft<typeof UpdateMetadata>["topicStates"],
-): ControlRequest {
+function updateMetadata(to: Recipient, image: Image, topicStates: UpdateMetadataBody["topicStates"]): ControlRequest {
   const live = [...image.brokers.values()].filter(({ fenced }) => !fenced);
   const gateway = {
     id: to.config.nodeId,
@@ -222,11 +217,7 @@ function listsGateway(image: Image): boolean {
   return stateOf(image).stage !== "handing-back";
 }
 
-function headerOf({ config, controllerEpoch, broker }: Recipient): {
-  controllerId: number;
-  controllerEpoch: number;
-  brokerEpoch: bigint;
-} {
+function headerOf({ config, controllerEpoch, broker }: Recipient): ControlHeader {
   return { controllerId: config.nodeId, controllerEpoch, brokerEpoch: broker.epoch };
 }
 
