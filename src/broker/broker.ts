@@ -130,10 +130,8 @@ export class Broker {
         intervalMs: Number(brokerSetting("broker.heartbeat.interval.ms")),
         appliedOffset: () => this.#images.current.endOffset,
         offlineDirectories: () => directoryIds(logs, { isOnline: false }),
-        // Later the images say so. Before the first, one that lacks this registration may just be old.
-        onStale: () => {
-          if (this.#images.current === EMPTY_IMAGE) this.#fail(displaced(nodeId));
-        },
+        // No image may ever say so: a bridge gives nothing of the log to an id that a legacy broker has taken.
+        onStale: () => this.#fail(displaced(nodeId)),
       });
       await this.#images.until(({ brokers }) => brokers.has(nodeId));
       signal.throwIfAborted();

@@ -24,7 +24,7 @@ export interface HeartbeatOptions {
   /** The end of the last image that the broker has acted on. */
   readonly appliedOffset: () => bigint;
   readonly offlineDirectories: () => Uuid[];
-  /** The active controller does not know this registration. */
+  /** The active controller does not know this registration, and has said so twice, so that the log could say why first. */
   readonly onStale: () => void;
   readonly clock: Clock;
   readonly logger: Logger;
@@ -99,9 +99,9 @@ export class Heartbeats {
     });
     this.#closing.signal.throwIfAborted();
     if (response instanceof NetworkError || response.errorCode !== ErrorCode.NONE) {
-      this.#report(response instanceof NetworkError ? response.message : errorNameOf(response.errorCode));
-      if (!(response instanceof NetworkError) && response.errorCode === ErrorCode.STALE_BROKER_EPOCH)
-        this.#options.onStale();
+      const problem = response instanceof NetworkError ? response.message : errorNameOf(response.errorCode);
+      if (problem === this.#problem && problem === errorNameOf(ErrorCode.STALE_BROKER_EPOCH)) this.#options.onStale();
+      this.#report(problem);
       // A leader that is slow to answer may be busy with this very hand-over.
       if (!(response instanceof NetworkError && channel.knowsLeader)) this.#onLeft?.(false);
       return !(response instanceof NetworkError);

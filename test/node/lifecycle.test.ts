@@ -90,6 +90,35 @@ describe("a broker's life", () => {
     }
   });
 
+  it("stops if it lost its id while it was cut off, though it is given no more of the log", async () => {
+    cluster = await PontoonCluster.start({
+      properties: { "broker.heartbeat.interval.ms": "50" },
+      controllerProperties: { "broker.session.timeout.ms": "400" },
+    });
+    const [controller] = cluster.controllers;
+    const proxy = await FaultProxy.start(controller);
+    const client = tcpDial("test")(controller);
+    const broker = cluster.broker(1);
+    try {
+      await broker.restart({ "controller.quorum.voters": `3000@${proxy.hostPort}` });
+      const { context } = broker;
+      proxy.cut();
+      await waitFor("the lease to end", () => cluster.image().brokers.get(1)?.fenced);
+      // A bridge holds the log back too, from an id that a legacy broker has taken.
+      mock.method(controller.controllerNode.quorum, "release", () => {});
+      assert.equal((await client.call(UnregisterBroker, { brokerId: 1 })).errorCode, 0);
+      proxy.heal();
+      assert.match(String(await waitFor("it to stop", () => broker.failure)), /no longer broker 1/);
+      assert.ok(context.image().brokers.has(1));
+      broker.failure = undefined;
+      await broker.stop();
+    } finally {
+      client.close();
+      mock.restoreAll();
+      await proxy.close();
+    }
+  });
+
   it("learns the cluster's id on an empty directory, which it leaves fit for ZooKeeper mode", async () => {
     cluster = await PontoonCluster.start();
     const lines = readFileSync(join(cluster.broker(1).dataDir, "meta.properties"), "utf8")
