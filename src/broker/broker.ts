@@ -130,8 +130,12 @@ export class Broker {
         intervalMs: Number(brokerSetting("broker.heartbeat.interval.ms")),
         appliedOffset: () => this.#images.current.endOffset,
         offlineDirectories: () => directoryIds(logs, { isOnline: false }),
-        // No image may ever say so: a bridge gives nothing of the log to an id that a legacy broker has taken.
-        onStale: () => this.#fail(displaced(nodeId)),
+        // No image may ever say so: a bridge gives nothing of the log to an id that a legacy broker has taken. But a
+        // heartbeat names no cluster, so a broker that has an image believes only a leader of its own log.
+        onStale: () => {
+          if (this.#images.current === EMPTY_IMAGE || this.#channels.lifecycle.knowsLeader)
+            this.#fail(displaced(nodeId));
+        },
       });
       await this.#images.until(({ brokers }) => brokers.has(nodeId));
       signal.throwIfAborted();

@@ -1,10 +1,12 @@
 import assert from "node:assert/strict";
-import { cpSync, existsSync, readFileSync } from "node:fs";
+import { cpSync, existsSync, readFileSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { mock } from "node:test";
 import { FaultProxy } from "../../migration/rehearsal/faults/proxy.ts";
 import { Leases } from "../../src/controller/leases.ts";
 import { tcpDial } from "../../src/network/client.ts";
+import { ErrorCode } from "../../src/protocol/error-codes.ts";
+import { BrokerHeartbeat } from "../../src/protocol/messages/broker-heartbeat.ts";
 import { UnregisterBroker } from "../../src/protocol/messages/unregister-broker.ts";
 import { PontoonCluster } from "../support/pontoon-cluster.ts";
 import { waitFor } from "../support/wait.ts";
@@ -117,6 +119,31 @@ describe("a broker's life", () => {
       mock.restoreAll();
       await proxy.close();
     }
+  });
+
+  it("goes on serving while its controller runs empty, as another cluster's", async () => {
+    cluster = await PontoonCluster.start({ properties: { "broker.heartbeat.interval.ms": "20" } });
+    const [[controller], broker] = [cluster.controllers, cluster.broker(1)];
+    const unmounted = `${controller.dataDir}-unmounted`;
+    await controller.stop();
+    renameSync(controller.dataDir, unmounted);
+    const refusals = mock.method(BrokerHeartbeat.response, "write");
+    try {
+      await controller.restart({ "cluster.id": "another" });
+      const stale = () =>
+        refusals.mock.calls.filter((call) => call.arguments[1].errorCode === ErrorCode.STALE_BROKER_EPOCH);
+      await waitFor("several heartbeats to be refused", () => stale().length > 4 || broker.failure);
+    } finally {
+      mock.restoreAll();
+    }
+    assert.equal(broker.failure, undefined);
+
+    await controller.stop();
+    rmSync(controller.dataDir, { recursive: true });
+    renameSync(unmounted, controller.dataDir);
+    await controller.restart({ "cluster.id": cluster.clusterId });
+    await cluster.createTopic("afterwards");
+    await waitFor("it to follow the log again", () => broker.context.image().topics.get("afterwards"));
   });
 
   it("learns the cluster's id on an empty directory, which it leaves fit for ZooKeeper mode", async () => {
