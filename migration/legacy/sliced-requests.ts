@@ -27,7 +27,7 @@ export interface UpdateMetadataBody extends ControlHeader {
   readonly liveBrokers: readonly Draft<typeof LIVE_BROKER>[];
 }
 
-/** Each request fails as `client.call` would. */
+/** A request that fails, or whose reply is malformed, rejects with a NetworkError. */
 interface SlicedCall {
   readonly client: Client;
   readonly address: Address;
