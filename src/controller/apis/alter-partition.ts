@@ -11,6 +11,7 @@ import { AlterPartition } from "../../protocol/messages/alter-partition.ts";
 import { senderOf } from "../brokers.ts";
 import { decideEach, type ItemDecision, repeatedItem } from "../decision.ts";
 import { finishReassignment, isEligible } from "../elections.ts";
+import { wakeSilentLeader } from "../lost-proposals.ts";
 import { controllerApi } from "./controller-api.ts";
 
 type Request = RequestOf<typeof AlterPartition>;
@@ -38,6 +39,12 @@ export const alterPartition = controllerApi(AlterPartition, {
         ({ proposal }, error): Result => ({ partitionIndex: proposal.partitionIndex, errorCode: error.code }),
       );
     });
+    if (apiVersion === 0) {
+      const fenced = items
+        .filter((_item, place) => results[place]?.errorCode === ErrorCode.FENCED_LEADER_EPOCH)
+        .map(({ entry, proposal }) => ({ topicName: entry.topicName, index: proposal.partitionIndex }));
+      if (fenced.length > 0) leadership.inBackground(wakeSilentLeader(leadership, request.brokerId, fenced));
+    }
     let next = 0;
     return {
       topics: request.topics.map(({ topicName, topicId, partitions }) => {
