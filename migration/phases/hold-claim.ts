@@ -39,6 +39,8 @@ export interface Reporter {
 
 /** Hand-back is safe at any instant, so it waits this long for changes in flight only to spare their callers a retry. */
 const DRAIN_TIMEOUT_MS = 2_000;
+/** A broker chooses a new topic's replicas, and then needs two writes to ZooKeeper before the topic shows. */
+const LATE_CREATION_MS = 1_000;
 /** Brokers are told before ZooKeeper is compared all over again, unless one of them takes longer than this. */
 const BROKERS_FIRST_MS = 10_000;
 /** When someone deletes `/controller`, they mean the brokers to win it. */
@@ -113,6 +115,7 @@ export async function act(tenure: Tenure, config: BridgeConfig, dial: Dial, repo
       await untilCaughtUp(leadership, scope.signal, "released", DRAIN_TIMEOUT_MS);
       await acting.driver.settled(DRAIN_TIMEOUT_MS);
       // No broker lists the gateway now, but one may just have placed replicas on it.
+      await pause(leadership.context.clock, LATE_CREATION_MS, scope.signal);
       await acting.adoption.adoptNewTopics();
       await untilCaughtUp(leadership, scope.signal, "released", DRAIN_TIMEOUT_MS);
       return;
