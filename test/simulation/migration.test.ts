@@ -1,11 +1,14 @@
 import assert from "node:assert/strict";
 import { mock } from "node:test";
 import { Claim } from "../../migration/mirror/claim.ts";
+import { stateOf } from "../../migration/mirror/state.ts";
 import { Paths } from "../../migration/zookeeper/paths.ts";
 import { ANY_VERSION } from "../../migration/zookeeper/zookeeper.ts";
+import { randomUuid } from "../../src/base/uuid.ts";
 import { MemoryDisk } from "../support/memory-disk.ts";
 import { seedRange } from "../support/simulation/simulation.ts";
 import { Clients } from "./clients.ts";
+import { BROKER_IDS, configWrite, topicCreation, topicIn } from "./cluster.ts";
 import { strandNextWrite } from "./faults.ts";
 import { Operator } from "./operator.ts";
 import { reach, simulate } from "./simulate.ts";
@@ -36,6 +39,23 @@ describe("the migration, simulated", function () {
     assert.ok(first.promises.records.size > 0 && first.history.leaderCount > 0);
     assert.deepEqual(first.transcript(), second.transcript());
     assert.deepEqual(first.promises.records, second.promises.records);
+  });
+
+  it("takes the gateway out of a topic that is written just after brokers stop listing it", async () => {
+    await simulate(1, async (world) => {
+      const operator = new Operator(world);
+      await reach(world, operator, "verified", "the takeover succeeds");
+      const gatewayId = world.leader.id;
+      operator.goal = "zookeeper";
+      const stage = () => stateOf(world.invariants.image).stage;
+      await world.runUntil("the hand-back begins", 10_000, () => stage() !== "handing-back" && `it is ${stage()}`);
+      await world.run(500);
+      const { tree } = world.zookeeper;
+      const creation = topicCreation("alpha", randomUuid(world.random), [[1, gatewayId]]);
+      assert.ok(tree.multi([configWrite(tree, "topics/alpha", []), creation]).ok);
+      await reach(world, operator, "zookeeper", "the rollback ends");
+      assert.ok(topicIn(tree, "alpha").assignment[0].every((id) => BROKER_IDS.includes(id)));
+    });
   });
 
   describe("with a safeguard removed", () => {

@@ -102,8 +102,9 @@ class Caller implements Subject {
     const response = api.response.decode(reply.subarray(reader.position), version);
     checkStrings(response);
     this.values.learn(response);
-    // A quota that an earlier request has set holds back the connection's next request.
-    if (response["throttleTimeMs"]) connection.close();
+    // A quota that an earlier request has set holds back the connection's next request. Version 0 does not say so.
+    const mayBeSilent = version === 0 && (api.name === "Produce" || api.name === "Fetch");
+    if (response["throttleTimeMs"] || mayBeSilent) connection.close();
   }
 
   #checkLogs() {
