@@ -10,7 +10,7 @@ import { ErrorCode, errorNameOf } from "../../src/protocol/error-codes.ts";
 import type { ResponseOf } from "../../src/protocol/message.ts";
 import type { LeaderAndIsr } from "../../src/protocol/messages/leader-and-isr.ts";
 import { StopReplica } from "../../src/protocol/messages/stop-replica.ts";
-import { Superseded } from "../mirror/errors.ts";
+import { ClaimLost, Superseded } from "../mirror/errors.ts";
 import { raiseLevel } from "../mirror/level.ts";
 import { confirmRemovalRecord, type Removal, removalOf } from "../mirror/removals.ts";
 import { pause, type Tenure } from "../mirror/tenure.ts";
@@ -19,6 +19,7 @@ import { defaultsRecords } from "./defaults.ts";
 import { noteReplicaStates } from "./failed-replicas.ts";
 import { levelObstacle } from "./levels.ts";
 import { askForListing, type ListedTopic } from "./listing.ts";
+import { outdate } from "./missing-logs.ts";
 import { type BrokerProbe, hasSeveralLogDirs, probeBroker } from "./probe.ts";
 import { releaseRecords } from "./releases.ts";
 import {
@@ -30,7 +31,7 @@ import {
   type Recipient,
   replicaChecks,
 } from "./requests.ts";
-import { sendLeaderAndIsr, sendUpdateMetadata } from "./sliced-requests.ts";
+import { type LeaderAndIsrBody, sendLeaderAndIsr, sendUpdateMetadata } from "./sliced-requests.ts";
 
 /** Making thousands of logs can take a broker this long. */
 const REQUEST_TIMEOUT_MS = 120_000;
@@ -204,6 +205,7 @@ export class Channel {
       this.#check(request, await sendUpdateMetadata(request.body, call), []);
     } else if (request.api === "LeaderAndIsr") {
       const response = await sendLeaderAndIsr(request.body, call);
+      if (response.errorCode === ErrorCode.NOT_LEADER_OR_FOLLOWER) await this.#startOver(request.body);
       const answers = response.topics.map(({ partitionErrors }) => partitionErrors);
       const failed = this.#check(request, response, answers);
       this.#scope.signal.throwIfAborted();
@@ -216,6 +218,19 @@ export class Channel {
       );
       this.#confirm(request.removals.filter(({ name }) => !failed.has(name)));
     }
+  }
+
+  /** Ends the tenure, so that the broker is told everything anew. While no changes are taken, it only returns. */
+  async #startOver(refused: LeaderAndIsrBody): Promise<void> {
+    const { tenure, recipient } = this.options;
+    this.#scope.signal.throwIfAborted();
+    try {
+      await outdate(tenure.leadership, refused);
+    } catch (error) {
+      if (isNotController(error)) return;
+      throw error;
+    }
+    throw new ClaimLost(`broker ${recipient.broker.id} could not make a log, so its leader epochs were raised`);
   }
 
   /** While the controller takes no changes, the broker is asked again. */
