@@ -10,7 +10,7 @@ import { ErrorCode, errorNameOf } from "../../src/protocol/error-codes.ts";
 import type { ResponseOf } from "../../src/protocol/message.ts";
 import type { LeaderAndIsr } from "../../src/protocol/messages/leader-and-isr.ts";
 import { StopReplica } from "../../src/protocol/messages/stop-replica.ts";
-import { ClaimLost, Superseded } from "../mirror/errors.ts";
+import { Superseded } from "../mirror/errors.ts";
 import { raiseLevel } from "../mirror/level.ts";
 import { confirmRemovalRecord, type Removal, removalOf } from "../mirror/removals.ts";
 import { pause, type Tenure } from "../mirror/tenure.ts";
@@ -51,6 +51,8 @@ export interface ChannelOptions {
   readonly encodings: Lane;
   /** Called whenever `sentOffset`, `probe` or `problem` changes. */
   readonly onProgress: () => void;
+  /** Closes this channel, and opens one that tells the broker everything anew. */
+  readonly replace: () => void;
 }
 
 /**
@@ -220,9 +222,10 @@ export class Channel {
     }
   }
 
-  /** Ends the tenure, so that the broker is told everything anew. While no changes are taken, it only returns. */
+  /** Ends this channel. While the controller takes no changes, it only returns. */
   async #startOver(refused: LeaderAndIsrBody): Promise<void> {
-    const { tenure, recipient } = this.options;
+    const { tenure, recipient, replace } = this.options;
+    const { clock, logger } = tenure.leadership.context;
     this.#scope.signal.throwIfAborted();
     try {
       await outdate(tenure.leadership, refused);
@@ -230,7 +233,10 @@ export class Channel {
       if (isNotController(error)) return;
       throw error;
     }
-    throw new ClaimLost(`broker ${recipient.broker.id} could not make a log, so its leader epochs were raised`);
+    logger.warn({ brokerId: recipient.broker.id }, "raised the leader epochs of a broker that could not make a log");
+    await pause(clock, RETRY_MS, this.#scope.signal);
+    replace();
+    this.#scope.signal.throwIfAborted();
   }
 
   /** While the controller takes no changes, the broker is asked again. */

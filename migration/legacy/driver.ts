@@ -84,12 +84,13 @@ export class LegacyDriver {
   }
 
   /** A new epoch is a process that knows nothing, or one that missed changes, so it gets a channel that starts afresh. */
-  #matchChannels(): void {
+  #matchChannels(spent?: Channel): void {
     const { leadership, claim, scope } = this.#tenure;
     const live = legacyBrokers(leadership.ledger.released).filter(({ fenced }) => !fenced);
     const keyOf = ({ id, epoch, endpoints }: Broker): string => `${id} ${epoch} ${endpoints.map(formatAddress)}`;
     for (const [id, channel] of this.#channels) {
-      if (live.some((broker) => keyOf(broker) === keyOf(channel.options.recipient.broker))) continue;
+      const isCurrent = live.some((broker) => keyOf(broker) === keyOf(channel.options.recipient.broker));
+      if (isCurrent && channel !== spent) continue;
       channel.close();
       this.#channels.delete(id);
     }
@@ -104,13 +105,14 @@ export class LegacyDriver {
       }
       const recipient = { config: this.config, controllerEpoch: claim.controllerEpoch, broker };
       const onProgress = (): void => void this.#events.emit("progress");
-      const channel = new Channel({
+      const channel: Channel = new Channel({
         tenure: this.#tenure,
         dial: this.#dial,
         recipient,
         controlAddress,
         dataAddress,
         onProgress,
+        replace: () => this.#matchChannels(channel),
         ...this.#lanes,
       });
       this.#channels.set(broker.id, channel);

@@ -1,6 +1,6 @@
 import { OperatorError } from "../../src/base/errors.ts";
 
-/** `/controller`, its epoch or the marker is no longer as this leader wrote it, or the tenure must begin again. */
+/** `/controller`, its epoch or the marker is no longer as this leader wrote it. */
 export class ClaimLost extends Error {
   override readonly name = "ClaimLost";
 }
