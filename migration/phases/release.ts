@@ -73,7 +73,8 @@ export async function planRelease({ zookeeper, knock, allowDown }: ReleaseOption
     operations.push(
       { type: "check", path: Paths.controllerEpoch, version: epoch.version },
       { type: "delete", path: Paths.controller, version: controller.version },
-      ...(await gatewayRemovals(zookeeper, [decodeController(Paths.controller, controller.data)])),
+      // An earlier leader's entry lasts as long as its session.
+      ...(await gatewayRemovals(zookeeper, ((await zookeeper.children(Paths.brokerIds)) ?? []).map(Number))),
     );
   }
   return { operations, swapBack: upgraded.map(({ id }) => id) };

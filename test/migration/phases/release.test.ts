@@ -51,6 +51,15 @@ describeWithKafka("handing back without the quorum", (kafka) => {
     assert.deepEqual((await release(options)).operations, []);
   });
 
+  it("removes an earlier leader's gateway too, and no broker's entry", async () => {
+    const options = await claimed({
+      "/brokers/ids/3001": encodeGateway([{ name: "PLAINTEXT", host: "127.0.0.1", port }], null, 0),
+      "/brokers/ids/2": `{"endpoints":["PLAINTEXT://127.0.0.1:${port}"]}`,
+    });
+    await release(options);
+    assert.deepEqual(await options.zookeeper.children("/brokers/ids"), ["2"]);
+  });
+
   it("refuses while anything listens at an upgraded broker's address, whatever --allow-down says", async () => {
     const listener = createServer((socket) => socket.destroy()).listen(port, "127.0.0.1");
     try {
