@@ -5,6 +5,7 @@ import { OperatorError } from "../../src/base/errors.ts";
 import { repairPartitions } from "../../src/controller/duties.ts";
 import type { Dial } from "../../src/network/client.ts";
 import { LegacyDriver } from "../legacy/driver.ts";
+import { moveReplicasOffGateways } from "../legacy/gateway-replicas.ts";
 import { keepGatewayZnode } from "../legacy/gateway-znode.ts";
 import { shakeHands } from "../legacy/handshake.ts";
 import { levelObstacle } from "../legacy/levels.ts";
@@ -98,6 +99,7 @@ export async function act(tenure: Tenure, config: BridgeConfig, dial: Dial, repo
   scope.spawn(followLegacyBrokers(tenure, config));
   scope.spawn(followLogDirEvents(tenure, acting.driver, report.directWrite));
   scope.spawn(keepGatewayZnode(tenure, config));
+  scope.spawn(moveReplicasOffGateways(tenure, config.controllerIds));
   scope.spawn(acting.producerIds.follow(acting.adoption.unreadable, report.directWrite));
   scope.spawn(acting.adoption.run(() => acting.driver.settled(BROKERS_FIRST_MS)));
   const adoptNewTopics = (): Promise<void> => acting.adoption.adoptNewTopics();

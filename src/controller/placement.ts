@@ -42,6 +42,17 @@ export function placeReplicas(image: Image, partitions: number, replicationFacto
   return assignment;
 }
 
+/** Replaces the ids that no broker has, from the least used racks. The result is shorter if there are too few brokers. */
+export function topUpReplicas(image: Image, replicas: readonly number[], random: Random): number[] {
+  const { active, resting } = layoutOf(image.brokers);
+  const chosen = replicas.flatMap((id) => image.brokers.get(id) ?? []);
+  for (const brokers of [active, resting]) {
+    const spare = brokers.filter(({ id }) => !replicas.includes(id));
+    if (spare.length > 0) fillAcrossRacks(chosen, rotate(spare, random.below(spare.length)), replicas.length);
+  }
+  return chosen.map(({ id }) => id);
+}
+
 function layoutOf(brokers: Image["brokers"]): Layout {
   const kept = layouts.get(brokers);
   if (kept) return kept;

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
 import { seededRandom } from "../../src/base/random.ts";
-import { placeReplicas } from "../../src/controller/placement.ts";
+import { placeReplicas, topUpReplicas } from "../../src/controller/placement.ts";
 import { EMPTY_IMAGE } from "../../src/metadata/image.ts";
 
 const imageWith = (racks) => ({
@@ -23,6 +23,12 @@ describe("placing replicas", () => {
       assert.ok(spread(racks.map((_, id) => assignment.filter(([leader]) => leader === id).length)) <= 1);
     });
     fc.assert(property, { seed: 1, numRuns: 300 });
+  });
+
+  it("replaces an id that no broker has from an unused rack, and comes up short without a spare broker", () => {
+    for (let seed = 1; seed <= 10; seed++)
+      assert.deepEqual(topUpReplicas(imageWith(["a", "a", "b", "a"]), [3000, 1], seededRandom(seed)), [1, 2]);
+    assert.deepEqual(topUpReplicas(imageWith([null, null]), [0, 3000, 1], seededRandom(1)), [0, 1]);
   });
 
   it("spreads a failed broker's leaderships over all the others", () => {

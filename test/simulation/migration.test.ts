@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { mock } from "node:test";
+import { isDeepStrictEqual } from "node:util";
 import { Claim } from "../../migration/mirror/claim.ts";
 import { stateOf } from "../../migration/mirror/state.ts";
 import { Paths } from "../../migration/zookeeper/paths.ts";
@@ -8,7 +9,7 @@ import { randomUuid } from "../../src/base/uuid.ts";
 import { MemoryDisk } from "../support/memory-disk.ts";
 import { seedRange } from "../support/simulation/simulation.ts";
 import { Clients } from "./clients.ts";
-import { BROKER_IDS, configWrite, topicCreation, topicIn } from "./cluster.ts";
+import { BROKER_IDS, configWrite, stateIn, topicCreation, topicIn } from "./cluster.ts";
 import { strandNextWrite } from "./faults.ts";
 import { Operator } from "./operator.ts";
 import { reach, simulate } from "./simulate.ts";
@@ -55,6 +56,26 @@ describe("the migration, simulated", function () {
       assert.ok(tree.multi([configWrite(tree, "topics/alpha", []), creation]).ok);
       await reach(world, operator, "zookeeper", "the rollback ends");
       assert.ok(topicIn(tree, "alpha").assignment[0].every((id) => BROKER_IDS.includes(id)));
+    });
+  });
+
+  it("moves replicas that land on a controller's id between the preflight and the claim", async () => {
+    await simulate(1, async (world) => {
+      const { tree } = world.zookeeper;
+      const gatewayId = world.voters[0].id;
+      world.onStageChange = () => {
+        const creation = topicCreation("alpha", randomUuid(world.random), [[gatewayId, 1], [gatewayId]]);
+        if (!topicIn(tree, "alpha")) tree.multi([configWrite(tree, "topics/alpha", []), creation]);
+      };
+      await reach(world, new Operator(world), "verified", "the takeover succeeds");
+      const isrs = () => [0, 1].map((index) => stateIn(tree, "alpha", index)?.isr.toSorted());
+      const replicas = () => topicIn(tree, "alpha").assignment.map((ids) => ids.toSorted());
+      await world.runUntil("the moves end", 10_000, () => !isDeepStrictEqual(isrs(), replicas()) && `${replicas()}`);
+      assert.deepEqual(
+        replicas().map(({ length }) => length),
+        [2, 1],
+      );
+      assert.ok(replicas()[0].includes(1));
     });
   });
 
