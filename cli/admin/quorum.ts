@@ -9,6 +9,9 @@ import { restoreCommand } from "./quorum-restore.ts";
 import { nameOf } from "./selection.ts";
 import { changingVerb, checkThenChange, connect, readingVerb, reportResults } from "./verb.ts";
 
+/** A node that follows the leader fetches twice a second, even when there is nothing new. */
+const SILENT_AFTER_MS = 2_000;
+
 const MEMBERS: Listing<QuorumMember> = {
   name: "members",
   columns: {
@@ -18,6 +21,7 @@ const MEMBERS: Listing<QuorumMember> = {
     LAG: ({ lag }) => known(lag),
     "LAST-FETCH": ({ lastFetchMsAgo }) => ago(lastFetchMsAgo),
     "CAUGHT-UP": ({ lastCaughtUpMsAgo }) => ago(lastCaughtUpMsAgo),
+    NOTE: (member) => (isSilent(member) ? "silent" : ""),
   },
 };
 
@@ -64,6 +68,11 @@ function known(amount: string): string {
 
 function ago(ms: string): string {
   return ms === "-1" ? "never" : `${(Number(ms) / 1_000).toFixed(1)} s ago`;
+}
+
+/** Its offset and lag are then those of its last fetch, and say nothing of what it holds now. */
+function isSilent({ lastFetchMsAgo }: QuorumMember): boolean {
+  return lastFetchMsAgo === "-1" || Number(lastFetchMsAgo) >= SILENT_AFTER_MS;
 }
 
 function parseOffset(text: string): string {

@@ -37,3 +37,29 @@ describeWithKafka("recovery beside Apache Kafka", (kafka) => {
     assert.deepEqual(cluster.partition("orders", 0).isr.toSorted(), [1, stock.id]);
   });
 });
+
+describe("`quorum status`", () => {
+  let cluster: PontoonCluster;
+  afterEach(() => cluster?.close());
+
+  it("marks a follower that has stopped fetching as silent, and no other node", async () => {
+    cluster = await PontoonCluster.start({ controllers: 3 });
+    const leader = cluster.activeController();
+    const follower = cluster.controllers.find((node) => node !== leader);
+    const silentIds = async () => {
+      const { code, stdout, stderr } = await runCli([
+        "quorum",
+        "status",
+        "--control",
+        `${leader.host}:${leader.port + 1}`,
+      ]);
+      assert.equal(code, 0, stderr);
+      return [...stdout.matchAll(/^(\d+) .* silent$/gm)].map(([, id]) => id).join();
+    };
+    await waitFor("every node to fetch", async () => (await silentIds()) === "");
+    await follower.stop();
+    await waitFor("it alone to be marked", async () => (await silentIds()) === String(follower.id));
+    await follower.start();
+    await waitFor("the mark to go", async () => (await silentIds()) === "");
+  });
+});
