@@ -1,6 +1,16 @@
 import assert from "node:assert/strict";
-import { existsSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
+import { loggedStateOf, moveRecord, type Stage } from "../../migration/mirror/state.ts";
 import { epochAfter } from "../../src/node/recovery/restore.ts";
 import { contentsOf, openSurvivor } from "../../src/node/recovery/survey.ts";
 import { ElectionType, ElectLeaders } from "../../src/protocol/messages/elect-leaders.ts";
@@ -15,6 +25,9 @@ const OFTEN_SNAPSHOTS = {
   "metadata.log.max.record.bytes.between.snapshots": "300",
   "metadata.log.segment.bytes": "1024",
 };
+
+/** The line that docs/recovery.md tells the operator to wait for. */
+const COUNTS_AGAIN = "this voter has caught up, and counts in the quorum";
 
 describe("the epoch of a restored log", () => {
   it("differs between a deposed leader's log and its successor's shorter one", () => {
@@ -80,9 +93,9 @@ describe("recovering the metadata", () => {
         assert.deepEqual([code, existsSync(node.dataDir)], [3, false]);
         assert.match(stderr, /The quorum is alive/);
       }
+      const linesBefore = node.lines.length;
       await node.start();
-      const standing = join(logFolderIn(node.dataDir), "pontoon-voter");
-      await waitFor("it to count again", () => readFileSync(standing, "utf8").includes("member"));
+      await waitFor("it to count again", () => node.lines.slice(linesBefore).some(({ msg }) => msg === COUNTS_AGAIN));
     }
     await allInStep();
     assert.deepEqual(topicNames(), ["without-3000", "without-3001", "without-3002"]);
@@ -107,6 +120,13 @@ describe("recovering the metadata", () => {
 
     await survivor.start();
     const sources = await Promise.all([survivor, ...cluster.brokers].map((node) => backUp(node)));
+    // As under a supervisor.
+    await lost[0].start();
+    await lost[0].stop();
+    const { code, stderr } = await tryRestore(lost[0], ...sources);
+    assert.equal(code, 3);
+    assert.match(stderr, /__cluster_metadata-0 exists/);
+    renameSync(logFolderIn(lost[0].dataDir), cluster.workspace.path("aside"));
     const reports = await Promise.all(lost.map((node) => restore(node, ...sources)));
     for (const { from, topics, stderr } of reports) {
       assert.deepEqual([from === sources[0], topics], [false, 2]);
@@ -120,6 +140,36 @@ describe("recovering the metadata", () => {
     assert.equal(await write(cluster.client(1), "late"), 1);
     assert.ok(cluster.partition("late", 0).leaderEpoch >= 100_000);
     assert.ok((await waitFor("a producer id", () => newProducerId(2))).producerId >= 2n ** 32n);
+  });
+
+  it("refuses a restore until the log shows the migration as finalized, and writes nothing", async () => {
+    cluster = await PontoonCluster.start({ brokers: 0 });
+    const [controller] = cluster.controllers;
+    await waitFor("a first record", () => cluster.image().features.size > 0);
+    const backUpAfter = async (...stages: Stage[]) => {
+      const leadership = controller.controllerNode.controller.active();
+      for (const stage of stages) leadership.append([moveRecord(leadership.ledger.working, stage)]);
+      await waitFor("the commit", () => loggedStateOf(cluster.image())?.stage === stages.at(-1));
+      return backUp(controller, `backup-${stages.at(-1)}`);
+    };
+    const unmarked = await backUp(controller);
+    const bridged = await backUpAfter("importing", "handshake", "bridged");
+    const finalized = await backUpAfter("finalizing", "finalized");
+    await loseDisk(controller);
+    const assertRefused = async (source: string) => {
+      const { code, stderr } = await tryRestore(controller, source);
+      assert.deepEqual([code, existsSync(controller.dataDir)], [3, false]);
+      assert.match(stderr, /does not show the migration as finalized.*pontoon migrate release/s);
+    };
+
+    await assertRefused(bridged);
+    // A log that says nothing of a migration is judged by the controller's file.
+    appendFileSync(
+      controller.configFile,
+      `zookeeper.connect=${controller.host}:${await cluster.workspace.ports.take()}\n`,
+    );
+    await assertRefused(unmarked);
+    await restore(controller, finalized);
   });
 
   it("never lets an old backup erase what a surviving controller holds", async () => {
