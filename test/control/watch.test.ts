@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { EventEmitter } from "node:events";
 import { AdminClient, type MetadataUpdate } from "../../api/index.ts";
 import { History } from "../../src/control/services/history.ts";
+import { MAX_WATCHERS } from "../../src/control/services/watch.ts";
 import { NO_PLUGIN } from "../../src/controller/plugin.ts";
 import { Delta } from "../../src/metadata/delta.ts";
 import { all, controlOf } from "../support/control.ts";
@@ -110,6 +111,16 @@ describe("WatchMetadata", () => {
     Object.assign(leadership.context, { plugin: NO_PLUGIN });
     leadership.release(leadership.ledger.committed.endOffset);
     await Promise.all([created, copy.until(() => copy.topics.has("held"))]);
+  });
+
+  it("turns away a watcher past the limit, and admits one when another leaves", async () => {
+    // The server may not yet have heard that an earlier test's watchers left.
+    const admitted = () => waitFor("a free place", () => watch().until());
+    for (let count = 0; count < MAX_WATCHERS; count++) await admitted();
+    const last = copies.at(-1);
+    await assert.rejects(watch().until(), { message: /32 callers already watch the metadata/, fix: /Stop some/ });
+    await last.close();
+    await admitted();
   });
 });
 

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { systemClock } from "../../src/base/clock.ts";
 import { ByteBudget, STALL_TIMEOUT_MS } from "../../src/network/byte-budget.ts";
-import { MAX_REQUEST_ENTRIES } from "../../src/network/dispatch.ts";
+import { MAX_FETCH_ENTRIES, MAX_REQUEST_ENTRIES } from "../../src/network/dispatch.ts";
 import { Seats } from "../../src/network/seats.ts";
 import { READERS_PER_TURN, SLICE_MS, Turns } from "../../src/network/turns.ts";
 import { IncrementalAlterConfigs } from "../../src/protocol/messages/alter-configs.ts";
@@ -49,6 +49,19 @@ describe("a node's limits, on real sockets", () => {
     socket.write(requestBytes(DescribeGroups, { groups: Array(MAX_REQUEST_ENTRIES + 1).fill("") }));
     await closed(socket);
     await hasLogged(broker, /1000001 entries or more, and the limit is 1000000/);
+  });
+
+  it("let a Fetch list more entries than other requests, up to its own limit", async () => {
+    const broker = await start();
+    // The topic is an entry too.
+    const fetchOf = (entries: number) =>
+      requestBytes(Fetch, { forgottenTopicsData: [{ topic: "t", partitions: Array(entries - 1).fill(0) }] }, 12);
+    const socket = await peers.connect(broker.port);
+    socket.write(fetchOf(MAX_FETCH_ENTRIES));
+    await waitFor("a reply", () => socket.read());
+    socket.write(fetchOf(MAX_FETCH_ENTRIES + 1));
+    await closed(socket);
+    await hasLogged(broker, /2500001 entries or more, and the limit is 2500000/);
   });
 
   it("spend a silent connection on a new one at max.connections, and refuse when none is silent", async () => {

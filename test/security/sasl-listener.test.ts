@@ -7,6 +7,7 @@ import { pathToFileURL } from "node:url";
 import { exportJWK, generateKeyPair, type JWTPayload, SignJWT, UnsecuredJWT } from "jose";
 import { LOOPBACK } from "../../migration/rehearsal/ports.ts";
 import { systemRandom } from "../../src/base/random.ts";
+import { MAX_STRANGERS } from "../../src/network/admission.ts";
 import { tcpDial } from "../../src/network/client.ts";
 import { NetworkError } from "../../src/network/connection.ts";
 import { ErrorCode } from "../../src/protocol/error-codes.ts";
@@ -17,6 +18,7 @@ import { formatLoginModule, jaasKeyOf } from "../../src/security/sasl/jaas.ts";
 import { deriveScramCredential, SCRAM_NAMES, type ScramName } from "../../src/security/sasl/scram.ts";
 import { scramClient } from "../../src/security/sasl/scram-exchange.ts";
 import { tokenHmac } from "../../src/security/tokens.ts";
+import { RawPeers } from "../support/raw-peers.ts";
 import { waitFor } from "../support/wait.ts";
 import { SecuredListener, WhoAmI } from "./secured-listener.ts";
 
@@ -132,6 +134,23 @@ describe("a SASL listener", () => {
     await Promise.all([once(greedy, "close"), idle]);
     await logged(/claims 65537 bytes, and the limit is 65536/);
     await known.call(WhoAmI, {});
+  });
+
+  it("closes the stranger that has waited longest when too many wait, and nobody who has logged in", async () => {
+    await start({ ...PLAIN_USERS, "pontoon.login.timeout.ms": "600000" });
+    const peers = new RawPeers();
+    cleanUps.push(() => peers.close());
+    const known = stranger();
+    await logInPlainly(known, "\0bob\0b-secret");
+    const [oldest, next] = [await peers.connect(listener.port), await peers.connect(listener.port)];
+    for (let count = 2; count < MAX_STRANGERS; count++) assert.ok(await peers.isAdmitted(listener.port));
+    assert.equal(await peers.isServed(oldest), true);
+
+    assert.equal(await peers.isAdmitted(listener.port), true);
+    await waitFor("the oldest to be closed", () => oldest.closed);
+    await logged(/too many connections are waiting to log in/);
+    assert.equal(await peers.isServed(next), true);
+    assert.equal((await known.call(WhoAmI, {})).principal, "User:bob");
   });
 
   it("takes bare messages after version 0 of the handshake", async () => {
