@@ -3,7 +3,7 @@
 import type { Peer } from "../../network/dispatch.ts";
 
 /** For each connection. Past this, the earliest is forgotten. */
-const MAX_IDS = 1_000;
+export const MAX_IDS = 1_000;
 
 export class ProducerConnections {
   /** The connection that each id last used, for as long as that is open. */
