@@ -1,4 +1,4 @@
-// The migration of ../script.ts, with faults in every step.
+// The migration of ../script.ts, with faults in every phase.
 import { pontoonJson } from "../pontoon-command.ts";
 import { expect, expectPhase, type Route, useNewTopic } from "../script.ts";
 import type { Steps } from "../steps.ts";
