@@ -2,12 +2,13 @@
 import { inspect } from "node:util";
 import { seedRange } from "../support/simulation/simulation.ts";
 import { fuzz } from "./fuzz.ts";
-import { HANG_TIMEOUT_MS, TARGETS } from "./targets.ts";
+import { HANG_TIMEOUT_MS, TARGETS, TARGETS_ON_KAFKA } from "./targets.ts";
 import { Watchdog } from "./watchdog.ts";
 
 const [firstSeed, lastSeed] = seedRange("1-30");
 const names = process.argv.slice(2);
-const known = TARGETS.map(({ name }) => name);
+const targets = [...TARGETS, ...TARGETS_ON_KAFKA];
+const known = targets.map(({ name }) => name);
 const unknown = names.find((name) => !known.includes(name));
 if (unknown !== undefined) {
   console.error(`There is no target ${unknown}. Name some of: ${known.join(", ")}.`);
@@ -15,7 +16,7 @@ if (unknown !== undefined) {
 }
 
 const watchdog = new Watchdog(HANG_TIMEOUT_MS);
-for (const target of TARGETS.filter(({ name }) => names.length === 0 || names.includes(name))) {
+for (const target of targets.filter(({ name }) => names.length === 0 || names.includes(name))) {
   const totals = { target: target.name, accepted: 0, refused: 0, failedSeeds: 0 };
   const startMs = performance.now();
   for (let seed = firstSeed; seed <= lastSeed; seed++) {
