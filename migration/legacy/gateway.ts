@@ -9,7 +9,16 @@ import { type Leadership, notController } from "../../src/controller/leadership.
 import { ADMIN_APIS } from "../../src/controller/routes.ts";
 import { EMPTY_IMAGE } from "../../src/metadata/image.ts";
 import type { Dial } from "../../src/network/client.ts";
-import { type Dispatch, dispatcher, type Peer, type Protect, type Route, route } from "../../src/network/dispatch.ts";
+import {
+  type Dispatch,
+  dispatcher,
+  type Peer,
+  type Protect,
+  type Route,
+  readRequest,
+  route,
+} from "../../src/network/dispatch.ts";
+import { withControllerLimit } from "../../src/network/entry-limits.ts";
 import { DescribeConfigs, ResourceType } from "../../src/protocol/messages/describe-configs.ts";
 import { DescribeLogDirs } from "../../src/protocol/messages/describe-log-dirs.ts";
 import { ListGroups } from "../../src/protocol/messages/list-groups.ts";
@@ -46,7 +55,8 @@ const RELAYED = {
 const BROKERS_TOLD_TIMEOUT_MS = 3_000;
 
 export function gatewayDispatch(options: GatewayOptions): Dispatch {
-  const { listenerName, isForBrokers, node, dial, protect, acting } = options;
+  const { listenerName, isForBrokers, node, dial, acting } = options;
+  const protect = withControllerLimit(options.protect);
   const relay = new Relay(listenerName, dial);
   const relayed: Route["serve"] = (body, { peer }) => relay.send(body.buffer, peer, acting());
   const active = (): Leadership => {
@@ -111,14 +121,11 @@ function describeConfigs(nodeId: number, relayed: Route["serve"]): Route {
   return {
     ...own,
     serve(body, call) {
-      const { apiVersion } = call.header;
       const peek = new Reader(body.buffer, body.position);
-      if (DescribeConfigs.request.isFlexible(apiVersion)) peek.skipTaggedFields();
-      const isOwn = DescribeConfigs.request
-        .read(peek, apiVersion)
-        .resources.every(
-          ({ resourceType, resourceName }) => resourceType !== ResourceType.TOPIC && resourceName === String(nodeId),
-        );
+      peek.maxEntries = body.maxEntries;
+      const isOwn = readRequest(DescribeConfigs, peek, call.header.apiVersion).resources.every(
+        ({ resourceType, resourceName }) => resourceType !== ResourceType.TOPIC && resourceName === String(nodeId),
+      );
       return isOwn ? own.serve(body, call) : relayed(body, call);
     },
   };

@@ -66,6 +66,7 @@ export function* decideEach<Item, Result>(
   const results: Result[] = [];
   let image = start;
   let slice: MetadataRecord[] = [];
+  let sliceItems = 0;
   const attempt = (item: Item): ItemDecision<Result> => {
     try {
       return decide(item, image);
@@ -76,9 +77,12 @@ export function* decideEach<Item, Result>(
   };
   for (const item of items) {
     let decided = attempt(item);
-    if (slice.length > 0 && slice.length + decided.records.length > SLICE_RECORDS) {
+    // Items that make no records take time too.
+    const isLong = ++sliceItems > SLICE_RECORDS;
+    if (isLong || (slice.length > 0 && slice.length + decided.records.length > SLICE_RECORDS)) {
       image = yield slice;
       slice = [];
+      sliceItems = 1;
       decided = attempt(item);
     }
     for (const record of decided.records) slice.push(record);

@@ -1,5 +1,6 @@
 import { ACCESS_READS } from "../admin/access-routes.ts";
 import type { Protect, Route } from "../network/dispatch.ts";
+import { withControllerLimit } from "../network/entry-limits.ts";
 import { DescribeQuorum } from "../protocol/messages/describe-quorum.ts";
 import { allocateProducerIds } from "./apis/allocate-producer-ids.ts";
 import { createAcls, deleteAcls } from "./apis/alter-acls.ts";
@@ -56,7 +57,12 @@ export const ADMIN_APIS = [
 ];
 
 /** Everything that the controller's listener serves. */
-export function controllerRoutes(active: () => Leadership, quorumRoutes: readonly Route[], protect: Protect): Route[] {
+export function controllerRoutes(
+  active: () => Leadership,
+  quorumRoutes: readonly Route[],
+  authorize: Protect,
+): Route[] {
+  const protect = withControllerLimit(authorize);
   const forwardable = [
     ...ADMIN_APIS.map((api) => api({ active, enveloped: true })),
     ...quorumRoutes.filter(({ key }) => key === DescribeQuorum.key),

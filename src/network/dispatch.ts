@@ -9,18 +9,13 @@ import {
   type VersionRange,
 } from "../protocol/message.ts";
 import { ApiVersions } from "../protocol/messages/api-versions.ts";
-import { Fetch } from "../protocol/messages/fetch.ts";
 import { SaslAuthenticate, SaslHandshake } from "../protocol/messages/sasl.ts";
 import { Reader } from "../protocol/reader.ts";
 import { type Decoded, type Draft, MAX_STRING_BYTES, type Shape } from "../protocol/schema.ts";
 import { Writer } from "../protocol/writer.ts";
+import { maxEntriesOf } from "./entry-limits.ts";
 import { type Principal, type SecurityProtocol, usesSasl } from "./identity.ts";
 import { Later, PieceWriter, type Reply } from "./reply.ts";
-
-/** In all of a request's lists together. An entry may take one byte on the wire, and takes a hundred in memory. */
-export const MAX_REQUEST_ENTRIES = 1_000_000;
-/** A follower's first fetch names every topic and partition that it has of one leader. */
-export const MAX_FETCH_ENTRIES = 2_500_000;
 
 /** The other end of one accepted connection. */
 export interface Peer {
@@ -179,7 +174,7 @@ function advertise(apis: readonly Pick<Route, "key" | "versions">[]): ApiKeys {
 
 export function readRequest<Request extends Shape>(api: Api<Request>, body: Reader, version: number): Decoded<Request> {
   body.maxTextBytes = MAX_STRING_BYTES;
-  body.maxEntries = api.key === Fetch.key ? MAX_FETCH_ENTRIES : MAX_REQUEST_ENTRIES;
+  body.maxEntries = Math.min(body.maxEntries, maxEntriesOf(api.key));
   if (api.request.isFlexible(version)) body.skipTaggedFields();
   return api.request.read(body, version);
 }

@@ -123,7 +123,11 @@ export class KafkaError extends Error {
   readonly code: number;
 
   constructor(name: ErrorName, message: string) {
+    // A request may have thousands of refused items, and a stack would cost more than all else about one.
+    const { stackTraceLimit } = Error;
+    Error.stackTraceLimit = 0;
     super(message);
+    Error.stackTraceLimit = stackTraceLimit;
     this.code = ErrorCode[name];
   }
 }

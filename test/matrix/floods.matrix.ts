@@ -6,8 +6,12 @@ import type { Service } from "../../migration/rehearsal/service.ts";
 import { parseListener } from "../../src/base/address.ts";
 import { readProperties } from "../../src/base/properties.ts";
 import { tcpDial } from "../../src/network/client.ts";
+import { MAX_COSTLY_ENTRIES, MAX_REQUEST_ENTRIES } from "../../src/network/entry-limits.ts";
+import { ErrorCode } from "../../src/protocol/error-codes.ts";
 import { ApiVersions } from "../../src/protocol/messages/api-versions.ts";
 import { CreateTopics } from "../../src/protocol/messages/create-topics.ts";
+import { DeleteTopics } from "../../src/protocol/messages/delete-topics.ts";
+import { DescribeConfigs, ResourceType } from "../../src/protocol/messages/describe-configs.ts";
 import { DescribeQuorum } from "../../src/protocol/messages/describe-quorum.ts";
 import { Fetch } from "../../src/protocol/messages/fetch.ts";
 import { Metadata } from "../../src/protocol/messages/metadata.ts";
@@ -87,6 +91,23 @@ function survivesFloods(victimOf: () => Victim | Promise<Victim>) {
     await Promise.all([...sent, victim.staysHealthy()]);
     await assertUnharmed();
     assert.ok((await figureOf(victim, "pontoon_limited_connections_total")) > 0);
+  });
+
+  it("goes on while it refuses each item of the longest requests, and those that are longer", async () => {
+    const namesOf = (length: number) => Array.from({ length }, (_, at) => `none-${at}`);
+    const client = tcpDial("test")({ host: LOOPBACK, port: victim.port });
+    const deletion = (count: number) => client.call(DeleteTopics, { topicNames: namesOf(count) }, { version: 5 });
+    try {
+      const { responses } = await deletion(MAX_COSTLY_ENTRIES);
+      assert.equal(responses.length, MAX_COSTLY_ENTRIES);
+      assert.equal(responses.at(-1).errorCode, ErrorCode.UNKNOWN_TOPIC_OR_PARTITION);
+      await assert.rejects(deletion(MAX_REQUEST_ENTRIES), { name: "NetworkError" });
+      const resources = namesOf(MAX_REQUEST_ENTRIES + 1).map(() => ({ resourceType: ResourceType.TOPIC }));
+      await assert.rejects(client.call(DescribeConfigs, { resources }), { name: "NetworkError" });
+    } finally {
+      client.close();
+    }
+    await assertUnharmed();
   });
 
   it("goes on while peers ask without end and never read", async () => {

@@ -2,11 +2,13 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { systemClock } from "../../src/base/clock.ts";
 import { ByteBudget, STALL_TIMEOUT_MS } from "../../src/network/byte-budget.ts";
-import { MAX_FETCH_ENTRIES, MAX_REQUEST_ENTRIES } from "../../src/network/dispatch.ts";
+import { MAX_COSTLY_ENTRIES, MAX_FETCH_ENTRIES, MAX_REQUEST_ENTRIES } from "../../src/network/entry-limits.ts";
 import { Seats } from "../../src/network/seats.ts";
 import { READERS_PER_TURN, SLICE_MS, Turns } from "../../src/network/turns.ts";
 import { IncrementalAlterConfigs } from "../../src/protocol/messages/alter-configs.ts";
 import { BrokerHeartbeat } from "../../src/protocol/messages/broker-heartbeat.ts";
+import { DeleteGroups } from "../../src/protocol/messages/delete-groups.ts";
+import { DeleteTopics } from "../../src/protocol/messages/delete-topics.ts";
 import { ResourceType } from "../../src/protocol/messages/describe-configs.ts";
 import { DescribeGroups } from "../../src/protocol/messages/describe-groups.ts";
 import { Fetch } from "../../src/protocol/messages/fetch.ts";
@@ -62,6 +64,24 @@ describe("a node's limits, on real sockets", () => {
     socket.write(fetchOf(MAX_FETCH_ENTRIES + 1));
     await closed(socket);
     await hasLogged(broker, /2500001 entries or more, and the limit is 2500000/);
+  });
+
+  it("refuse fewer entries where each is costly: in a broker's writes, and on a controller, forwarded or not", async () => {
+    const broker = await start();
+    const [controller] = cluster.controllers;
+    const names = Array(MAX_COSTLY_ENTRIES + 1).fill("t");
+    const deletion = requestBytes(DeleteTopics, { topicNames: names }, 5);
+    for (const [receiver, request, refuser] of [
+      [broker, requestBytes(DeleteGroups, { groupsNames: names }), broker],
+      [controller, deletion, controller],
+      [broker, deletion, controller],
+    ]) {
+      refuser.lines.length = 0;
+      const socket = await peers.connect(receiver.port);
+      socket.write(request);
+      await closed(socket);
+      await hasLogged(refuser, /200001 entries or more, and the limit is 200000/);
+    }
   });
 
   it("spend a silent connection on a new one at max.connections, and refuse when none is silent", async () => {

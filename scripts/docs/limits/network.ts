@@ -8,7 +8,12 @@ import { MAX_PAGE_SIZE } from "../../../src/control/services/paging.ts";
 import { MAX_WATCHERS } from "../../../src/control/services/watch.ts";
 import { MAX_STRANGERS } from "../../../src/network/admission.ts";
 import { STALL_TIMEOUT_MS } from "../../../src/network/byte-budget.ts";
-import { MAX_FETCH_ENTRIES, MAX_REQUEST_ENTRIES } from "../../../src/network/dispatch.ts";
+import {
+  COSTLY_APIS,
+  MAX_COSTLY_ENTRIES,
+  MAX_FETCH_ENTRIES,
+  MAX_REQUEST_ENTRIES,
+} from "../../../src/network/entry-limits.ts";
 import { DEFAULT_LIMITS } from "../../../src/network/limits.ts";
 import { REPLY_SLICE_BYTES } from "../../../src/network/reply-sender.ts";
 import { MAX_CONNECTIONS, RESERVED_CONNECTIONS, RESERVED_FILES } from "../../../src/network/seats.ts";
@@ -56,6 +61,12 @@ export const REQUESTS: readonly Row[] = [
     "Partitions, topics and other entries in one request",
     `${count(MAX_REQUEST_ENTRIES)}; in a Fetch, ${count(MAX_FETCH_ENTRIES)}`,
     CLOSED,
+  ],
+  [`The same, in ${COSTLY_APIS.map(({ name }) => name).join(", ")}`, count(MAX_COSTLY_ENTRIES), CLOSED],
+  [
+    "The same, for a controller or the gateway",
+    `${count(MAX_COSTLY_ENTRIES)}, but for a broker's ISR changes and directory assignments`,
+    `${CLOSED}, also by a broker that forwarded it. The controller logs the limit`,
   ],
   ["A string in a request", size(MAX_STRING_BYTES), `${CLOSED}, as in Kafka`],
   [

@@ -15,6 +15,7 @@ import { MAX_BLANK_ISR_CHANGES } from "../../../src/broker/replicas/blank-isrs.t
 import { MAX_READ_AHEAD_BYTES, READ_AHEAD_KEPT_MS } from "../../../src/broker/replicas/read-ahead.ts";
 import { MAX_IDLE_MS, MAX_SESSION_PARTITIONS } from "../../../src/broker/replicas/session-cache.ts";
 import { MAX_IN_FLIGHT } from "../../../src/broker/topic-creator.ts";
+import { MAX_IDS as MAX_IDS_PER_CONNECTION } from "../../../src/broker/transactions/connections.ts";
 import { MAX_IDS } from "../../../src/broker/transactions/shard.ts";
 import { MAX_ACLS_CHANGED } from "../../../src/controller/apis/alter-acls.ts";
 import { MAX_TOKENS } from "../../../src/controller/apis/delegation-tokens.ts";
@@ -90,6 +91,7 @@ export const COORDINATORS: readonly Row[] = [
     "`UNKNOWN_MEMBER_ID`, and the client joins again",
   ],
   ["Ids in one partition of `__transaction_state`", count(MAX_IDS), `A new id gets ${POLICY}`],
+  ["Transactional ids remembered for one connection", count(MAX_IDS_PER_CONNECTION), "The earliest is forgotten"],
   ["One transaction's partitions, at 4 bytes each", "That topic's `max.message.bytes`", "`UNKNOWN_SERVER_ERROR`"],
 ];
 
