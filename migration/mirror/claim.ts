@@ -103,12 +103,13 @@ export class Claim implements Claimant {
 
   /** Writes the groups in order, in as few multis as hold them. False if one met a conflict; those before it stand. */
   async write(groups: Iterable<Group>): Promise<boolean> {
+    const { packedBytes = MAX_MULTI_BYTES } = this.zookeeper;
     let multi: Operation[] = [];
     let bytes = 0;
     for (const group of groups) {
       const groupBytes = group.reduce((sum, operation) => sum + operationBytes(operation), 0);
       if (operationBytes(this.#fence) + groupBytes > MAX_MULTI_BYTES) throw tooLarge(group);
-      if (multi.length > 0 && operationBytes(this.#fence) + bytes + groupBytes > MAX_MULTI_BYTES) {
+      if (multi.length > 0 && operationBytes(this.#fence) + bytes + groupBytes > packedBytes) {
         if (!(await this.#multi(multi))) return false;
         multi = [];
         bytes = 0;

@@ -66,6 +66,8 @@ export type SessionState = "connected" | "disconnected" | "ended";
 export interface ZooKeeper {
   /** Turns `disconnected` at the latest a third of the session timeout after the server was last heard. */
   readonly state: SessionState;
+  /** How full a multi is packed, if less than `MAX_MULTI_BYTES`. With it, a small cluster's pushes take several. */
+  readonly packedBytes?: number;
   /** Returns the way to stop listening. */
   onStateChange(listener: (state: SessionState) => void): () => void;
   /** Undefined if there is no such znode. The watcher fires when it is created, changed or deleted. */

@@ -11,7 +11,7 @@ import { InitProducerId } from "../../src/protocol/messages/init-producer-id.ts"
 import { Metadata } from "../../src/protocol/messages/metadata.ts";
 import { Produce } from "../../src/protocol/messages/produce.ts";
 import { encodeBatch } from "../../src/protocol/record-batch.ts";
-import { BROKER_IDS, LASTING_TOPICS, PASSING_TOPICS } from "./cluster.ts";
+import { BROKER_IDS, CREATED_CONFIG, LASTING_TOPICS, MOVED_TOPIC, PASSING_TOPICS } from "./cluster.ts";
 import { BROKER_PORT, type Host } from "./host.ts";
 import { unlessUnanswered } from "./network.ts";
 import { Process } from "./process.ts";
@@ -115,19 +115,27 @@ export class Clients {
     if (node.kind === "pontoon") promises.configAsked(entity, key, value);
   }
 
-  #grow() {
+  async #grow() {
     const { world } = this;
-    const topics = [{ name: world.pick(PASSING_TOPICS), count: 2 + world.random.below(2), assignments: null }];
-    return this.#call(this.#anyNode(), CreatePartitions, { topics, timeoutMs: TIMEOUT_MS });
+    const topic = { name: world.pick(PASSING_TOPICS), count: 2 + world.random.below(2), assignments: null };
+    const topicId = world.promises.topicIdOf(topic.name);
+    const reply = await this.#call(this.#anyNode(), CreatePartitions, { topics: [topic], timeoutMs: TIMEOUT_MS });
+    // The reply names no id. If this one is gone, another topic may have grown, and nothing is asked of either.
+    if (topicId && reply?.results[0].errorCode === ErrorCode.NONE) world.promises.grown(topicId, topic.count);
   }
 
   async #create() {
     const { world } = this;
     const topic = { name: world.pick(PASSING_TOPICS), numPartitions: 1 + world.random.below(2), replicationFactor: 2 };
-    const configs = [{ name: "retention.ms", value: "-1" }];
+    const configs = [CREATED_CONFIG];
     const result = (await this.#call(this.#anyNode(), CreateTopics, { topics: [{ ...topic, configs }] }))?.topics[0];
-    const { topics } = world.promises;
-    if (result?.errorCode === ErrorCode.NONE && !topics.has(result.topicId)) topics.set(result.topicId, "exists");
+    if (result?.errorCode !== ErrorCode.NONE) return;
+    const { promises } = world;
+    if (!promises.topics.has(result.topicId)) promises.topics.set(result.topicId, "exists");
+    // The model of Kafka makes one partition with no config, and does not describe it.
+    if (result.numPartitions < 1) return;
+    promises.grown(result.topicId, topic.numPartitions);
+    promises.createdWithConfig(result.topicId);
   }
 
   async #delete() {
@@ -145,11 +153,20 @@ export class Clients {
     return this.#call(world.pick(world.brokers), Metadata, { topics: [{ name: world.pick(PASSING_TOPICS) }] });
   }
 
-  #reassign() {
+  async #reassign() {
     const { world } = this;
+    const { promises } = world;
+    const node = this.#anyNode();
+    // The model of Kafka takes no reassignments.
+    if (node.kind === "legacy" || !node.process) return;
     const replicas = world.random.below(5) ? world.pickSome(BROKER_IDS, 2) : null;
-    const topics = [{ name: "payments", partitions: [{ partitionIndex: 0, replicas }] }];
-    return this.#call(this.#anyNode(), AlterPartitionReassignments, { topics });
+    const topics = [{ name: MOVED_TOPIC, partitions: [{ partitionIndex: 0, replicas }] }];
+    promises.move.asked(replicas);
+    const reply = await this.#call(node, AlterPartitionReassignments, { topics });
+    if (!reply) return;
+    const errorCode = reply.errorCode || reply.responses[0].partitions[0].errorCode;
+    promises.move.answered(errorCode === ErrorCode.NONE, promises.moveTarget);
+    if (node.kind === "pontoon") promises.move.asked(replicas);
   }
 
   async #drawProducerId() {

@@ -38,6 +38,9 @@ export const LASTING_TOPICS = {
   payments: [[3, 1]],
 };
 
+export const MOVED_TOPIC = "payments";
+export const CREATED_CONFIG = { name: "retention.ms", value: "-1" };
+
 /** These are created, auto-created and deleted, again and again. */
 export const PASSING_TOPICS = ["alpha", "beta", "gamma"];
 

@@ -78,6 +78,9 @@ const FAULTS: Record<string, (world: World) => void> = {
   "cut one way": (world) => cutLinks(world, [`${anyHost(world).name}>${world.pick(allNames(world))}`]),
   "cut from ZooKeeper": (world) => separate(world, [anyHost(world).name], [ZOOKEEPER_HOST]),
   "a write is stranded": strandNextWrite,
+  "a later write is stranded"(world) {
+    world.zookeeper.onNextWrite = () => strandNextWrite(world);
+  },
   "a write's reply is lost"(world) {
     world.zookeeper.onNextWrite = ({ host }) => cutLinks(world, [`${ZOOKEEPER_HOST}>${host}`]);
   },

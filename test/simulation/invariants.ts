@@ -6,10 +6,13 @@ import { decodeProducerIdBlock } from "../../migration/zookeeper/znodes.ts";
 import { EMPTY_IMAGE, type Image } from "../../src/metadata/image.ts";
 import { hasStarted } from "../../src/metadata/partition-table.ts";
 import type { CommittedBatch } from "../../src/raft/quorum.ts";
+import type { PartitionId } from "../../src/storage/data-log.ts";
 import { check } from "../support/simulation/history.ts";
 import { partitionsIn, stateIn, topicIn } from "./cluster.ts";
 import type { World } from "./world.ts";
 
+const ROLLBACK_VALID = "a rollback at this instant would be valid";
+const TOPIC_PATH = /^\/brokers\/topics\/([^/]+)/;
 const STATE_PATH = /^\/brokers\/topics\/([^/]+)\/partitions\/(\d+)\/state$/;
 
 function stateText({ leader, leaderEpoch, isr }) {
@@ -38,6 +41,7 @@ export class Invariants {
   readonly #images = new Map<bigint, Image>();
   /** Every state that ZooKeeper has held, by `topicId-index` and then by the znode's version. */
   readonly #states = new Map<string, string[]>();
+  readonly #leaderEpochs = new Map<string, number>();
   /** The version that each session's last claim gave `/controller_epoch`. */
   readonly #claims = new Map<bigint, number>();
   readonly #producerIds = new Set<bigint>();
@@ -77,9 +81,15 @@ export class Invariants {
       if (!state) continue;
       const key = `${topicIn(tree, name).topicId}-${index}`;
       const states = this.#states.get(key) ?? [];
+      const fell = state.leaderEpoch < (this.#leaderEpochs.get(key) ?? 0);
+      check(!fell, ROLLBACK_VALID, () => `The leader epoch of ${name}-${index} fell to ${state.leaderEpoch}.`);
+      this.#leaderEpochs.set(key, state.leaderEpoch);
       states[state.partitionEpoch] = stateText(state);
       this.#states.set(key, states);
     }
+    const topicNames = new Set(paths.flatMap((path) => TOPIC_PATH.exec(path)?.[1] ?? []));
+    if (sessionId !== 0n) for (const name of topicNames) this.#topicWritten(name);
+    if (paths.some((path) => STATE_PATH.test(path))) this.world.promises.checkRecords();
     if (paths.includes(Paths.marker) && tree.get(Paths.marker)) this.#markerMoved();
     this.world.promises.checkChanges();
   }
@@ -95,7 +105,8 @@ export class Invariants {
   /** A leader's ISR change was accepted. The push that held it may have held the topic's deletion in its place. */
   isrChangeSeen(topicId: string, index: number, partitionEpoch: number) {
     const isDeleted =
-      this.#states.has(`${topicId}-${index}`) && !this.world.promises.store.topicIds().includes(topicId);
+      this.#states.has(`${topicId}-${index}`) &&
+      !this.world.promises.store.topics().some((topic) => topic.topicId === topicId);
     if (!isDeleted) this.#epochSeen(topicId, index, partitionEpoch);
   }
 
@@ -122,11 +133,37 @@ export class Invariants {
     check(this.isFinalized || id < next, "no broker acts on what ZooKeeper lacks", () => `the producer id ${id}`);
   }
 
+  /** A legacy broker is about to delete this log. */
+  logDeleted(brokerId: number, { topicId, index }: PartitionId) {
+    const partition = this.world.promises.store
+      .partitions()
+      .find((one) => one.topicId === topicId && one.index === index);
+    const details = () =>
+      `Broker ${brokerId} deletes ${partition.topicName}-${index}, which has ${stateText(partition)}.`;
+    check(!partition?.isr.includes(brokerId), "no broker deletes a log that is in sync", details);
+  }
+
+  /** Also between two multis of one push, Kafka's controller must find states that go with the assignment. */
+  #topicWritten(name: string) {
+    const { tree } = this.world.zookeeper;
+    const topic = topicIn(tree, name);
+    if (!topic || topic.isDeleted) return;
+    for (const index of (tree.children(Paths.partitions(name)) ?? []).map(Number)) {
+      const [state, replicas] = [stateIn(tree, name, index), topic.assignment[index]];
+      const isSound =
+        state?.isr.length > 0 &&
+        state.isr.every((id) => replicas?.includes(id)) &&
+        (state.leader < 0 || state.isr.includes(state.leader));
+      check(isSound, ROLLBACK_VALID, () => `${name}-${index} is on ${replicas}, with ${state && stateText(state)}.`);
+    }
+  }
+
   /** Kafka's controller would find just what the brokers may have been told, and can take over only if it is safe. */
   #markerMoved() {
     const { tree } = this.world.zookeeper;
     const { offset } = decodeMarker(tree.get(Paths.marker).data);
     check(offset >= this.#markerOffset, "the marker never falls", () => `${offset} after ${this.#markerOffset}`);
+    const hasRisen = offset > this.#markerOffset;
     this.#markerOffset = offset;
     const image = this.#images.get(offset);
     check(image, "the marker is at a committed batch");
@@ -138,12 +175,13 @@ export class Invariants {
       isPersistent || upgradedBrokers(image).length === 0,
       "the claim outlives the quorum beside an upgraded broker",
     );
-    for (const logged of partitionsOf(image)) {
+    // A claim writes the marker where it stands, and may find half a push beyond it.
+    for (const logged of hasRisen ? partitionsOf(image) : []) {
       const topic = topicIn(tree, logged.topicName);
       const held = topic && partitionsIn(tree, topic).find(({ index }) => index === logged.index);
       const text = (one) => one && `${one.topicId} on ${one.replicas} at ${one.partitionEpoch}, ${stateText(one)}`;
       const details = () => `ZooKeeper has ${logged.topicName}-${logged.index} as ${text(held)}, not ${text(logged)}.`;
-      check(text(held) === text(logged), "a rollback at this instant would be valid", details);
+      check(text(held) === text(logged), ROLLBACK_VALID, details);
     }
   }
 }

@@ -28,6 +28,14 @@ async function strandWrites(world: World) {
   }
 }
 
+async function cutPowerToQuorum(world: World) {
+  await reach(world, new Operator(world), "verified", "the takeover succeeds");
+  new Clients(world);
+  await world.run(1000);
+  for (const host of world.controllers) host.cutPower(100);
+  await world.run(4000);
+}
+
 describe("the migration, simulated", function () {
   this.timeout(0);
 
@@ -84,10 +92,11 @@ describe("the migration, simulated", function () {
 
     /** The seeds are those of any run, so a change to the code moves the first that fails. */
     async function assertCaught(violation: RegExp, scenario?: (world: World) => Promise<void>) {
-      const runSeeds = async () => {
-        for (let seed = 1; seed <= 100; seed++) await simulate(seed, scenario);
-      };
-      await assert.rejects(runSeeds, ({ cause }) => violation.test(cause.message));
+      for (let seed = 1; seed <= 100; seed++) {
+        const failure = await simulate(seed, scenario).catch(({ cause }) => cause);
+        if (failure instanceof Error && violation.test(failure.message)) return;
+      }
+      assert.fail(`No seed broke ${violation}.`);
     }
 
     it("catches a release that does not wait for ZooKeeper", async () => {
@@ -111,13 +120,14 @@ describe("the migration, simulated", function () {
     });
 
     it("catches a metadata log that is not synced before it is acknowledged", async () => {
+      await simulate(1, cutPowerToQuorum);
       const { open } = MemoryDisk.prototype;
       mock.method(MemoryDisk.prototype, "open", function (path: string, mode) {
         const file = open.call(this, path, mode);
         const idle = open.call(this, "/idle", "write");
         return path.endsWith(".log") ? { ...file, syncInBackground: idle.syncInBackground } : file;
       });
-      await assertCaught(/committed logs agree|is damaged/);
+      await assertCaught(/committed logs agree/, cutPowerToQuorum);
     });
   });
 });

@@ -1,8 +1,10 @@
 // What clients have been told, against the store that counts: ZooKeeper until finalize, and then the log.
-import type { Image } from "../../src/metadata/image.ts";
+import { topicInfoOf } from "../../migration/mirror/plan-assignment.ts";
+import type { Image, Topic } from "../../src/metadata/image.ts";
 import { check } from "../support/simulation/history.ts";
-import { configIn, partitionsIn, topicsIn } from "./cluster.ts";
+import { CREATED_CONFIG, configIn, LASTING_TOPICS, MOVED_TOPIC, partitionsIn, topicsIn } from "./cluster.ts";
 import { partitionsOf } from "./invariants.ts";
+import { MovePromise } from "./move-promise.ts";
 import type { World } from "./world.ts";
 
 const CHANGE_KEPT = "no acknowledged admin change is lost";
@@ -14,9 +16,18 @@ function loggedConfig({ topics, access }: Image, entity: string) {
   return new Map([...values].map(([key, value]) => [key, String(value)]));
 }
 
+function loggedTopic(topic: Topic) {
+  return { name: topic.name, ...topicInfoOf(topic) };
+}
+
 export class Promises {
   /** By topic id. While a deletion has no known outcome, either will do. */
   readonly topics = new Map<string, "exists" | "either" | "deleted">();
+  /** By topic id: the most partitions that a client was told of. */
+  readonly #sizes = new Map<string, number>();
+  /** By topic id: whether it must have the config that it was created with. */
+  readonly #createdConfigs = new Map<string, boolean>();
+  readonly move = new MovePromise(LASTING_TOPICS[MOVED_TOPIC][0]);
   /** By `topic-index`, and then by offset. */
   readonly records = new Map<string, Map<bigint, string>>();
   /** By `entity key`: the last value that was acknowledged, and those whose requests may yet take effect. */
@@ -29,11 +40,33 @@ export class Promises {
     const { image, isFinalized } = invariants;
     const topics = () => topicsIn(zookeeper.tree).filter(({ isDeleted }) => !isDeleted);
     return {
-      topicIds: () => (isFinalized ? [...image.topicNames.keys()] : topics().map(({ topicId }) => topicId)),
+      topics: () => (isFinalized ? [...image.topics.values()].map(loggedTopic) : topics()),
       configOf: (entity: string) => (isFinalized ? loggedConfig(image, entity) : configIn(zookeeper.tree, entity)),
       partitions: () =>
         isFinalized ? partitionsOf(image) : topics().flatMap((one) => partitionsIn(zookeeper.tree, one)),
     };
+  }
+
+  topicIdOf(name: string) {
+    return this.store.topics().find((topic) => topic.name === name)?.topicId;
+  }
+
+  get moveTarget() {
+    const { assignment, reassignments } = this.store.topics().find(({ name }) => name === MOVED_TOPIC);
+    return assignment[0].filter((id) => !reassignments.get(0)?.removing.includes(id));
+  }
+
+  grown(topicId: string, size: number) {
+    this.#sizes.set(topicId, Math.max(size, this.#sizes.get(topicId) ?? 0));
+  }
+
+  createdWithConfig(topicId: string) {
+    if (!this.#createdConfigs.has(topicId)) this.#createdConfigs.set(topicId, true);
+  }
+
+  /** By a legacy broker that lost the race to create the topic, as it would under Kafka's controller. */
+  blankedBlindly(topicId: string) {
+    this.#createdConfigs.set(topicId, false);
   }
 
   configAsked(entity: string, key: string, value: string | undefined) {
@@ -62,7 +95,15 @@ export class Promises {
 
   checkChanges() {
     const { store } = this;
-    const topicIds = store.topicIds();
+    const topics = store.topics();
+    const topicIds = topics.map(({ topicId }) => topicId);
+    for (const { name, topicId, assignment } of topics) {
+      const size = this.#sizes.get(topicId) ?? 0;
+      check(assignment.length >= size, CHANGE_KEPT, () => `${name} has ${assignment.length} partitions, not ${size}.`);
+      const hasConfig = () => store.configOf(`topics/${name}`).get(CREATED_CONFIG.name) === CREATED_CONFIG.value;
+      check(!this.#createdConfigs.get(topicId) || hasConfig(), CHANGE_KEPT, () => `${name} has lost its config.`);
+    }
+    this.move.check(CHANGE_KEPT, this.moveTarget);
     for (const [id, fate] of this.topics) {
       const isKept = fate === "either" || topicIds.includes(id) === (fate === "exists");
       check(

@@ -12,6 +12,8 @@ import { ModelZooKeeper } from "./zookeeper.ts";
 export class World extends Simulation {
   readonly legacyRelease = this.pick(["2.8", "3.9", "3.9"]);
   readonly maxSyncMs = this.pick([3, 30, 100]);
+  /** At 0, each group of a push is a multi of its own, so faults fall between them. */
+  readonly packedBytes = this.pick([0, undefined]);
   readonly tuning: Tuning = {
     fetchTimeoutMs: 2000,
     electionTimeoutMs: 1000,

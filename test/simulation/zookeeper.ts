@@ -85,6 +85,10 @@ export class ModelSession implements ZooKeeper {
     return this.process.clock.nowMs() < this.#trustedUntilMs ? "connected" : "disconnected";
   }
 
+  get packedBytes() {
+    return this.server.world.packedBytes;
+  }
+
   onStateChange(listener: (state: SessionState) => void) {
     this.#listeners.add(listener);
     return () => this.#listeners.delete(listener);

@@ -135,8 +135,11 @@ export class LegacyBroker {
     for (const { topicName, topicId, partitionStates } of topicStates) {
       const partitions = this.listed.get(topicName)?.partitions ?? new Map();
       for (const state of partitionStates) {
-        if (state.leader === DELETED) partitions.delete(state.partitionIndex);
-        else partitions.set(state.partitionIndex, state);
+        const { partitionIndex, leader, zkVersion: partitionEpoch } = state;
+        if (leader === DELETED) partitions.delete(partitionIndex);
+        else partitions.set(partitionIndex, state);
+        if (leader === DELETED || partitionEpoch < 0) continue;
+        this.world.judge((invariants) => invariants.stateSeen(topicId, partitionIndex, { ...state, partitionEpoch }));
       }
       if (partitions.size > 0) this.listed.set(topicName, { topicId, partitions });
       else this.listed.delete(topicName);

@@ -160,7 +160,9 @@ export class KafkaController {
       groupBy(some, ({ topicName }) => topicName).map(([topicName, states]) => ({
         topicName,
         topicId: states[0].topicId,
-        partitionStates: states.map((state) => ({ ...state, partitionIndex: state.index, deletePartition: true })),
+        partitionStates: states.map((state) => ({
+          ...{ ...state, partitionIndex: state.index, zkVersion: state.partitionEpoch, deletePartition: true },
+        })),
       }));
     const gone = deleted.flatMap(({ name: topicName, topicId, assignment }) =>
       assignment.map((_, index) => ({ topicName, topicId, index, leader: DELETED, leaderEpoch: DELETED })),

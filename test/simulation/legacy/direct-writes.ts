@@ -9,7 +9,7 @@ import { IncrementalAlterConfigs } from "../../../src/protocol/messages/alter-co
 import { AlterClientQuotas } from "../../../src/protocol/messages/client-quotas.ts";
 import { CreateTopics } from "../../../src/protocol/messages/create-topics.ts";
 import { DeleteTopics } from "../../../src/protocol/messages/delete-topics.ts";
-import { configIn, configWrite, topicCreation, topicsIn } from "../cluster.ts";
+import { configIn, configWrite, topicCreation, topicIn, topicsIn } from "../cluster.ts";
 import type { LegacyBroker } from "./broker.ts";
 
 const UNKNOWN_OUTCOME = ErrorCode.REQUEST_TIMED_OUT;
@@ -19,7 +19,12 @@ export async function autoCreate(broker: LegacyBroker, name: string) {
   const { world, liveBrokers } = broker;
   if (liveBrokers.size < 2) return undefined;
   if ((await broker.atZooKeeper((tree) => !tree.get(Paths.topic(name)))) !== true) return undefined;
-  if (!(await broker.atZooKeeper((tree) => tree.multi([configWrite(tree, `topics/${name}`, [])])))) return undefined;
+  const writeConfig = (tree) => {
+    const winner = topicIn(tree, name);
+    if (winner) world.promises.blankedBlindly(winner.topicId);
+    return tree.multi([configWrite(tree, `topics/${name}`, [])]);
+  };
+  if (!(await broker.atZooKeeper(writeConfig))) return undefined;
   const topicId = randomUuid(world.random);
   const creation = topicCreation(name, topicId, [world.pickSome([...liveBrokers], 2)]);
   return (await broker.atZooKeeper((tree) => tree.multi([creation])))?.ok ? topicId : undefined;

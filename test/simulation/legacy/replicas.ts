@@ -70,7 +70,9 @@ export class Replicas {
     if (known) Object.assign(known, { isFetching: false, isEnded: deletePartition });
     if (!deletePartition) return ErrorCode.NONE;
     this.#replicas.delete(`${topicName}-${index}`);
-    this.logs.delete({ topicName, index, topicId: known?.id.topicId ?? this.#storedTopicId(topicName, index) ?? "" });
+    const id = { topicName, index, topicId: known?.id.topicId ?? this.#storedTopicId(topicName, index) ?? "" };
+    this.broker.world.judge((invariants) => invariants.logDeleted(this.broker.id, id));
+    this.logs.delete(id);
     this.changed();
     return ErrorCode.NONE;
   }
