@@ -123,6 +123,17 @@ export class Adoption {
     await this.#compareTopics(names.filter((name) => !leadership.ledger.working.topics.has(name)));
   }
 
+  /** The same for these names alone. It waits for the lane only if one of them is there. */
+  async adoptIfWritten(names: readonly string[]): Promise<void> {
+    const { claim, leadership } = this.#tenure;
+    const unknown = names.filter((name) => !leadership.ledger.working.topics.has(name));
+    if (unknown.length === 0) return;
+    await claim.zookeeper.sync();
+    const znodes = await claim.zookeeper.getMany(unknown.map(Paths.topic));
+    const written = unknown.filter((_name, at) => znodes[at]);
+    for (const slice of slicesOf(written, leadership.ledger.working)) await this.#compareTopics(slice);
+  }
+
   async #serveHints(): Promise<void> {
     const { leadership, scope } = this.#tenure;
     for (;;) {

@@ -4,6 +4,7 @@ import { type Leadership, notController } from "../../src/controller/leadership.
 import type { ControllerPlugin } from "../../src/controller/plugin.ts";
 import { type Broker, type Image, metadataLevelOf, topicById } from "../../src/metadata/image.ts";
 import type { MetadataRecord } from "../../src/metadata/records.ts";
+import { isLegalTopicName } from "../../src/metadata/topic-names.ts";
 import type { Dial } from "../../src/network/client.ts";
 import type { KafkaError } from "../../src/protocol/error-codes.ts";
 import { levelObstacle } from "../legacy/levels.ts";
@@ -88,6 +89,16 @@ export class Bridge implements ControllerPlugin {
   }
 
   readonly observerAccess = observerAccessOf;
+
+  /** A push replaces a topic that was written directly and not adopted, although its creator was told that it exists. */
+  beforeCreating(topicNames: readonly string[], image: Image): Promise<void> | undefined {
+    if (!this.holdsRelease(image)) return undefined;
+    const acting = this.term?.acting;
+    if (!acting) return Promise.reject(notController("The controller is not acting for ZooKeeper just now."));
+    return acting.adoption.adoptIfWritten(topicNames.filter(isLegalTopicName)).catch((error: unknown) => {
+      throw notController(messageOf(error));
+    });
+  }
 
   takeProducerIds(broker: Broker, image: Image): Promise<bigint> | undefined {
     if (stateOf(image).stage === "finalized") return undefined;

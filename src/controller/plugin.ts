@@ -27,6 +27,8 @@ export interface ControllerPlugin {
   observerAccess(replicaId: number, released: Image): ObserverAccess;
   /** The first id of a block that starts at or above the image's next one, or undefined to leave it to the log. */
   takeProducerIds(broker: Broker, image: Image): Promise<bigint> | undefined;
+  /** Resolves once the working image has those of these topics that were made elsewhere before now. */
+  beforeCreating(topicNames: readonly string[], image: Image): Promise<void> | undefined;
   /** This node has become the active controller, until `leadership.ended` aborts. */
   lead(leadership: Leadership): void;
 }
@@ -39,5 +41,6 @@ export const NO_PLUGIN: ControllerPlugin = {
   raiseLevel: () => undefined,
   observerAccess: () => ({ admitted: true, floorOffset: 0n }),
   takeProducerIds: () => undefined,
+  beforeCreating: () => undefined,
   lead: () => {},
 };

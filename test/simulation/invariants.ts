@@ -88,7 +88,10 @@ export class Invariants {
       this.#states.set(key, states);
     }
     const topicNames = new Set(paths.flatMap((path) => TOPIC_PATH.exec(path)?.[1] ?? []));
-    if (sessionId !== 0n) for (const name of topicNames) this.#topicWritten(name);
+    for (const name of topicNames) {
+      this.world.promises.topicWritten(name, sessionId === 0n);
+      if (sessionId !== 0n) this.#topicWritten(name);
+    }
     if (paths.some((path) => STATE_PATH.test(path))) this.world.promises.checkRecords();
     if (paths.includes(Paths.marker) && tree.get(Paths.marker)) this.#markerMoved();
     this.world.promises.checkChanges();

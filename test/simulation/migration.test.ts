@@ -6,15 +6,19 @@ import { stateOf } from "../../migration/mirror/state.ts";
 import { Paths } from "../../migration/zookeeper/paths.ts";
 import { ANY_VERSION } from "../../migration/zookeeper/zookeeper.ts";
 import { randomUuid } from "../../src/base/uuid.ts";
+import { ErrorCode } from "../../src/protocol/error-codes.ts";
+import { CreateTopics } from "../../src/protocol/messages/create-topics.ts";
 import { MemoryDisk } from "../support/memory-disk.ts";
 import { seedRange } from "../support/simulation/simulation.ts";
 import { Clients } from "./clients.ts";
 import { BROKER_IDS, configWrite, stateIn, topicCreation, topicIn } from "./cluster.ts";
 import { strandNextWrite } from "./faults.ts";
+import { BROKER_PORT } from "./host.ts";
 import { Operator } from "./operator.ts";
+import { Process } from "./process.ts";
 import { reach, simulate } from "./simulate.ts";
 import type { World } from "./world.ts";
-import { ModelSession } from "./zookeeper.ts";
+import { ModelSession, ZOOKEEPER_HOST } from "./zookeeper.ts";
 
 const [firstSeed, lastSeed] = seedRange("1-6");
 
@@ -84,6 +88,24 @@ describe("the migration, simulated", function () {
         [2, 1],
       );
       assert.ok(replicas()[0].includes(1));
+    });
+  });
+
+  it("refuses to create a topic that was written to ZooKeeper earlier, before any watch has told of it", async () => {
+    await simulate(1, async (world) => {
+      await reach(world, new Operator(world), "verified", "the takeover succeeds");
+      const { tree } = world.zookeeper;
+      const link = `${ZOOKEEPER_HOST}>${world.leader.name}`;
+      const topicId = randomUuid(world.random);
+      world.network.cut.add(link);
+      assert.ok(tree.multi([configWrite(tree, "topics/alpha", []), topicCreation("alpha", topicId, [[1, 2]])]).ok);
+      const client = new Process("client", world).dial({ host: world.leader.name, port: BROKER_PORT });
+      const reply = client.call(CreateTopics, { topics: [{ name: "alpha", numPartitions: 3, replicationFactor: 1 }] });
+      await world.run(200);
+      world.network.cut.delete(link);
+      await world.run(3000);
+      assert.equal((await reply).topics[0].errorCode, ErrorCode.TOPIC_ALREADY_EXISTS);
+      assert.equal(topicIn(tree, "alpha").topicId, topicId);
     });
   });
 

@@ -1,8 +1,9 @@
 // What clients have been told, against the store that counts: ZooKeeper until finalize, and then the log.
 import { topicInfoOf } from "../../migration/mirror/plan-assignment.ts";
+import { Paths } from "../../migration/zookeeper/paths.ts";
 import type { Image, Topic } from "../../src/metadata/image.ts";
 import { check } from "../support/simulation/history.ts";
-import { CREATED_CONFIG, configIn, LASTING_TOPICS, MOVED_TOPIC, partitionsIn, topicsIn } from "./cluster.ts";
+import { CREATED_CONFIG, configIn, LASTING_TOPICS, MOVED_TOPIC, partitionsIn, topicIn, topicsIn } from "./cluster.ts";
 import { partitionsOf } from "./invariants.ts";
 import { MovePromise } from "./move-promise.ts";
 import type { World } from "./world.ts";
@@ -27,6 +28,8 @@ export class Promises {
   readonly #sizes = new Map<string, number>();
   /** By topic id: whether it must have the config that it was created with. */
   readonly #createdConfigs = new Map<string, boolean>();
+  /** By name: the ids of the topics that were written directly, and have no partition state yet. */
+  readonly #unstarted = new Map<string, string>();
   readonly move = new MovePromise(LASTING_TOPICS[MOVED_TOPIC][0]);
   /** By `topic-index`, and then by offset. */
   readonly records = new Map<string, Map<bigint, string>>();
@@ -54,6 +57,16 @@ export class Promises {
   get moveTarget() {
     const { assignment, reassignments } = this.store.topics().find(({ name }) => name === MOVED_TOPIC);
     return assignment[0].filter((id) => !reassignments.get(0)?.removing.includes(id));
+  }
+
+  /** A topic that was written directly, and has not started, loses to one that the controller was creating meanwhile. */
+  topicWritten(name: string, isDirect: boolean) {
+    const { tree } = this.world.zookeeper;
+    const topicId = topicIn(tree, name)?.topicId;
+    const earlier = this.#unstarted.get(name);
+    if (!isDirect && earlier && topicId && topicId !== earlier) this.topics.set(earlier, "either");
+    if (isDirect && topicId && !tree.get(Paths.partitions(name))) this.#unstarted.set(name, topicId);
+    else this.#unstarted.delete(name);
   }
 
   grown(topicId: string, size: number) {

@@ -28,6 +28,8 @@ const USE_DEFAULT = -1;
 
 export const createTopics = controllerApi(CreateTopics, {
   async handle({ topics, validateOnly }, leadership) {
+    const names = topics.map(({ name }) => name);
+    await leadership.context.plugin.beforeCreating(names, leadership.ledger.working);
     const checkOnce = repeatGuard(topics, ({ name }) => name);
     // Topics in one slice see the same image, which does not show that they collide with each other.
     const byMetricName = new Map<string, string>();

@@ -1,13 +1,15 @@
 import assert from "node:assert/strict";
 import { rmSync } from "node:fs";
 import { FaultProxy } from "../../../migration/rehearsal/faults/proxy.ts";
-import { parseListener } from "../../../src/base/address.ts";
+import { parseAddress, parseListener } from "../../../src/base/address.ts";
 import { readProperties } from "../../../src/base/properties.ts";
 import { tcpDial } from "../../../src/network/client.ts";
 import { ErrorCode } from "../../../src/protocol/error-codes.ts";
 import { IncrementalAlterConfigs } from "../../../src/protocol/messages/alter-configs.ts";
+import { CreatePartitions } from "../../../src/protocol/messages/create-partitions.ts";
 import { CreateTopics } from "../../../src/protocol/messages/create-topics.ts";
 import { Fetch } from "../../../src/protocol/messages/fetch.ts";
+import { Metadata } from "../../../src/protocol/messages/metadata.ts";
 import { BridgeProbe } from "../../support/bridge.ts";
 import { type Controllers, describeWithKafka, type KafkaCluster } from "../../support/kafka.ts";
 import { waitFor } from "../../support/wait.ts";
@@ -202,20 +204,28 @@ describeWithKafka("the mirror", (kafka) => {
 
   it("holds a reply while ZooKeeper is silent, and the next leader delivers the change", async () => {
     const leader = await bridge.active();
+    assert.equal(await create("held"), ErrorCode.NONE);
+    const listedCount = async () => {
+      const client = tcpDial("test")(parseAddress(cluster.bootstrap));
+      const request = { topics: [{ name: "held" }], allowAutoTopicCreation: false };
+      return (await client.call(Metadata, request).finally(() => client.close())).topics[0].partitions.length;
+    };
+    await waitFor("the broker to list it", listedCount);
+    await bridge.until("the mirror to rest", ({ mirrorLag }) => mirrorLag === 0);
     proxies.get(leader.id).stall("requests");
-    const reply = create("held").then(
+    const reply = call(CreatePartitions, { topics: [{ name: "held", count: 2, assignments: null }] }).then(
       () => "answered",
       () => "cut off",
     );
     await bridge.until("the change to commit", ({ mirrorLag }) => mirrorLag > 0);
-    assert.ok(!(await cluster.admin.listTopics()).includes("held"));
+    assert.equal(await listedCount(), 1);
     await leader.kill();
     assert.equal(await reply, "cut off");
     proxies.get(leader.id).reset();
     proxies.get(leader.id).heal();
 
-    await waitFor("the topic to reach ZooKeeper", () => bridge.json("/brokers/topics/held/partitions/0/state"));
-    await cluster.admin.send("held", "hello");
+    await waitFor("the partition to reach ZooKeeper", () => bridge.json("/brokers/topics/held/partitions/1/state"));
+    await cluster.admin.send("held", "hello", 1);
     await startController(leader);
   });
 
