@@ -9,7 +9,7 @@ import type { RequestOf } from "../protocol/message.ts";
 import type { BrokerRegistration } from "../protocol/messages/broker-registration.ts";
 import type { ControllerConfig } from "./config.ts";
 import type { Rules, Slices } from "./decision.ts";
-import { repairAll } from "./elections.ts";
+import { outdateReplicas, repairAll } from "./elections.ts";
 import { type DiskChanges, forgetLostReplicas, NO_DISK_CHANGES, reviewDisks } from "./missing-disks.ts";
 
 export interface BrokerIdentity {
@@ -117,7 +117,12 @@ export function* replaceVouchedBrokers(
     const previous = start.brokers.get(id);
     return previous && previous.epoch !== epoch ? [previous] : [];
   });
-  let image = yield* fenceBrokers(start, [...gone, ...superseded], config);
+  const departed = [...gone, ...superseded];
+  let image = yield* fenceBrokers(start, departed, config);
+  // One that only lost its session may have taken a leader epoch, and failed before it began to fetch. It ignores that
+  // epoch from then on, and fencing raises only those of the ISRs that it was in.
+  const mayRun = departed.filter(({ fenced, shuttingDown }) => !fenced && !shuttingDown).map(({ id }) => id);
+  if (mayRun.length > 0) image = yield* outdateReplicas(image, start, mayRun);
   for (const { id, kind } of superseded) if (kind === "pontoon") image = yield* forgetLostReplicas(image, id);
   const records = arrived.map((broker) => {
     const previous = image.brokers.get(broker.id);

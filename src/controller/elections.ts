@@ -126,6 +126,19 @@ export function moveDirectory(image: Image, partition: Partition, slot: number, 
   return { directories: directories.with(slot, directory), ...(image.brokers.get(leader)?.vouched && { leader }) };
 }
 
+/** Gives each partition that has a replica on these brokers a later leader epoch than it had `before`. */
+export function outdateReplicas(start: Image, before: Image, brokerIds: readonly number[]): Slices<Image> {
+  const seek: Seek = (table, from, end) => table.firstHolding(from, end, (id) => brokerIds.includes(id));
+  return sweep(
+    start,
+    (_image, { name }, { leader, leaderEpoch }, index) => {
+      const isSame = before.topics.get(name)?.partitions.get(index)?.leaderEpoch === leaderEpoch;
+      return isSame && leader !== NO_LEADER ? { leader } : undefined;
+    },
+    () => seek,
+  );
+}
+
 export function preferAllLeaders(start: Image): Slices<Image> {
   const seek: Seek = (table, from, end) => table.firstDisplaced(from, end);
   return sweep(

@@ -13,7 +13,7 @@ export type Seek = (table: PartitionTable, from: number, end: number) => number;
 /** Visits every partition, each as it stands when its turn comes, and returns the image after the last change. */
 export function* sweep(
   start: Image,
-  changeOf: (image: Image, topic: Topic, partition: Partition) => PartitionChange | undefined,
+  changeOf: (image: Image, topic: Topic, partition: Partition, index: number) => PartitionChange | undefined,
   seekIn: (image: Image) => Seek,
 ): Slices<Image> {
   let image = start;
@@ -25,7 +25,7 @@ export function* sweep(
     for (let index = 0; topic && index < topic.partitions.size; ) {
       const end = Math.min(topic.partitions.size, index + SLICE_VISITS - visits);
       const found = seek(topic.partitions, index, end);
-      const change = found < end ? changeOf(image, topic, topic.partitions.get(found) as Partition) : undefined;
+      const change = found < end ? changeOf(image, topic, topic.partitions.get(found) as Partition, found) : undefined;
       if (change) records.push(partitionChangeRecord(topic.id, found, change));
       const next = Math.min(found + 1, end);
       visits += next - index;

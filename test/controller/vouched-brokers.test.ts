@@ -9,11 +9,15 @@ import { replay } from "../../src/metadata/replay.ts";
 const TOPIC_ID = `${"t".repeat(21)}A`;
 const broker = (id, epoch = 1n) => legacyBrokerOf({ id, epoch, endpoints: [], rack: null });
 
-/** Applies each change to a partition on brokers 1 and 2, and gives its leader and ISR after each. */
-function statesAfter(state, uncleanElection, ...changes) {
+function statesAfter(...args) {
+  return partitionsAfter(...args).map(({ leader, isr }) => ({ leader, isr }));
+}
+
+/** Applies each change to a partition on brokers 1 and 2, and gives the partition after each. */
+function partitionsAfter({ shuttingDown = false, ...state }, uncleanElection, ...changes) {
   let { image } = replay(
     EMPTY_IMAGE,
-    [1, 2].map((id) => registerBrokerRecord(broker(id))),
+    [1, 2].map((id) => registerBrokerRecord({ ...broker(id), shuttingDown: shuttingDown && id === 2 })),
     0n,
   );
   const partition = partitionRecord(TOPIC_ID, 0, { ...newPartition(image, [1, 2]), ...state });
@@ -26,8 +30,7 @@ function statesAfter(state, uncleanElection, ...changes) {
       { uncleanElection },
     );
     for (let next = slices.next(); !next.done; next = slices.next(image)) image = replay(image, next.value, 0n).image;
-    const { leader, isr } = image.topics.get("t").partitions.get(0);
-    return { leader, isr };
+    return image.topics.get("t").partitions.get(0);
   });
 }
 
@@ -42,5 +45,20 @@ describe("brokers that come and go at once", () => {
       { leader: -1, isr: [2] },
       { leader: 2, isr: [2] },
     ]);
+  });
+});
+
+describe("a vouched broker that leaves", () => {
+  const epochAfter = (state, change) => partitionsAfter(state, false, change)[0].leaderEpoch;
+
+  it("raises the leader epoch of its partitions once, whether or not it was in sync", () => {
+    for (const isr of [[1, 2], [1]]) {
+      assert.equal(epochAfter({ isr }, { gone: [2] }), 1);
+      assert.equal(epochAfter({ isr }, { arrived: [broker(2, 2n)] }), 1);
+    }
+  });
+
+  it("changes nothing more after a controlled shutdown", () => {
+    assert.equal(epochAfter({ isr: [1], shuttingDown: true }, { gone: [2] }), 0);
   });
 });
