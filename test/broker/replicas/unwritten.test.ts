@@ -56,11 +56,17 @@ describe("partitions that were never written", () => {
 
     const { sessionId, invitations } = await fetch({ sessionEpoch: 0 });
     assert.deepEqual([sessionId > 0, invitations.metadataOffset > 0n, invitations.topics], [true, true, []]);
-    const waiting = fetch({ sessionId, sessionEpoch: 1, maxWaitMs: FOR_EVER_MS });
+    let sessionEpoch = 1;
+    // Soon after a leader gains partitions it answers every follower, with or without news.
+    const nextInvited = async () => {
+      const { topics } = (await fetch({ sessionId, sessionEpoch: sessionEpoch++, maxWaitMs: FOR_EVER_MS })).invitations;
+      return topics.length > 0 ? topics : nextInvited();
+    };
+    const waiting = nextInvited();
     for (const index of [2, 1]) await write(cluster.client(1), "t", ["a"], { index });
-    assert.deepEqual((await waiting).invitations.topics, [{ topicId, partitions: [1] }]);
+    assert.deepEqual(await waiting, [{ topicId, partitions: [1] }]);
     await write(cluster.client(1), "t", ["b"], { index: 1 });
-    assert.deepEqual((await fetch({ sessionId, sessionEpoch: 2 })).invitations.topics, []);
+    assert.deepEqual((await fetch({ sessionId, sessionEpoch })).invitations.topics, []);
     const renewed = await fetch({ sessionId, sessionEpoch: 0, maxWaitMs: FOR_EVER_MS });
     assert.deepEqual(renewed.invitations.topics, [{ topicId, partitions: [1] }]);
     for (const fields of [{ sessionEpoch: -1 }, { sessionEpoch: 0, acceptsInvitations: false }]) {
