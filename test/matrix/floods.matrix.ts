@@ -169,7 +169,8 @@ describeWithKafka("floods of the gateway", (kafka) => {
   after(() => probe?.close());
 
   survivesFloods(async () => {
-    const cluster = await kafka.cluster({ brokers: 1 });
+    // Kafka's default. A controller claims again after a third of it without a word from ZooKeeper.
+    const cluster = await kafka.cluster({ brokers: 1, properties: { "zookeeper.session.timeout.ms": "18000" } });
     const controllers = await kafka.controllers(cluster, { count: 1 });
     probe = await BridgeProbe.open(cluster, controllers);
     await probe.start();
