@@ -15,6 +15,10 @@ describe("the soak's rule for flat", () => {
     assert.ok(isFlat("residentMiB", (index) => (index === 85 ? 400 : Math.min(60 + 2 * index, 120))));
   });
 
+  it("allows for a long rise that is given back", () => {
+    assert.ok(isFlat("residentMiB", (index) => (index >= 65 && index < 85 ? 130 : 88)));
+  });
+
   it("catches a steady leak of memory or of files", () => {
     assert.ok(!isFlat("residentMiB", (index) => 100 + index / 2));
     assert.ok(!isFlat("openFiles", (index) => 40 + Math.floor(index / 3)));
