@@ -34,13 +34,15 @@ async function open(workspace: Workspace) {
   const judge = async () => {
     check();
     assert.doesNotMatch(node.process.log(), /"level":"error".*"err":.*/);
-    const betweenStores = async () => (await probe.verify()).differences.filter((difference) => !difference.node);
-    let differences: unknown[] = [];
+    let found = { differences: [], activity: "" };
     const agree = async () => {
-      differences = await betweenStores();
-      return differences.length === 0;
+      const differences = (await probe.verify()).differences.filter(({ node }) => !node);
+      found = { differences, activity: (await probe.status()).activity };
+      // The requests may have said that every broker is shutting down. An auto-created topic then has no place.
+      const isUnplaced = /^The new topic \S+ waits\. No broker is running/.test(found.activity);
+      return differences.every(({ inLog }) => isUnplaced && inLog === "nothing");
     };
-    await waitFor("the stores to agree", agree).catch(() => assert.deepEqual(differences, []));
+    await waitFor("the stores to agree", agree).catch(() => assert.fail(`The stores differ: ${JSON.stringify(found)}`));
     await probe.rollback();
     await cluster.firstBroker.restart();
     await cluster.admin.createTopic("afterwards", { assignment: [[1, 2]] });
